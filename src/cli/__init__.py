@@ -1,0 +1,59 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from tqdm import tqdm
+
+from ..errors import MindGCNError
+from ..progress import log
+
+COMMANDS = {
+    "train": "Train, test, and write a run folder",
+    "convert": "Turn any input into MindRecord",
+    "inspect": "Describe and draw a graph",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}. See `{self.prog} --help`.\n")
+
+
+class Console(logging.Handler):
+    """Prints log lines above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), file=sys.stdout)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return the exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    listing = "\n".join(f"  {name:<10}{job}" for name, job in COMMANDS.items())
+    chooser = Parser("mindgcn", epilog=f"commands:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter)
+    chooser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the commands below")
+    name = chooser.parse_args(words[:1] or ["--help"]).command
+
+    command = import_module(f".{name}", __name__)  # only the one that runs, so that start-up stays short
+    parser = Parser(f"mindgcn {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.add_arguments(parser)
+    console = Console()
+    log.addHandler(console)
+    log.setLevel(logging.INFO)
+    try:
+        command.run(parser.parse_args(words[1:]))
+    except MindGCNError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interruption:
+        print(f"Stopped. {interruption}".strip(), file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(console)
+        log.setLevel(logging.NOTSET)
+    return 0

@@ -1,0 +1,1 @@
+"""Where a job runs: the device, and the ModelArts platform."""
