@@ -1,0 +1,137 @@
+"""Features for a graph that has none: how connected each node is, and where it sits among the communities."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .errors import MindGCNError
+from .graph import Graph, Matrix
+
+DEGREE_BANDS = 12
+DEGREE_MEASURES = ("degree", "total edge weight", "neighbours' mean degree")
+POWER_STEPS = 12
+MAX_DIMENSIONS = 128
+MAX_COORDINATES = 2**26  # nodes × dimensions; larger graphs get fewer dimensions
+REMEMBERED_EDGES = 1000
+HOPS_TO_NEW_NODES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Degrees are measured afresh on any graph. Community coordinates mean something only on the one they came from.
+
+    So they are kept by node id, along with a sample of edges by which that graph is recognised.
+    """
+
+    mean: np.ndarray
+    spread: np.ndarray
+    band_centres: np.ndarray
+    ids: np.ndarray
+    coordinates: np.ndarray
+    sample_edges: np.ndarray
+
+    @classmethod
+    def fit(cls, graph: Graph) -> "Structure":
+        measures = _degree_measures(graph.undirected)
+        ids = graph.ids.astype(str)
+        return cls(
+            mean=measures.mean(axis=0),
+            spread=np.maximum(measures.std(axis=0), 1e-3),
+            band_centres=np.unique(np.quantile(measures[:, 0], np.linspace(0, 1, DEGREE_BANDS))),
+            ids=ids,
+            coordinates=_community_coordinates(graph.undirected, np.argsort(ids)),
+            sample_edges=_sample_edges(graph.undirected),
+        )
+
+    @property
+    def names(self) -> list[str]:
+        bands = [f"degree near {np.expm1(centre):.3g}" for centre in self.band_centres]
+        return [*DEGREE_MEASURES, *bands, *(f"community {axis + 1}" for axis in range(self.coordinates.shape[1]))]
+
+    @property
+    def filled(self) -> float:
+        return len(self.names)
+
+    def encode(self, graph: Graph) -> Iterator[Matrix]:
+        measures = _degree_measures(graph.undirected)
+        # Overlapping bands let one linear layer pick out a range of degrees, which the degree itself does not.
+        bands = [np.interp(measures[:, 0], self.band_centres, peak) for peak in np.eye(len(self.band_centres))]
+        columns = [(measures - self.mean) / self.spread, *bands]
+        yield np.hstack([np.column_stack(columns).astype(np.float32), self._coordinates_on(graph)])
+
+    def _coordinates_on(self, graph: Graph) -> np.ndarray:
+        position = self._locate(graph)
+        coordinates = np.zeros((graph.num_nodes, self.coordinates.shape[1]), np.float32)
+        placed = np.zeros(graph.num_nodes, bool)
+        coordinates[position[position >= 0]] = self.coordinates[position >= 0]
+        placed[position[position >= 0]] = True
+        for _ in range(HOPS_TO_NEW_NODES):  # a new node sits amid its neighbours
+            new = np.flatnonzero(~placed)
+            edges = graph.undirected[new]
+            weight = edges @ placed.astype(np.float32)
+            coordinates[new] = edges @ coordinates / np.where(weight > 0, weight, 1)[:, None]
+            placed[new] = weight > 0
+        return coordinates
+
+    def _locate(self, graph: Graph) -> np.ndarray:
+        """Where each training node is in this graph, or -1."""
+        row_of = dict(zip(graph.ids.tolist(), range(graph.num_nodes), strict=True))
+        position = np.array([row_of.get(node, -1) for node in self.ids.tolist()])
+        if self._share_of_edges_kept(graph, position) >= 0.5:
+            return position
+        same_rows = np.arange(len(self.ids))
+        if graph.num_nodes == len(self.ids) and self._share_of_edges_kept(graph, same_rows) == 1:  # only renamed
+            return same_rows
+        raise MindGCNError(
+            f"{graph.name}: this model has no node features and knows nodes by their place in its training graph, "
+            "most of whose edges are not in this one. Give that graph with its own ids, or train on this one."
+        )
+
+    def _share_of_edges_kept(self, graph: Graph, position: np.ndarray) -> float:
+        sources, targets = position[self.sample_edges]
+        present = (sources >= 0) & (targets >= 0)
+        if not present.any():
+            return 0
+        return np.count_nonzero(graph.undirected[sources[present], targets[present]]) / len(sources)
+
+
+def _degree_measures(adjacency: sparse.csr_array) -> np.ndarray:
+    degree = np.log1p(np.diff(adjacency.indptr))
+    weight = adjacency @ np.ones(len(degree))
+    return np.column_stack([degree, np.log1p(weight), adjacency @ degree / np.where(weight > 0, weight, 1)])
+
+
+def _community_coordinates(adjacency: sparse.csr_array, by_id: np.ndarray) -> np.ndarray:
+    """Leading eigenvectors of the normalised adjacency, by a fixed number of steps of subspace iteration."""
+    nodes = adjacency.shape[0]
+    dimensions = min(MAX_DIMENSIONS, max(2, nodes // 8), max(16, MAX_COORDINATES // nodes), nodes)
+    weight = adjacency @ np.ones(nodes, np.float32)
+    # Adding the mean degree keeps stray twigs and small components from taking up the leading directions.
+    scale = ((weight + weight.mean()) ** -0.5)[:, None]
+
+    def spread(vectors: np.ndarray) -> np.ndarray:
+        return scale * (adjacency @ (scale * vectors))
+
+    basis = np.empty((nodes, dimensions), np.float32)
+    basis[by_id] = np.random.default_rng(0).standard_normal(basis.shape, np.float32)  # the same in any row order
+    for _ in range(POWER_STEPS):
+        basis = _orthonormal(spread(basis) + 0.25 * basis)  # the shift favours communities over two-sided patterns
+    strengths, rotation = np.linalg.eigh(basis.T @ spread(basis))
+    coordinates = (basis @ (rotation * np.abs(strengths)))[:, ::-1]
+    coordinates *= np.where(coordinates.max(axis=0) >= -coordinates.min(axis=0), 1, -1)
+    length = np.linalg.norm(coordinates, axis=1, keepdims=True)
+    # Only the direction tells the community. Entries end up about as large as those of a standardised column.
+    return np.where(weight[:, None] > 0, coordinates / np.maximum(length, 1e-12) * dimensions**0.5, 0)
+
+
+def _orthonormal(vectors: np.ndarray) -> np.ndarray:
+    """Through the small Gram matrix, which is several times faster than a QR factorisation of a tall matrix."""
+    squares, rotation = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    return vectors @ (rotation / np.sqrt(np.maximum(squares, 1e-6 * squares[-1]))).astype(np.float32)
+
+
+def _sample_edges(adjacency: sparse.csr_array) -> np.ndarray:
+    entries = np.random.default_rng(0).integers(adjacency.nnz, size=REMEMBERED_EDGES)
+    return np.stack([np.searchsorted(adjacency.indptr, entries, side="right") - 1, adjacency.indices[entries]])
