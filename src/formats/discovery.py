@@ -1,0 +1,138 @@
+"""Finds the graph that a path holds, and hands it to the reader of its format."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import MindGCNError
+from .damage import reading
+from .download import DOWNLOADS
+from .options import Options
+
+if TYPE_CHECKING:
+    from ..graph import Graph
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    module: str
+    options: tuple[str, ...] = ()
+
+
+PLANETOID = Format("Planetoid files", "planetoid")
+MINDRECORD = Format("MindRecord", "mindrecord")
+OGB = Format("an OGB folder", "ogb")
+LINQS = Format("LINQS files", "linqs")
+BY_SUFFIX = {
+    ".content": LINQS,
+    ".cites": LINQS,
+    ".npz": Format("NumPy .npz", "npz"),
+    ".graphml": Format("GraphML", "networks", ("label", "ignore", "weight")),
+    ".gml": Format("GML", "networks", ("label", "ignore", "weight")),
+    ".gexf": Format("GEXF", "networks", ("label", "ignore", "weight")),
+    ".mtx": Format("Matrix Market", "matrix_market"),
+    ".mat": Format("a MATLAB file", "matlab", ("label",)),
+    ".mindrecord": MINDRECORD,
+}
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
+FOLDER_LEVELS = 4
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    format: Format
+    path: Path
+
+
+def is_vacant(path: Path) -> bool:
+    """True if nothing is there yet, not even the index of a MindRecord file of that name."""
+    with reading(path, "a folder"):
+        return not any(path.iterdir()) if path.is_dir() else not (path.exists() or Path(f"{path}.db").exists())
+
+
+def read_path(path: Path, dataset: str | None, options: Options) -> Graph:
+    with reading(path, "a graph"):
+        if not path.exists():
+            raise MindGCNError(f"{path} does not exist. Check the path.")
+        if path.is_file() and path.name.lower().endswith(ARCHIVE_SUFFIXES):
+            return _read_archive(path, dataset, options)
+        found, notes = _choose(path, dataset)
+    options.allow_only(found.path, *found.format.options)
+    reader = import_module(f".{found.format.module}", __package__)
+    with reading(found.path, found.format.title):
+        graph = reader.read(found.path, **{name: getattr(options, name) for name in found.format.options})
+    return replace(graph, notes=(*notes, *graph.notes)) if notes else graph
+
+
+def _read_archive(path: Path, dataset: str | None, options: Options) -> Graph:
+    from .archives import unpack
+
+    with tempfile.TemporaryDirectory(prefix="mindgcn-") as scratch:
+        folder = Path(scratch, path.name.partition(".")[0] or "archive")
+        unpack(path, folder)
+        try:
+            return read_path(folder, dataset, options)
+        except MindGCNError as error:  # name the file as the user knows it
+            raise MindGCNError(str(error).replace(str(folder), str(path))) from error
+
+
+def _choose(path: Path, dataset: str | None) -> tuple[Found, tuple[str, ...]]:
+    """The graph nearest to the top of `path`, or the nearest that is named `dataset`."""
+    seen: list[Found] = []
+    for level in _levels(path):
+        # The files of one Planetoid or LINQS set are one graph.
+        graphs = list({(each.name, each.format, each.path.parent): each for each in level}.values())
+        seen += graphs
+        if dataset is not None:
+            graphs = [each for each in graphs if dataset.lower() in (each.name.lower(), each.path.name.lower())]
+        if len(graphs) == 1:
+            return graphs[0], ()
+        names = sorted(each.name.lower() for each in graphs)
+        if names.count("cora") == 1 and all(each.format is PLANETOID or each.name in DOWNLOADS for each in graphs):
+            cora = next(each for each in graphs if each.name.lower() == "cora")
+            return cora, (f"Took cora out of {', '.join(names)}; --dataset picks another.",)
+        if len(set(names)) < len(names):
+            files = ", ".join(str(each.path.relative_to(path)) for each in graphs[:20])
+            raise MindGCNError(f"{path} holds several graphs: {files}. Give the path of one.")
+        if graphs:
+            raise MindGCNError(f"{path} holds several graphs: {', '.join(names[:20])}. Pick one with --dataset.")
+    if seen:
+        others = ", ".join(sorted({each.name for each in seen})[:20])
+        raise MindGCNError(f"{path} holds no graph named {dataset!r}, only {others}. Change or leave out --dataset.")
+    raise MindGCNError(
+        f"{path} holds no graph in a known format (Planetoid, MindRecord, OGB, {', '.join(BY_SUFFIX)}). "
+        "For tables, use --edges and --nodes."
+    )
+
+
+def _levels(path: Path) -> Iterator[list[Found]]:
+    entries = [path]
+    for _ in range(FOLDER_LEVELS + 1):
+        recognised = {entry: _recognise(entry) for entry in entries}
+        yield [found for found in recognised.values() if found]
+        folders = [entry for entry, found in recognised.items() if not found and entry.is_dir()]
+        entries = [
+            entry
+            for folder in folders
+            for entry in sorted(folder.iterdir())
+            if not entry.name.startswith((".", "__MACOSX")) and os.access(entry, os.F_OK)
+        ]
+
+
+def _recognise(path: Path) -> Found | None:
+    if path.is_dir():
+        return Found(path.resolve().name, OGB, path) if any(path.glob("raw/num-node-list.csv*")) else None
+    if match := re.fullmatch(r"ind\.([^.]+)\.(x|y|tx|ty|allx|ally|graph|test\.index)", path.name):
+        return Found(match[1], PLANETOID, path)
+    if path.suffix.lower() in BY_SUFFIX:
+        return Found(path.stem, BY_SUFFIX[path.suffix.lower()], path)
+    return None
