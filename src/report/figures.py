@@ -1,0 +1,171 @@
+"""The parts that all pictures are made of. Draw and save a figure inside `styled()`."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import font_manager, style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..atomic import atomic_path
+from ..graph import UNLABELLED, Graph
+from ..progress import log
+from .palette import FAINT, INK, MOST_LOOKS, MUTED, class_name, look
+
+CHINESE_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",  # the only name under which older matplotlib lists Debian's Noto collection
+    "Source Han Sans SC",
+    "WenQuanYi Micro Hei",
+    "WenQuanYi Zen Hei",
+    "Droid Sans Fallback",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Microsoft YaHei",
+    "SimHei",
+)
+STYLE: dict[str, Any] = {
+    "text.parse_math": False,  # a class may be called $x_$
+    "font.size": 10,
+    "text.color": INK,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.titleweight": "normal",
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "grid.color": FAINT,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+LEGEND_ROWS = 21
+MAP_INCHES = 4.8
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """The house style, whatever the user's matplotlib settings. Also works as a decorator."""
+    installed = set(font_manager.get_font_names())
+    fonts = ["DejaVu Sans", *(font for font in CHINESE_FONTS if font in installed)]
+    with style.context(["default", {**STYLE, "font.family": fonts}]), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
+        yield
+    if any(str(warning.message).startswith("Glyph") for warning in caught):
+        _ask_for_a_font()
+
+
+@cache
+def _ask_for_a_font() -> None:
+    log.warning(
+        "No installed font has every character of the names, so pictures show boxes. For Chinese, install "
+        "fonts-wqy-microhei or fonts-noto-cjk, then delete matplotlib's cache folder."
+    )
+
+
+def chart(title: str, x_label: str = "", y_label: str = "", inches: tuple[float, float] = (4.8, 3.3)) -> Axes:
+    """Empty axes, small enough that their text can still be read on a phone."""
+    axes = Figure(inches, layout="tight").add_subplot(title=title, xlabel=x_label, ylabel=y_label)
+    axes.grid(axis="y")
+    return axes
+
+
+def map_figure(graph: Graph, classes: np.ndarray, titles: list[str], note: str = "") -> tuple[Figure, list[Axes]]:
+    """One square per title for a layout, with a legend of these nodes' classes beside them and a note below."""
+    figure = Figure(dpi=100)
+    canvas = FigureCanvasAgg(figure)
+    head, foot, margin = 0.45, 0.35, 0.15
+    width, height = len(titles) * (MAP_INCHES + margin) + margin, head + MAP_INCHES + foot
+    inches = figure.dpi_scale_trans
+    legend_width = 0.0
+    if graph.labels is not None:
+        shown = legend_order(classes)
+        numbers, left_out = shown[:MOST_LOOKS], len(shown) - MOST_LOOKS
+        legend = figure.legend(
+            [Line2D([], [], **_marker_style(number)) for number in numbers],
+            [f" {shortened(class_name(graph, number))}" for number in numbers],  # a leading _ would hide the entry
+            title=f"{left_out:,} more classes repeat these" if left_out > 0 else None,
+            ncols=-(-len(numbers) // LEGEND_ROWS),
+            loc="center left",
+            bbox_to_anchor=(width - margin, foot + MAP_INCHES / 2),
+            bbox_transform=inches,
+            handletextpad=0,
+            columnspacing=0.6,
+        )
+        legend_width = legend.get_window_extent(canvas.get_renderer()).width / figure.dpi
+    total = width + legend_width
+    figure.set_size_inches(total, height)
+    figure.text(margin, 0.13, note, transform=inches, color=MUTED, size=8)
+    panels = []
+    for place, title in enumerate(titles):
+        left = margin + place * (MAP_INCHES + margin)
+        panels.append(map_axes(figure, (left / total, foot / height, MAP_INCHES / total, MAP_INCHES / height)))
+        figure.text(left, height - 0.3, title, transform=inches, size=11)
+    return figure, panels
+
+
+def map_axes(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
+    axes = figure.add_axes(box, xlim=(-1.04, 1.04), ylim=(-1.04, 1.04))
+    axes.set_axis_off()
+    return axes
+
+
+def scatter(axes: Axes, layout: np.ndarray, classes: np.ndarray, size: float | None = None) -> dict[int, Line2D]:
+    """Draw the nodes, one artist per class. Small classes go on top of large ones, and all on unlabelled nodes."""
+    size = size or float(np.clip(170 / np.sqrt(len(layout)), 3.2, 9))
+    numbers, counts = np.unique(classes, return_counts=True)
+    return {
+        number: axes.plot(*layout[classes == number].T, markersize=size, **_marker_style(number))[0]
+        for number in numbers[np.lexsort((-counts, numbers != UNLABELLED))].tolist()
+    }
+
+
+def draw_edges(axes: Axes, layout: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> None:
+    # One line broken by NaN draws far faster than a line per edge.
+    path = np.stack([layout[sources], layout[targets], np.full((len(sources), 2), np.nan)], axis=1).reshape(-1, 2)
+    axes.plot(*path.T, color="#d5d9de", linewidth=float(np.clip(18 / np.sqrt(len(sources) + 1), 0.2, 0.8)), zorder=1)
+
+
+def legend_order(classes: np.ndarray) -> list[int]:
+    return sorted(np.unique(classes).tolist(), key=lambda number: (number == UNLABELLED, number))
+
+
+def sample_note(graph: Graph, drawn: int, how: str = "a random sample") -> str:
+    """What a reader must know about the nodes in a layout."""
+    nodes = f"All {drawn:,} nodes" if drawn == graph.num_nodes else f"{drawn:,} of {graph.num_nodes:,} nodes, {how}"
+    return f"{nodes}; colour is a node's rarest class." if graph.multi_label else f"{nodes}."
+
+
+def shortened(text: str, most: int = 26) -> str:
+    """On one line, and cut in the middle, since similar names tend to differ at either end."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+
+
+def png(drawing: Figure | Axes) -> bytes:
+    buffer = io.BytesIO()
+    figure: Any = drawing.figure
+    figure.savefig(buffer, format="png", dpi=170, pil_kwargs={"compress_level": 3})
+    return buffer.getvalue()
+
+
+def save_picture(target: Path, picture: bytes) -> None:
+    with atomic_path(target) as staged:
+        staged.write_bytes(picture)
+
+
+def _marker_style(class_number: int) -> dict[str, Any]:
+    colour, marker, _ = look(class_number)
+    return {"color": colour, "marker": marker, "linestyle": "none", "markeredgewidth": 0}

@@ -1,0 +1,107 @@
+"""Where each node goes on the plane: t-SNE of vectors, of a series of snapshots, and of the graph itself.
+
+Layouts are (N, 2), and fill the square from -1 to 1.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from openTSNE import TSNEEmbedding
+from openTSNE.affinity import PrecomputedAffinities
+from scipy import sparse
+from scipy.linalg import orthogonal_procrustes
+from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
+
+from ..graph import Matrix
+
+NEIGHBOURS = 12  # weighted equally; perplexity 30 would need 90
+DIMENSIONS = 32  # wider vectors are first reduced to this many
+
+# Stages of (iterations, exaggeration). Strong attraction first gathers the clusters; weak attraction then opens them.
+Schedule = Sequence[tuple[int, float]]
+FROM_SCRATCH: Schedule = ((40, 6), (70, 1.5))
+FROM_NEXT: Schedule = ((24, 1.5),)
+FOR_EDGES: Schedule = ((120, 24), (80, 6), (50, 2))
+
+one_thread = threadpool_limits.wrap(1)  # threads gain little at this size, and stall each other on a busy machine
+
+
+@one_thread
+def vector_layout(vectors: Matrix) -> np.ndarray:
+    """t-SNE of the rows, started from their principal components."""
+    points = _reduced(vectors)
+    left, scales, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    start = _noise(len(points))
+    start[:, : len(scales)] += (left * scales)[:, :2] * np.sqrt(len(points)) / (scales[0] or 1)
+    return _fitted(_optimised(start, _nearest(points), FROM_SCRATCH))
+
+
+@one_thread
+def snapshot_layouts(earlier: Sequence[np.ndarray], final_layout: np.ndarray) -> list[np.ndarray]:
+    """A t-SNE of each earlier snapshot and then the final layout, such that nothing flips from one to the next.
+
+    Each starts from the one after it, so it needs few iterations. The first starts from nothing, or the untrained
+    model would inherit an order that it does not have.
+    """
+    layouts = [final_layout]
+    natural_size = np.sqrt(len(final_layout)) / 2  # about how far a t-SNE of this many points spreads
+    for place, embeddings in reversed(list(enumerate(earlier))):
+        if place == 0:
+            moved = vector_layout(embeddings)
+        else:
+            moved = _optimised(layouts[0] * natural_size, _nearest(_reduced(embeddings)), FROM_NEXT)
+        layouts.insert(0, _fitted(moved @ orthogonal_procrustes(moved, layouts[0])[0]))
+    return layouts
+
+
+@one_thread
+def graph_layout(adjacency: sparse.csr_array) -> np.ndarray:
+    """t-SNE in which a node's neighbours are those that the edges give it."""
+    count = adjacency.shape[0]
+    sources, targets = adjacency.nonzero()
+    # A hub keeps only some of its edges, which bounds the time on dense graphs.
+    kept = np.random.default_rng(0).random(len(sources)) * np.bincount(sources)[sources] < 2 * NEIGHBOURS
+    links = sparse.csr_matrix((np.ones(kept.sum()), (sources[kept], targets[kept])), shape=(count, count))
+    return _fitted(_optimised(_noise(count), normalize(links, "l1"), FOR_EDGES))
+
+
+def _reduced(vectors: Matrix) -> np.ndarray:
+    """Few columns, and unit rows: a vector's length follows the node's degree more than its class."""
+    wide = vectors.shape[1] > 2  # in one or two columns the length is most of what there is
+    if isinstance(vectors, sparse.csr_array):
+        used, columns = np.unique(vectors.indices, return_inverse=True)  # a sample leaves most wide columns empty
+        vectors = sparse.csr_array((vectors.data, columns, vectors.indptr), shape=(vectors.shape[0], len(used) + 1))
+    else:
+        vectors = np.nan_to_num(vectors.astype(np.float32))
+    if min(vectors.shape) > DIMENSIONS:
+        left, scales, _ = randomized_svd(normalize(vectors), DIMENSIONS, n_iter=2, random_state=0)
+        vectors = left * scales
+    points = vectors.toarray() if isinstance(vectors, sparse.csr_array) else vectors
+    # Without noise, equal rows would all choose the same few neighbours and land on one spot.
+    return (normalize(points) if wide else points) + np.random.default_rng(0).normal(scale=1e-4, size=points.shape)
+
+
+def _nearest(points: np.ndarray) -> sparse.csr_matrix:
+    neighbours = min(NEIGHBOURS, len(points) // 4)
+    return kneighbors_graph(points, neighbours) if neighbours else sparse.csr_matrix((len(points), len(points)))
+
+
+def _noise(count: int) -> np.ndarray:
+    return np.random.default_rng(0).normal(scale=1e-2, size=(count, 2))
+
+
+def _optimised(start: np.ndarray, attraction: sparse.csr_matrix, schedule: Schedule) -> np.ndarray:
+    if attraction.nnz == 0:
+        return start
+    layout = TSNEEmbedding(start, PrecomputedAffinities(attraction + attraction.T), negative_gradient_method="bh")
+    for iterations, exaggeration in schedule:
+        layout.optimize(iterations, exaggeration=exaggeration, theta=1.0, inplace=True)
+    return np.array(layout)
+
+
+def _fitted(layout: np.ndarray) -> np.ndarray:
+    low, high = layout.min(axis=0), layout.max(axis=0)
+    return (2 * layout - low - high) / np.maximum(high - low, 1e-9)
