@@ -186,7 +186,7 @@ class Preparation:
     def kind(self) -> str:
         """One of "counts", "numeric", "mixed" and "structure"."""
         kinds = set(map(_kind, self.encoders))
-        return "structure" if "structure" in kinds else kinds.pop() if len(kinds) == 1 else "mixed"
+        return kinds.pop() if len(kinds) == 1 else "mixed"
 
     def apply(self, graph: Graph) -> Matrix:
         """(N, F) float32: sparse if the training graph's was mostly zeros, else dense."""
@@ -252,10 +252,8 @@ def fit_preparation(graph: Graph, *, row_normalize: bool) -> Preparation:
         encoders += [encoder] if encoder else []
     notes += [f"{verdict}: {listing(names)}." for verdict, names in sorted(columns_by_verdict.items(), reverse=True)]
 
-    if _too_little_to_go_on(encoders) and graph.undirected.nnz:
-        notes.append(
-            f"Made features from degrees and communities, since the nodes have {'few' if encoders else 'none'}."
-        )
+    if not encoders and graph.undirected.nnz:
+        notes.append("The nodes have no features, so they get some from their degrees and communities.")
         encoders.append(Structure.fit(graph))
     if not encoders:
         raise MindGCNError(f"{graph.name}: it has neither edges nor usable features. Check --edges and --nodes.")
@@ -276,11 +274,6 @@ def factorize(values: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 def listing(names: list[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def _too_little_to_go_on(encoders: list[Encoder]) -> bool:
-    """No features, or one small category such as gender, which leaves most nodes looking exactly alike."""
-    return len(encoders) <= 1 and all(isinstance(only, Terms) and len(only.terms) <= 3 for only in encoders)
 
 
 def _fit_column(name: str, values: np.ndarray) -> tuple[Encoder | None, str]:
@@ -335,7 +328,7 @@ def _kind(encoder: Encoder) -> str:
 
 
 def _plain(text: str) -> str:
-    text = " ".join(text.casefold().split())
+    text = " ".join(text.casefold().split()).removesuffix(".")
     return f"{float(text):.15g}" if NUMBER.fullmatch(text) else text
 
 

@@ -1,6 +1,7 @@
 """Labels as people write them, turned into class numbers."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -72,7 +73,11 @@ def _usual_spellings(classes_of_cell: list[list[str]], cell_counts: np.ndarray) 
         del counts["NA"]
     usual: dict[str, str] = {}
     commonest_first = sorted(counts, key=lambda name: (-counts[name], name))
-    return {name: usual.setdefault(name.casefold() if len(name) > 1 else name, name) for name in commonest_first}
+    return {name: usual.setdefault(_loosely(name), name) for name in commonest_first}
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".") if len(name) > 1 else name
 
 
 def _natural_order(name: str) -> tuple[float, list[str], str]:

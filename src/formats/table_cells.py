@@ -1,0 +1,117 @@
+"""What a column's cells mean: ids, numbers in any country's spelling, dates, or text."""
+
+import numpy as np
+import polars as pl
+
+from ..errors import MindGCNError
+from ..features import ID_NAME
+from .table_files import Table
+
+MISSING = r"(?i)^(|na|n/a|nan|null|none|<na>|\?|-+|\.|#[a-z/0]+[!?]|#n/a)$"
+MISSING_TEXT = r"^(|NaN|nan|NULL|null|N/A|n/a|#N/A|<NA>|\?)$"  # "NA" and "None" may be real categories
+POINT_NUMBER = r"^[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$"
+COMMA_NUMBER = r"^[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$"
+EITHER_NUMBER = r"^[-+]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})$"
+DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y"]
+DAY_OR_MONTH_FIRST = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
+TIMES = ["", " %H:%M:%S%.f", " %H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z"]
+
+
+def as_written(cells: pl.Series) -> pl.Series:
+    """Text, from a column of any type. Whole numbers lose their `.0`, and lists are joined by `;`."""
+    if cells.dtype.is_float() and (cells.fill_nan(None) % 1 == 0).all():
+        cells = cells.fill_nan(None).cast(pl.Int64, strict=False)
+    if isinstance(cells.dtype, pl.List | pl.Array):
+        cells = cells.cast(pl.List(pl.String)).list.join(";")
+    return cells.cast(pl.String)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    return as_written(cells).str.strip_chars().fill_null("")
+
+
+def as_attribute(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
+    """A column for `Graph.attributes`. Dates come out in ISO form."""
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).to_numpy()
+    text = as_text(cells).str.normalize("NFKC").str.strip_chars()
+    numbers, is_word = parse_numbers(text, rows, table)
+    is_code = text.str.contains(r"^0\d+$").any()  # such as a postcode
+    if not is_code and not is_word.any():
+        return numbers.to_numpy()
+    measures = numbers.count() >= 9 * is_word.sum() and numbers.n_unique() > 10
+    if measures and not is_code and not ID_NAME.search(cells.name):
+        raise _not_a_number(text, rows, is_word, table)
+    text = text.set(text.str.contains(MISSING_TEXT), "")
+    dates = _parse_dates(text, rows, table)
+    return (text if dates is None else dates.dt.to_string("%Y-%m-%dT%H:%M:%S").fill_null("")).to_numpy()
+
+
+def as_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> pl.Series:
+    """Float64, with null for a missing value."""
+    numbers, is_word = parse_numbers(cells, rows, table)
+    if is_word.any():
+        raise _not_a_number(cells, rows, is_word, table)
+    return numbers
+
+
+def parse_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[pl.Series, pl.Series]:
+    """The numbers, and which cells are neither a number nor missing."""
+    cells = cells if cells.dtype.is_numeric() else as_written(cells)
+    numbers = cells.cast(pl.Float64, strict=False)
+    if cells.dtype != pl.String or (numbers.null_count() == cells.null_count() and table.separator != ";"):
+        return numbers, numbers.is_null() & cells.is_not_null()
+    text = cells.str.normalize("NFKC").str.strip_chars()
+    text = text.set(text.str.contains(MISSING).fill_null(False), None)  # type: ignore[arg-type]
+    text = text.str.replace_all(r"^[$€£¥] ?| ?[$€£¥%]$", "").str.replace_all("−", "-")
+    text = text.str.replace_all(r"(\d)[ '](\d{3})\b", "$1$2").str.replace_all(r"(\d{4})[ '](\d{3})\b", "$1$2")
+    by_point, by_comma = text.str.contains(POINT_NUMBER), text.str.contains(COMMA_NUMBER)
+    if text.str.contains(EITHER_NUMBER).all() and table.separator != ",":
+        _refuse_unclear_mark(text, rows, table)
+    if by_comma.sum() > by_point.sum():
+        plain = text.str.replace_all(".", "", literal=True).str.replace(",", ".").zip_with(by_comma, text + "?")
+    else:
+        plain = text.str.replace_all(",", "").zip_with(by_point, text)
+    numbers = plain.cast(pl.Float64, strict=False)
+    return numbers, numbers.is_null() & text.is_not_null()
+
+
+def _refuse_unclear_mark(text: pl.Series, rows: pl.Series, table: Table) -> None:
+    """Nothing here tells whether 1,234 is above a thousand. Between semicolons, nor does 1.234 beside 950."""
+    unclear = text.str.contains(",")
+    if table.separator == ";" and not text.str.contains(r"[.,]").all():
+        unclear = text.str.contains(r"[.,]")
+    if unclear.any():
+        place = unclear.arg_true()[0]
+        raise MindGCNError(
+            f"{table.name}: {text[place]!r} in row {rows[place]:,} of column {text.name!r} may hold a decimal mark or "
+            "a thousands mark. Save the file with commas between cells, decimal points and no thousands marks."
+        )
+
+
+def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: Table) -> MindGCNError:
+    place = is_word.arg_true()[0]
+    return MindGCNError(
+        f"{table.name}: column {cells.name!r} holds numbers, but row {rows[place]:,} has {cells[place][:40]!r}. "
+        "Correct or empty that cell, or leave the column out."
+    )
+
+
+def _parse_dates(text: pl.Series, rows: pl.Series, table: Table) -> pl.Series | None:
+    filled = text.filter(text != "")
+    if not filled.str.contains(r"^.{0,14}\d{4}").all():
+        return None
+
+    def parse(cells: pl.Series, day: str) -> pl.Series:
+        spellings = [day + time for time in (TIMES if cells.str.contains(":").any() else TIMES[:1])]
+        tries = [pl.first().str.to_datetime(form, strict=False).dt.replace_time_zone(None) for form in spellings]
+        return cells.to_frame().select(pl.coalesce(tries)).to_series()
+
+    likely = [day for day in DATES + DAY_OR_MONTH_FIRST if not parse(filled.head(1), day).has_nulls()]
+    readings = [dates for day in likely if (dates := parse(text, day)).count() == len(filled)]
+    if len(readings) > 1 and (differ := (readings[0] != readings[1]).arg_true()).len():
+        raise MindGCNError(
+            f"{table.name}: {text[differ[0]]!r} in row {rows[differ[0]]:,} of column {text.name!r} may give the day or "
+            "the month first. Write dates as 2024-01-31, or leave the column out with --ignore."
+        )
+    return readings[0] if readings else None
