@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING
 from ..progress import log
 
 if TYPE_CHECKING:
+    from ..graph import Graph, Split
     from .findings import Findings
+    from .inspection import Inspection
 
 
 def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -> None:
     """Write the animation, and report.html with its pictures. What cannot be drawn costs one warning line."""
     if not (animation or page):
         return
-    with _warning_on_failure("pictures"):
+    with _warning_on_failure("report" if page else "animation"):
         from .figures import save_picture
         from .views import Views
 
@@ -28,6 +30,31 @@ def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -
             with _warning_on_failure("animation"):
                 gif = views.gif()
                 save_picture(folder / f"t-SNE_visualization_on_{file_name(findings.graph.name)}.gif", gif)
+        if page:
+            from .page import write_page
+
+            write_page(views, gif, folder)
+
+
+def render_page(findings: Findings) -> str:
+    """report.html as text. It is a whole document, so a notebook shows it in an iframe."""
+    from .page import page_text
+    from .plots import run_charts
+    from .views import Views
+
+    views = Views(findings)
+    return page_text(views, run_charts(findings), views.gif() if findings.snapshots else None)
+
+
+def inspect_graph(graph: Graph, split: Split | None = None) -> Inspection:
+    """Describe and draw a graph. Print the result, display it in a notebook, or `.save(folder)` its pictures.
+
+    Args:
+        split: By default, the one that training would choose.
+    """
+    from .inspection import Inspection
+
+    return Inspection(graph, split)
 
 
 def file_name(name: str) -> str:

@@ -53,6 +53,7 @@ STYLE: dict[str, Any] = {
 }
 LEGEND_ROWS = 21
 MAP_INCHES = 4.8
+MAP_LIMIT = 1.04  # a layout reaches 1, and a dot at its rim needs room
 
 
 @contextmanager
@@ -90,7 +91,7 @@ def map_figure(graph: Graph, classes: np.ndarray, titles: list[str], note: str =
     width, height = len(titles) * (MAP_INCHES + margin) + margin, head + MAP_INCHES + foot
     inches = figure.dpi_scale_trans
     legend_width = 0.0
-    if graph.labels is not None:
+    if graph.labels is not None and len(classes):
         shown = legend_order(classes)
         numbers, left_out = shown[:MOST_LOOKS], len(shown) - MOST_LOOKS
         legend = figure.legend(
@@ -107,7 +108,7 @@ def map_figure(graph: Graph, classes: np.ndarray, titles: list[str], note: str =
         legend_width = legend.get_window_extent(canvas.get_renderer()).width / figure.dpi
     total = width + legend_width
     figure.set_size_inches(total, height)
-    figure.text(margin, 0.13, note, transform=inches, color=MUTED, size=8)
+    figure.text(margin, 0.08, note, transform=inches, color=MUTED, size=8)
     panels = []
     for place, title in enumerate(titles):
         left = margin + place * (MAP_INCHES + margin)
@@ -117,14 +118,14 @@ def map_figure(graph: Graph, classes: np.ndarray, titles: list[str], note: str =
 
 
 def map_axes(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
-    axes = figure.add_axes(box, xlim=(-1.04, 1.04), ylim=(-1.04, 1.04))
+    axes = figure.add_axes(box, xlim=(-MAP_LIMIT, MAP_LIMIT), ylim=(-MAP_LIMIT, MAP_LIMIT))
     axes.set_axis_off()
     return axes
 
 
 def scatter(axes: Axes, layout: np.ndarray, classes: np.ndarray, size: float | None = None) -> dict[int, Line2D]:
     """Draw the nodes, one artist per class. Small classes go on top of large ones, and all on unlabelled nodes."""
-    size = size or float(np.clip(170 / np.sqrt(len(layout)), 3.2, 9))
+    size = size or float(np.clip(170 / np.sqrt(len(layout) + 1), 3.2, 7))
     numbers, counts = np.unique(classes, return_counts=True)
     return {
         number: axes.plot(*layout[classes == number].T, markersize=size, **_marker_style(number))[0]

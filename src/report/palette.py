@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import to_hex, to_rgb
 
 from ..graph import UNLABELLED, Graph
+from .census import class_sizes
 
 INK, MUTED, FAINT, PAPER = "#1f2933", "#616e7c", "#e4e7eb", "#ffffff"
 NEUTRAL = "#52606d"  # for bars and lines that stand for no class
@@ -44,14 +45,6 @@ def drawn_classes(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     rarest_first = np.argsort(class_sizes(graph), kind="stable")
     has = graph.labels[nodes][:, rarest_first] == 1
     return np.where(has.any(axis=1), rarest_first[has.argmax(axis=1)], UNLABELLED)
-
-
-def class_sizes(graph: Graph) -> np.ndarray:
-    if graph.labels is None:
-        return np.zeros(0, int)
-    if graph.multi_label:
-        return (graph.labels == 1).sum(axis=0)
-    return np.bincount(graph.labels[graph.labelled], minlength=graph.num_classes)
 
 
 def class_name(graph: Graph, class_number: int) -> str:

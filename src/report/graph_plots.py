@@ -1,0 +1,80 @@
+"""The pictures of a graph itself."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullFormatter
+from scipy import sparse
+
+from ..graph import UNLABELLED, Graph, Split
+from .census import connected_sample, degrees
+from .figures import chart, draw_edges, map_figure, png, sample_note, scatter, shortened, styled
+from .layouts import graph_layout
+from .palette import MUTED, NEUTRAL, class_name, drawn_classes, look
+
+TOP_NODES = 30
+MOST_EDGES = 8000  # more would be one grey cloud
+
+
+@styled()
+def graph_charts(graph: Graph, split: Split | None) -> dict[str, bytes]:
+    """PNG files by name. Without a split there is no picture of the training nodes."""
+    nodes = connected_sample(graph)
+    adjacency = graph.undirected[nodes][:, nodes]
+    layout, classes = graph_layout(adjacency), drawn_classes(graph, nodes)
+    edges = np.column_stack(sparse.triu(adjacency).nonzero())
+    note = sample_note(graph, len(nodes), "met on random walks" if graph.num_edges else "a random sample")
+    if len(edges) > MOST_EDGES:
+        note += f"\n{MOST_EDGES:,} of their {len(edges):,} edges are drawn."
+        edges = edges[np.random.default_rng(0).choice(len(edges), MOST_EDGES, replace=False)]
+
+    def network(title: str, lit: np.ndarray) -> Figure:
+        """The lit nodes in their colours, over the others in grey."""
+        figure, (axes,) = map_figure(graph, classes[lit], [title], note)
+        draw_edges(axes, layout, *edges.T)
+        scatter(axes, layout[~lit], np.full((~lit).sum(), UNLABELLED), size=2.4)
+        for dots in scatter(axes, layout[lit], classes[lit]).values():
+            if graph.labels is None:
+                dots.set_color(NEUTRAL)
+        return figure
+
+    charts: dict[str, Figure | Axes] = {"graph": network(shortened(graph.name, 50), np.ones(len(nodes), bool))}
+    if split is not None:
+        training = np.isin(nodes, split.train)
+        shown = "" if training.sum() == len(split.train) else f"{training.sum():,} of the "
+        charts["training_nodes"] = network(f"Where {shown or 'the '}{len(split.train):,} training nodes lie", training)
+    charts |= {"top_degrees": _top_degrees(graph), "degree_distribution": _degree_distribution(graph)}
+    return {name: png(drawing) for name, drawing in charts.items()}
+
+
+def _top_degrees(graph: Graph) -> Axes:
+    counts = degrees(graph)
+    nodes = np.argsort(-counts, kind="stable")[:TOP_NODES]
+    classes = drawn_classes(graph, nodes).tolist()
+    axes = chart(f"The {len(nodes)} nodes of highest degree", "neighbours", inches=(5.4, 1.2 + 0.16 * len(nodes)))
+    if graph.labels is None:
+        colours, texts = [NEUTRAL] * len(nodes), [f"{count:,}" for count in counts[nodes]]
+    else:
+        colours = [look(number).colour for number in classes]
+        names = [shortened(class_name(graph, number)) for number in classes]
+        names = [f"class {name}" if name.isdigit() else name for name in names]  # or it reads as a second count
+        texts = [f"{count:,} · {name}" for count, name in zip(counts[nodes], names, strict=True)]
+    axes.bar_label(axes.barh(range(len(nodes)), counts[nodes], color=colours), texts, color=MUTED, size=7.5, padding=3)
+    axes.set_yticks(range(len(nodes)), [shortened(name, 20) for name in graph.ids[nodes]], size=8)
+    axes.set(ylim=(len(nodes) - 0.4, -0.6), xlim=(0, 1.3 * max(counts.max(), 1)))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.grid(False)
+    return axes
+
+
+def _degree_distribution(graph: Graph) -> Axes:
+    values, nodes = np.unique(degrees(graph), return_counts=True)
+    axes = chart("Degree distribution", "neighbours", "nodes")
+    axes.plot(values, nodes, "o", color=NEUTRAL, markersize=3.5, markeredgewidth=0, clip_on=False)
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, with a place for isolated nodes
+    axes.set(yscale="log", xlim=(-0.3, 1.3 * max(values.max(), 8)), ylim=(0.8, 1.3 * max(nodes.max(), 8)))
+    axes.set_xticks([0, *(tick for tick in 10 ** np.arange(9) if tick < axes.get_xlim()[1])])
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:,.0f}")
+        axis.set_minor_formatter(NullFormatter())
+    return axes
