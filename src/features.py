@@ -211,7 +211,8 @@ class Preparation:
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """A description that JSON can hold, and arrays that an .npz can hold without pickle."""
         type_names = {encoder_type: name for name, encoder_type in ENCODERS.items()}
-        described, arrays = [], {}
+        described = []
+        arrays: dict[str, np.ndarray] = {}
         for position, encoder in enumerate(self.encoders):
             values = {field.name: getattr(encoder, field.name) for field in fields(encoder)}
             stored = [name for name, value in values.items() if isinstance(value, np.ndarray)]
@@ -222,7 +223,7 @@ class Preparation:
     @classmethod
     def from_state(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Preparation":
         def restore(position: int, values: Mapping[str, Any]) -> Encoder:
-            encoder_type = ENCODERS[values["type"]]
+            encoder_type: Any = ENCODERS[values["type"]]
             names = [field.name for field in fields(encoder_type)]
             return encoder_type(*(values[name] if name in values else arrays[f"{position}.{name}"] for name in names))
 
@@ -246,7 +247,7 @@ def fit_preparation(graph: Graph, *, row_normalize: bool) -> Preparation:
             encoders.append(matrix)
             notes.append(f"Used {len(matrix.mean):,} {'count' if matrix.counts else 'numeric'} features, {how}.")
     columns_by_verdict: dict[str, list[str]] = {}
-    for name in sorted(graph.attributes):  # so that the order of the columns does not change the model
+    for name in sorted(graph.attributes, key=str.casefold):  # the order of the columns must not change the model
         encoder, verdict = _fit_column(name, graph.attributes[name])
         columns_by_verdict.setdefault(verdict, []).append(name)
         encoders += [encoder] if encoder else []

@@ -79,11 +79,11 @@ class Structure:
         """Where each training node is in this graph, or -1."""
         row_of = dict(zip(graph.ids.tolist(), range(graph.num_nodes), strict=True))
         position = np.array([row_of.get(node, -1) for node in self.ids.tolist()])
-        if self._share_of_edges_kept(graph, position) >= 0.5:
+        kept, same_rows = self._share_of_edges_kept(graph, position), np.arange(len(self.ids))
+        if kept < 1 and graph.num_nodes == len(self.ids) and self._share_of_edges_kept(graph, same_rows) == 1:
+            return same_rows  # the nodes were only renamed
+        if kept >= 0.5:
             return position
-        same_rows = np.arange(len(self.ids))
-        if graph.num_nodes == len(self.ids) and self._share_of_edges_kept(graph, same_rows) == 1:  # only renamed
-            return same_rows
         raise MindGCNError(
             f"{graph.name}: this model has no node features and knows nodes by their place in its training graph, "
             "most of whose edges are not in this one. Give that graph with its own ids, or train on this one."

@@ -62,7 +62,7 @@ def parse_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[pl.S
     if cells.dtype != pl.String or (numbers.null_count() == cells.null_count() and table.separator != ";"):
         return numbers, numbers.is_null() & cells.is_not_null()
     text = cells.str.normalize("NFKC").str.strip_chars()
-    text = text.set(text.str.contains(MISSING).fill_null(False), None)  # type: ignore[arg-type]
+    text = text.set(text.str.contains(MISSING).fill_null(False), None)
     text = text.str.replace_all(r"^[$€£¥] ?| ?[$€£¥%]$", "").str.replace_all("−", "-")
     text = text.str.replace_all(r"(\d)[ '](\d{3})\b", "$1$2").str.replace_all(r"(\d{4})[ '](\d{3})\b", "$1$2")
     by_point, by_comma = text.str.contains(POINT_NUMBER), text.str.contains(COMMA_NUMBER)

@@ -80,7 +80,7 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
             runs.append((run.indptr, _kept(run.indices, total), _kept(run.data, total)))
             bar.update(len(sources))
 
-        before_row = sum((starts.astype(np.int64) for starts, _, _ in runs), np.int64(0))
+        before_row = sum((starts.astype(np.int64) for starts, _, _ in runs), np.zeros(nodes + 1, np.int64))
         bounds = np.searchsorted(before_row, np.arange(EDGES_AT_ONCE, before_row[-1], EDGES_AT_ONCE))
         indices, data, degrees = GrowingArray(), GrowingArray(), []
         for top, bottom in pairwise(np.unique([0, *bounds, nodes])):

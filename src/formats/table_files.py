@@ -30,8 +30,8 @@ CHUNK_CHARACTERS = 2**24
 CHUNK_CELLS = 2**22
 SAMPLE_BYTES = 2**20
 MAX_COLUMNS = 50_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
-UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|合计|总计")
 
 
@@ -191,8 +191,9 @@ def _text_blocks(path: Path, start: bytes, name: str) -> Iterator[str]:
         if len(sample) == SAMPLE_BYTES:  # end it on a whole character
             cut = sample.rfind(b"\n")
             sample = sample[: cut + cut % 2] if cut > 0 else sample
-        match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
-        if match is None or "\0\0" in str(match):
+        matches = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=100)  # ids look like noise
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None or str(match).count("\0") > len(sample) / 10:
             raise MindGCNError(f"{name} is not a table. Save it as UTF-8 CSV, as Parquet or as .xlsx.")
         stream.seek(0)
         text = io.TextIOWrapper(stream, match.encoding)
@@ -270,7 +271,7 @@ def _without_empty_rows(chunk: pl.DataFrame) -> pl.DataFrame:
     if not names:
         return chunk.clear()
     suspects = chunk.filter(blank(names[-1]))  # one column first, which nearly always settles it
-    empty = suspects.filter(*map(blank, names))[ROW] if len(suspects) else []
+    empty = suspects.filter(*map(blank, names))[ROW] if len(suspects) else suspects[ROW]
     return chunk.filter(~pl.col(ROW).is_in(list(empty))) if len(empty) else chunk
 
 

@@ -13,7 +13,7 @@ def positions(wanted: pl.Series, among: pl.Series) -> np.ndarray:
     missing = np.flatnonzero(found < 0)
     if missing.size:
         loose = _loosely(among)
-        found[missing] = _exact_positions(_loosely(wanted[missing]), loose.set(loose.is_duplicated(), None))  # type: ignore[arg-type]
+        found[missing] = _exact_positions(_loosely(wanted[missing]), loose.set(loose.is_duplicated(), None))
     return found
 
 

@@ -42,7 +42,8 @@ def find_separator(text: str) -> str:
         return max(Counter(width for width in widths if width > 1).values(), default=0) / max(1, len(widths))
 
     best = max(SEPARATORS, key=regularity)
-    return " " if regularity(best) < min(0.3, regularity(" ")) else best
+    enough = 0.6 if best == "\t" else 0.3  # tabs may be just some of the white space
+    return " " if regularity(best) < min(enough, regularity(" ")) else best
 
 
 def split_rows(text: str, separator: str, most: int = SAMPLE_ROWS) -> Rows:
@@ -75,13 +76,16 @@ def find_layout(rows: Rows, expected: Collection[str], *, may_have_header: bool 
         names = {cell for cell in rows[i] if _is_known_name(cell, expected)}
         return len(names.difference(*rows[i + 1 :])) if names else 0
 
+    def is_named(i: int) -> bool:  # it takes more to be sure of a header that has a whole row above it
+        return names_recognised(i) >= (1 if i <= first_full or not filled[i - 1] else 2)
+
     candidates = [
         i
         for i in range(min(len(rows), ROWS_ABOVE_HEADER))
         if (i <= first_full + 1 or not filled[i - 1]) and filled[i] >= min(2, width) and len(rows[i]) >= width - 1
         if i in tabular or len(rows[i]) == width
     ]
-    headers = sorted((i for i in candidates if names_recognised(i)), key=lambda i: (-names_recognised(i), -filled[i]))
+    headers = sorted((i for i in candidates if is_named(i)), key=lambda i: (-names_recognised(i), -filled[i]))
     headers += [i for i in (first_full, fitting[0]) if i < ROWS_ABOVE_HEADER and _stands_out(rows[i], rows[i + 1 :])]
     if headers and may_have_header:
         return Layout(_distinct_names(rows[headers[0]]), headers[0], True)

@@ -118,7 +118,9 @@ def _measurements(table: Table, columns: list[str]) -> list[str]:
         numbers, is_word = parse_numbers(cells, table.head[ROW], table)
         values = numbers.to_numpy()
         return (
-            not is_word.any() and bool(numbers.count()) and not ((values % 1 == 0).all() and _nearly_distinct(numbers))
+            not is_word.any()
+            and bool(numbers.count())
+            and not ((values % 1 == 0).all() and numbers.n_unique() >= NEARLY_ALL * len(numbers))
         )
 
     return [name for name in columns if is_measurement(table.head[name])]

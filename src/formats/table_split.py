@@ -45,6 +45,8 @@ def read_split_table(path: Any, graph: Graph) -> Split:
     from .table_ids import positions
 
     table = open_table(path, "the split")
+    if any(name.lower() in PART_OF for name in table.columns):  # that was no header, but the first node
+        table = open_table(path, "the split", may_have_header=False)
     with reading(table.name, "a split"):
         cells = pl.concat(table.chunks)
         texts = {name: as_text(cells[name]) for name in table.columns}
