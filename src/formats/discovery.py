@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from ..errors import MindGCNError
 from .damage import reading
 from .download import DOWNLOADS
+from .mindrecord_files import first_shard, is_mindrecord, set_name
 from .options import Options
 
 if TYPE_CHECKING:
@@ -40,9 +41,8 @@ BY_SUFFIX = {
     ".gexf": Format("GEXF", "networks", ("label", "ignore", "weight")),
     ".mtx": Format("Matrix Market", "matrix_market"),
     ".mat": Format("a MATLAB file", "matlab", ("label",)),
-    ".mindrecord": MINDRECORD,
 }
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", *(f"{suffix}.gz" for suffix in BY_SUFFIX))
 FOLDER_LEVELS = 4
 
 
@@ -54,18 +54,36 @@ class Found:
 
 
 def is_vacant(path: Path) -> bool:
-    """True if nothing is there yet, not even the index of a MindRecord file of that name."""
+    """True if nothing is there yet, not even the index or the shards of a MindRecord of that name."""
     with reading(path, "a folder"):
-        return not any(path.iterdir()) if path.is_dir() else not (path.exists() or Path(f"{path}.db").exists())
+        if path.is_dir():
+            return not any(path.iterdir())
+        return not (path.exists() or Path(f"{path}.db").exists() or first_shard(path))
 
 
 def read_path(path: Path, dataset: str | None, options: Options) -> Graph:
     with reading(path, "a graph"):
-        if not path.exists():
+        existing = path if path.exists() else first_shard(path)
+        if existing is None:
             raise MindGCNError(f"{path} does not exist. Check the path.")
-        if path.is_file() and path.name.lower().endswith(ARCHIVE_SUFFIXES):
-            return _read_archive(path, dataset, options)
-        found, notes = _choose(path, dataset)
+        archive = _archive(existing, dataset)
+        return _read_archive(archive, dataset, options) if archive else _read_unpacked(existing, dataset, options)
+
+
+def _archive(path: Path, dataset: str | None) -> Path | None:
+    """`path` if it is an archive, or the one archive in a folder that holds no other graph."""
+    files = list(path.iterdir()) if path.is_dir() else [path]
+    archives = [file for file in files if file.name.lower().endswith(ARCHIVE_SUFFIXES) and file.is_file()]
+    if not archives or any(_levels(path)):
+        return None
+    named = [file for file in archives if file.name.partition(".")[0].lower() == (dataset or "").lower()] or archives
+    if len(named) > 1:
+        raise MindGCNError(f"{path} holds several archives, such as {min(named).name}. Give the path of one.")
+    return named[0]
+
+
+def _read_unpacked(path: Path, dataset: str | None, options: Options) -> Graph:
+    found, notes = _choose(path, dataset)
     options.allow_only(found.path, *found.format.options)
     reader = import_module(f".{found.format.module}", __package__)
     with reading(found.path, found.format.title):
@@ -80,7 +98,7 @@ def _read_archive(path: Path, dataset: str | None, options: Options) -> Graph:
         folder = Path(scratch, path.name.partition(".")[0] or "archive")
         unpack(path, folder)
         try:
-            return read_path(folder, dataset, options)
+            return _read_unpacked(folder, dataset, options)
         except MindGCNError as error:  # name the file as the user knows it
             raise MindGCNError(str(error).replace(str(folder), str(path))) from error
 
@@ -89,7 +107,7 @@ def _choose(path: Path, dataset: str | None) -> tuple[Found, tuple[str, ...]]:
     """The graph nearest to the top of `path`, or the nearest that is named `dataset`."""
     seen: list[Found] = []
     for level in _levels(path):
-        # The files of one Planetoid or LINQS set are one graph.
+        # The files of one Planetoid, LINQS or MindRecord set are one graph.
         graphs = list({(each.name, each.format, each.path.parent): each for each in level}.values())
         seen += graphs
         if dataset is not None:
@@ -130,9 +148,12 @@ def _levels(path: Path) -> Iterator[list[Found]]:
 
 def _recognise(path: Path) -> Found | None:
     if path.is_dir():
-        return Found(path.resolve().name, OGB, path) if any(path.glob("raw/num-node-list.csv*")) else None
+        is_ogb = any(path.glob("raw/num-node-*.csv*")) or (any(path.glob("raw/data.npz")) and (path / "split").exists())
+        return Found(path.resolve().name, OGB, path) if is_ogb else None
     if match := re.fullmatch(r"ind\.([^.]+)\.(x|y|tx|ty|allx|ally|graph|test\.index)", path.name):
         return Found(match[1], PLANETOID, path)
-    if path.suffix.lower() in BY_SUFFIX:
+    if is_mindrecord(path):
+        return Found(set_name(path), MINDRECORD, path)
+    if path.suffix.lower() in BY_SUFFIX and not path.name.endswith("_split.npz"):
         return Found(path.stem, BY_SUFFIX[path.suffix.lower()], path)
     return None

@@ -11,8 +11,9 @@ NODES = 500_000_000
 FREELY_DECLARED_NODES = 1_000_000  # beyond this, NODES_PER_VALUE applies as well
 NODES_PER_VALUE = 100
 FEATURES = 2**24
-CLASSES = 100_000
-NESTING = 100
+LABEL_CELLS = 2**30
+ATTRIBUTE_CELLS = 2**28
+XML_DEPTH = 100
 
 
 def check_unpacked(source: object, packed: int, unpacked: int) -> None:

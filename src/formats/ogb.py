@@ -1,0 +1,67 @@
+"""A node-property folder of the Open Graph Benchmark (Hu et al. 2020), in its CSV or its binary form."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..errors import MindGCNError
+from ..graph import Graph, Split
+from . import limits
+from .archives import unpack
+from .arrays import adjacency_from_edges, graph_from_arrays
+from .damage import reading
+from .npz import read_arrays
+
+
+def read(path: Path) -> Graph:
+    raw = path / "raw"
+    if (raw / "relations").exists() or (raw / "edge_index_dict.npz").exists():
+        raise MindGCNError(f"{path} has several types of node. Give the edges of one type with --edges.")
+    features: np.ndarray | None
+    labels: np.ndarray | None
+    if (raw / "data.npz").exists():
+        arrays, _ = read_arrays(raw / "data.npz")
+        counts, edges, features = arrays["num_nodes_list"], arrays["edge_index"].T, arrays.get("node_feat")
+        labels = read_arrays(raw / "node-label.npz")[0]["node_label"] if (raw / "node-label.npz").exists() else None
+    else:
+        counts, edges = _numbers(raw, "num-node-list"), _numbers(raw, "edge")
+        features = _numbers(raw, "node-feat", pl.Float32) if _file(raw, "node-feat") else None
+        labels = _numbers(raw, "node-label", pl.Float32) if _file(raw, "node-label") else None
+        if _file(raw, "num-edge-list") and len(edges) != (declared := _numbers(raw, "num-edge-list").sum()):
+            raise ValueError(f"it declares {declared:,} edges and holds {len(edges):,}")
+    if counts.size != 1:
+        raise MindGCNError(f"{path} holds {counts.size:,} graphs. Give a data set whose name starts with ogbn.")
+    limits.check_nodes(path, counts.item(), edges.size)
+
+    splits = tuple(
+        Split(*(_numbers(folder, part).ravel() for part in ("train", "valid", "test")))
+        for folder in sorted(path.glob("split/*"))
+        if folder.is_dir()
+    )
+    unused = sorted(file.name for pattern in ("edge-feat.*", "node_*", "edge_*") for file in raw.glob(pattern))
+    notes = (f"Left out {', '.join(unused)}.",) if unused else ()
+    adjacency = adjacency_from_edges(edges[:, 0], edges[:, 1], counts.item())
+    return graph_from_arrays(path.resolve().name, adjacency, features, labels, splits=splits, notes=notes)
+
+
+def _file(folder: Path, name: str) -> Path | None:
+    return next((file for file in (folder / f"{name}.csv", folder / f"{name}.csv.gz") if file.exists()), None)
+
+
+def _numbers(folder: Path, name: str, kind: type[pl.DataType] = pl.Int64) -> np.ndarray:
+    file = _file(folder, name)
+    if file is None:
+        raise MindGCNError(f"{folder / name}.csv.gz is missing. Unpack the whole data set again.")
+    with reading(file, "a table of numbers"), tempfile.TemporaryDirectory(prefix="mindgcn-") as scratch:
+        if file.suffix == ".gz":
+            unpack(file, Path(scratch))
+            file = Path(scratch, file.stem)
+        with file.open("rb") as stream:
+            width = stream.readline().count(b",") + 1
+        schema = {str(column): kind for column in range(width)}
+        table = pl.read_csv(file, has_header=False, schema=schema, glob=False, raise_if_empty=False)
+        if kind is pl.Int64:  # a blank row is no edge, but in the other tables it is a node's missing value
+            table = table.filter(pl.any_horizontal(pl.all().is_not_null()))
+        return table.to_numpy(order="c", writable=True)
