@@ -1,0 +1,161 @@
+"""Every setting, declared once: a field here is a flag, a key of a YAML file, and a keyword of `fit`."""
+
+import difflib
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any, get_args
+
+from .errors import MindGCNError
+
+
+def setting(default: Any, meaning: str, *choices: str, low: float = 0, high: float = math.inf) -> Any:
+    """A field that takes one of `choices`, or a number from `low` up to but not including `high`."""
+    return field(default=default, metadata={"meaning": meaning, "choices": choices, "low": low, "high": high})
+
+
+@dataclass(frozen=True)
+class ConfigGCN:
+    """The defaults are the settings of Kipf & Welling (2017), which are the `paper` preset."""
+
+    preset: str | None = setting(
+        None, "Where unnamed settings come from; paper on the citation sets, else auto", "paper", "auto", "best"
+    )
+
+    # The model
+    hidden1: int = setting(16, "Units in each hidden layer", low=1, high=16_385)
+    layers: int = setting(2, "Graph convolutions", low=1, high=129)
+    bias: bool = setting(False, "Add a bias in each layer")
+    skip: bool = setting(False, "Give each layer a linear path that bypasses the neighbours")
+    norm: str = setting("none", "Normalisation of hidden layers", "none", "layer", "batch")
+    head: bool = setting(False, "End with a linear layer after the convolutions")
+    hops: int = setting(1, "Reach of a convolution: 1 is Â, K > 1 is the mean of Â⁰..Âᴷ, 0 ignores the edges", high=65)
+    self_loop_weight: float = setting(1.0, "λ in A + λI", low=1e-6)
+    learn_self_loop: bool = setting(False, "Learn λ, starting from self_loop_weight")
+    directed: bool = setting(False, "Keep the direction of edges: a node hears only those that point to it")
+    row_normalize: bool = setting(True, "Divide count features by their sum per node")
+
+    # Training
+    learning_rate: float = setting(0.01, "Step size", low=1e-12)
+    epochs: int = setting(200, "Most passes over the training nodes", low=1)
+    early_stopping: int = setting(10, "Stop after this many epochs without improvement; 0 is off")
+    monitor: str = setting("loss", "The validation figure that picks the best epoch", "loss", "accuracy")
+    optimizer: str = setting("adam", "Adam, or SGD with momentum", "adam", "sgd")
+    momentum: float = setting(0.9, "Momentum of SGD", high=1)
+    weight_decay: float = setting(5e-4, "Strength of the L2 penalty")
+    decay_layers: str = setting("first", "The layers under that penalty", "first", "all")
+    dropout: float = setting(0.5, "Share of hidden values dropped", high=1)
+    input_dropout: float | None = setting(None, "Share of feature values dropped; by default as dropout", high=1)
+    node_dropout: float = setting(0.0, "Share of nodes silenced in each convolution", high=1)
+    edge_dropout: float = setting(0.0, "Share of edges dropped in each convolution", high=1)
+    consistency: float = setting(0.0, "Weight of the loss that makes dropout samples agree on all nodes")
+    samples: int = setting(2, "Dropout samples that the consistency loss compares", low=1, high=17)
+    sharpening: float = setting(0.5, "Temperature of their common target; lower is more decisive", low=0.01)
+    class_weights: bool = setting(False, "Weigh each class equally in the loss, however few nodes it has")
+    batch_size: int | None = setting(None, "Training nodes per step; 0 is the whole graph; by default by memory")
+    fanout: int = setting(10, "Neighbours sampled per node and layer in a mini-batch; 0 is all")
+    seed: int = setting(123, "Seed of the weights, dropout and sampling", high=2**31)
+    runs: int = setting(1, "Train this many consecutive seeds, and report mean and deviation", low=1)
+
+    # The split
+    split_file: str | None = setting(None, "A table of id and split, or an .npz of indices or masks")
+    split_index: int = setting(0, "Which of the source's splits, or which random one")
+    train_nodes_num: int | None = setting(None, "Number of training nodes", low=1)
+    eval_nodes_num: int | None = setting(None, "Number of validation nodes", low=1)
+    test_nodes_num: int | None = setting(None, "Number of test nodes")
+
+    # Where and how
+    device_target: str = setting("auto", "Device; auto takes the best one present", "auto", "Ascend", "GPU", "CPU")
+    device_id: int | None = setting(None, "Which card; by default the one that the job was given, or 0")
+    precision: str = setting("auto", "auto is fp16 on Ascend and GPU, fp32 on CPU", "auto", "fp16", "fp32")
+    aggregation: str = setting("auto", "Body of the sparse product", "auto", "compiled", "portable", "dense")
+
+    # Outputs
+    output_dir: str | None = setting(None, "The run folder; the command's default is a new one under train/")
+    resume: bool = setting(False, "Continue the run in output_dir, or the latest one")
+    save_TSNE: bool = setting(True, "Draw the t-SNE animation into the run folder")
+    report: bool = setting(True, "Write report.html into the run folder")
+
+    def __post_init__(self) -> None:
+        for name, value in checked(vars(self)).items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def feature_dropout(self) -> float:
+        return self.dropout if self.input_dropout is None else self.input_dropout
+
+    @property
+    def needs_whole_graph(self) -> bool:
+        """Whether a node's result in training depends on more than one ring of neighbours per layer."""
+        return self.norm == "batch" or self.consistency > 0 or self.hops > 1
+
+
+FIELDS: dict[str, Field] = {declared.name: declared for declared in fields(ConfigGCN)}
+
+# These say where a run goes, not what it learns, so they are neither stored with a model nor compared on resuming.
+LOCAL_SETTINGS = ("device_target", "device_id", "output_dir", "resume", "save_TSNE", "report")
+
+
+def kind_of(declared: Field) -> Any:
+    """bool, int, float or str."""
+    return (get_args(declared.type) or (declared.type,))[0]
+
+
+def checked(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in their declared types, from text or values, or an error that names the one at fault."""
+    for name in settings:
+        if name not in FIELDS:
+            close = difflib.get_close_matches(str(name), FIELDS, n=1)
+            way_out = f"Did you mean {close[0]}?" if close else "`mindgcn train --help` lists them."
+            raise MindGCNError(f"There is no setting called {name}. {way_out}")
+    return {name: _parse(FIELDS[name], value) for name, value in settings.items()}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings that a YAML file names."""
+    import yaml
+
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+        if not isinstance(settings, dict):
+            raise MindGCNError("Write one `name: value` on each line.")
+        return checked(settings)
+    except OSError as error:
+        raise MindGCNError(f"Cannot read {path}: {error.strerror}. Check --config_path.") from error
+    except yaml.YAMLError as error:
+        raise MindGCNError(f"{path} is not valid YAML: {' '.join(str(error).split())}. Correct it there.") from error
+    except MindGCNError as error:
+        raise MindGCNError(f"{path}: {error}") from error
+
+
+def _parse(declared: Field, value: Any) -> Any:
+    kind, rules = kind_of(declared), declared.metadata
+    if value is None and get_args(declared.type):
+        return None
+    if kind is bool or rules["choices"]:
+        options = (True, False) if kind is bool else rules["choices"]
+        for option in options:
+            if str(option).lower() == str(value).lower():
+                return option
+        expected = " or ".join(map(str, options))
+    elif kind is str:
+        if isinstance(value, str | os.PathLike):
+            return os.fspath(value)
+        expected = "a path"
+    else:
+        number = _number(value)
+        if rules["low"] <= number < rules["high"] and kind(number) == number:
+            return kind(number)
+        expected = f"{'a whole' if kind is int else 'a'} number of at least {rules['low']}"
+        expected += f" and below {rules['high']}" if rules["high"] < math.inf else ""
+    raise MindGCNError(f"{declared.name} cannot be {value!r}. Give {expected}.")
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value) if isinstance(value, str | numbers.Real) and not isinstance(value, bool) else math.nan
+    except ValueError:
+        return math.nan

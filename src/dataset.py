@@ -1,0 +1,122 @@
+"""A graph made ready for the network: prepared features, Â, the split, and batches of tensors cut from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .config import ConfigGCN
+from .features import Preparation, fit_preparation
+from .framework import Tensor
+from .graph import Graph, Matrix, Split, without_self_loops
+from .sparse import packed
+from .sparse.blocks import BlockCutter
+from .sparse.product import Stored, as_tensor, row_count, store
+
+
+class Batch(NamedTuple):
+    inputs: tuple  # the network's arguments: blocks, features and, to learn λ, degrees
+    labels: Tensor
+    weights: Tensor
+
+
+class Field(NamedTuple):
+    """What some nodes' results depend on: the input nodes, with those nodes first, and a block for each layer."""
+
+    nodes: np.ndarray
+    blocks: Sequence[sparse.csr_array]
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedGraph:
+    """A graph as a model with these settings sees it. Labels play no part."""
+
+    config: ConfigGCN
+    features: Matrix
+    cutter: BlockCutter
+
+    @classmethod
+    def of(cls, graph: Graph, preparation: Preparation, config: ConfigGCN) -> "PreparedGraph":
+        # A self-loop in the data gives way to the model's own, so that every node has the same one.
+        heard = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
+        cutter = BlockCutter(heard, None if config.learn_self_loop else config.self_loop_weight)
+        return cls(config, preparation.apply(graph), cutter)
+
+    @property
+    def num_nodes(self) -> int:
+        return self.features.shape[0]
+
+    def field(self, wanted: np.ndarray, *, whole: bool = False, fanout: int = 0, seed: int = 0) -> Field:
+        """The receptive field of the wanted nodes. `whole` keeps every node in every layer."""
+        if whole or self.config.hops > 1:
+            wanted = np.concatenate([wanted, np.setdiff1d(np.arange(self.num_nodes), wanted)])
+        return Field(*self.cutter.cut(wanted, self.config.layers if self.config.hops else 0, fanout, seed))
+
+    def fixed_inputs(self, field: Field, *, for_gradient: bool) -> tuple:
+        """The network's arguments for a field that is used in every epoch."""
+        features, blocks = self.features[field.nodes], list(field.blocks)
+        if blocks and isinstance(features, np.ndarray) and _first_propagation_is_constant(self.config, for_gradient):
+            block = packed.pack(blocks.pop(0), with_transpose=False)
+            propagated = np.empty((len(block), features.shape[1]), np.float32)
+            packed.multiply(block, features, propagated)
+            features = propagated
+        distinct = {id(block): block for block in blocks}
+        stored = {key: self.store(block, for_gradient) for key, block in distinct.items()}
+        return [stored[id(block)] for block in blocks], self.store(features, for_gradient), *self.degrees(field.nodes)
+
+    def store(self, matrix: Matrix, for_gradient: bool, room: int = 0) -> Stored:
+        kind = np.float16 if self.config.precision == "fp16" else np.float32
+        return store(matrix, self.config.aggregation, kind, for_gradient=for_gradient, room=room)
+
+    def degrees(self, nodes: np.ndarray) -> tuple[Tensor, ...]:
+        return (as_tensor(self.cutter.degrees[nodes, None], np.float32),) if self.config.learn_self_loop else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    graph: Graph
+    split: Split
+    preparation: Preparation
+    prepared: PreparedGraph
+
+    @classmethod
+    def of(cls, graph: Graph, split: Split, config: ConfigGCN, preparation: Preparation | None = None) -> "Dataset":
+        preparation = preparation or fit_preparation(graph, row_normalize=config.row_normalize)
+        return cls(graph, split, preparation, PreparedGraph.of(graph, preparation, config))
+
+    @property
+    def labels(self) -> np.ndarray:
+        assert self.graph.labels is not None  # or there would be no split
+        return self.graph.labels
+
+    def training_weights(self) -> np.ndarray:
+        """(N,) how much each training node counts: 1 on average, and more in a rare class if the settings ask."""
+        weights, train = np.zeros(self.graph.num_nodes, np.float32), self.split.train
+        weights[train] = 1
+        if self.prepared.config.class_weights:
+            member = (
+                self.labels[train] if self.graph.multi_label else np.eye(self.graph.num_classes)[self.labels[train]]
+            )
+            rarity = np.maximum((member / np.maximum(member.sum(axis=0), 1)).max(axis=1), 1 / len(train))
+            weights[train] = rarity / rarity.mean()
+        return weights
+
+    def batch(self, inputs: tuple, nodes: np.ndarray, weights: np.ndarray) -> Batch:
+        """Only the labels of `nodes` are read. Any further rows that the network returns get no weight."""
+        blocks, features = inputs[:2]
+        rows = row_count(blocks[-1] if blocks else features)
+        kind: Any = np.float32 if self.graph.multi_label else np.int32
+        labels = as_tensor(padded(self.labels[nodes], rows), kind)
+        return Batch(inputs, labels, as_tensor(padded(weights, rows), np.float32))
+
+
+def padded(array: np.ndarray, rows: int) -> np.ndarray:
+    return np.pad(array, [(0, rows - len(array))] + [(0, 0)] * (array.ndim - 1))
+
+
+def _first_propagation_is_constant(config: ConfigGCN, training: bool) -> bool:
+    """Whether Â · X can be computed once, because nothing random or learned comes before it or needs X itself."""
+    random = training and (config.feature_dropout or config.node_dropout or config.edge_dropout)
+    return config.hops == 1 and not (random or config.learn_self_loop or config.skip)

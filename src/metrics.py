@@ -1,0 +1,118 @@
+"""Loss and accuracy, and the two steps built on them: scoring a batch, and learning from it.
+
+A batch is (inputs, labels, weights). `inputs` are the network's arguments. `weights`, (R,), is each node's share of the
+loss, and is zero for the rows that are only padding or have no label to learn from.
+"""
+
+from collections.abc import Callable
+
+from .config import ConfigGCN
+from .framework import Tensor, ms, nn, ops
+from .gcn import GCN
+
+SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
+LOSS_SCALE, LOSS_SCALE_WINDOW = 2**15, 100
+
+
+class Loss(nn.Cell):
+    """Weighted cross-entropy: over the classes for labels (R,), and of each class on its own for labels (R, C)."""
+
+    def construct(self, logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        if labels.ndim == 2:
+            losses = ops.relu(logits) - logits * labels + ops.log1p(ops.exp(-ops.abs(logits)))
+        else:
+            losses = -ops.gather_elements(ops.log_softmax(logits), 1, ops.expand_dims(labels, 1))
+        return ops.sum(losses * ops.expand_dims(weights, 1))
+
+
+class Accuracy(nn.Cell):
+    """The share of right predictions among the rows with weight. A multi-label node needs every class right."""
+
+    def construct(self, logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        if labels.ndim == 2:
+            right = ops.sum(ops.abs((logits > 0).astype(ms.float32) - labels), 1) == 0
+        else:
+            right = ops.Argmax(1, ms.int32)(logits) == labels
+        counted = ops.sign(weights)
+        return ops.sum(right.astype(ms.float32) * counted) / ops.maximum(ops.sum(counted), 1.0)
+
+
+class LossAccuracyWrapper(nn.Cell):
+    """A batch's loss and accuracy as one tensor, without dropout."""
+
+    def __init__(self, network: GCN) -> None:
+        super().__init__(auto_prefix=False)
+        self.network, self.loss, self.accuracy = network, Loss(), Accuracy()
+
+    def construct(self, inputs: tuple, labels: Tensor, weights: Tensor) -> Tensor:
+        logits = self.network(*inputs)
+        return ops.stack([self.loss(logits, labels, weights), self.accuracy(logits, labels, weights)])
+
+
+class TrainNetWrapper(nn.Cell):
+    """One update from a batch. Returns the loss and accuracy of the same forward pass as one tensor.
+
+    `combine` turns this worker's gradients into those of all workers.
+    """
+
+    def __init__(self, network: GCN, config: ConfigGCN, combine: Callable[[tuple], tuple] | None = None) -> None:
+        super().__init__(auto_prefix=False)
+        self.network, self.loss, self.accuracy, self.combine = network, Loss(), Accuracy(), combine
+        self.consistency, self.sharpening = config.consistency, config.sharpening
+        self.samples = config.samples if config.consistency else 1
+        self.optimizer = _optimizer(network, config)
+        # Small gradients vanish in fp16, so the loss is scaled up as far as it goes without overflow.
+        self.scaler = ms.amp.DynamicLossScaler(LOSS_SCALE, 2, LOSS_SCALE_WINDOW) if config.precision == "fp16" else None
+        self.gradient = ms.grad(self.objective, None, self.optimizer.parameters, has_aux=True)
+
+    def construct(self, inputs: tuple, labels: Tensor, weights: Tensor, seed: Tensor) -> Tensor:
+        gradients, (figures,) = self.gradient(inputs, labels, weights, seed)
+        if self.combine is not None:
+            gradients = self.combine(gradients)
+        if self.scaler is None:
+            self.optimizer(gradients)
+            return figures
+        finite = ms.amp.all_finite(gradients)
+        if finite:
+            self.optimizer(self.scaler.unscale(gradients))
+        self.scaler.adjust(finite)
+        return figures
+
+    def objective(self, inputs: tuple, labels: Tensor, weights: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
+        samples = [self.network(*inputs, seed=seed)]
+        loss = self.loss(samples[0], labels, weights)
+        for sample in range(1, self.samples):
+            samples.append(self.network(*inputs, seed=seed + sample * SAMPLE_STRIDE))
+            loss = loss + self.loss(samples[sample], labels, weights)
+        if self.consistency:
+            loss = loss / self.samples + self.consistency * self.disagreement(samples)
+        figures = ops.stack([loss, self.accuracy(samples[0], labels, weights)])
+        return loss if self.scaler is None else self.scaler.scale(loss), figures
+
+    def disagreement(self, samples: list[Tensor]) -> Tensor:
+        """Mean squared distance of each sample's probabilities from their sharpened mean (Feng et al. 2020)."""
+        probabilities = ops.softmax(ops.stack(samples), -1)  # (samples, R, C)
+        target = ops.stop_gradient(ops.softmax(ops.log(ops.mean(probabilities, 0) + 1e-12) / self.sharpening, -1))
+        return ops.sum(ops.square(probabilities - target)) / (self.samples * target.shape[0])
+
+    def state(self) -> list[ms.Parameter]:
+        """Everything that an update changes."""
+        found = [*self.network.get_parameters(), *self.optimizer.get_parameters()]
+        if self.scaler is not None:
+            found += [self.scaler.scale_value, self.scaler.counter]
+        return list({id(parameter): parameter for parameter in found}.values())
+
+
+def _optimizer(network: GCN, config: ConfigGCN) -> nn.Optimizer:
+    """Weight decay adds `weight_decay · W` to the gradient, as a term ½ · weight_decay · ‖W‖² in the loss would."""
+    penalised = network.layers[0] if config.decay_layers == "first" else network
+    decayed = [parameter for parameter in penalised.trainable_params() if parameter is not network.log_self_loop]
+    names = {parameter.name for parameter in decayed}
+    others = [parameter for parameter in network.trainable_params() if parameter.name not in names]
+    groups = (
+        [{"params": decayed, "weight_decay": config.weight_decay}] if config.weight_decay else [{"params": decayed}]
+    )
+    groups += [{"params": others}] if others else []
+    if config.optimizer == "sgd":
+        return nn.Momentum(groups, config.learning_rate, config.momentum)
+    return nn.Adam(groups, config.learning_rate)

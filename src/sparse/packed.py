@@ -1,0 +1,154 @@
+"""A sparse matrix in one array, and the CPU kernels that work on it.
+
+Each tensor that enters a compiled step costs as much as several operators, so one array holds everything:
+
+    MAGIC, rows, columns, stored values, sides | offsets, indices, values | the same for the transpose, if sides is 2
+
+It is padded and shaped to (rows, anything), so that it tells its number of rows as a dense matrix does.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from ..compiling import kernel
+from . import simd
+from .masks import kept
+from .simd import LANES
+from .threads import in_parts
+
+MAGIC = 0x6D47434E
+HEADER = 5
+CACHED_VALUES = 1 << 18  # a dense operand larger than this has left the near caches, and is worth prefetching
+LOOKAHEAD = 8
+
+
+def pack(matrix: sparse.csr_array, *, with_transpose: bool, room: int = 0) -> np.ndarray:
+    """Matrices of one shape, packed with the same `room` for stored values, give arrays of one shape."""
+    rows, columns = matrix.shape
+    sides = [matrix, matrix.tocsc()] if with_transpose else [matrix]
+    size = HEADER + sum(len(side.indptr) + 2 * max(room, matrix.nnz) for side in sides)
+    packed = np.zeros((rows, -(-size // rows)), np.uint32)
+    packed.reshape(-1)[:HEADER] = MAGIC, rows, columns, matrix.nnz, len(sides)
+    for transposed, side in enumerate(sides):
+        offsets, indices, values = _arrays(packed.reshape(-1), bool(transposed))
+        offsets[:], indices[:], values[:] = side.indptr, side.indices, side.data
+    return packed
+
+
+def multiply(packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool = False) -> None:
+    """out = matrix · dense, or its transpose · dense."""
+    flat = packed.reshape(-1)
+    magic, rows, columns, stored, sides = flat[:HEADER].tolist()
+    shape = (columns, rows) if transposed else (rows, columns)
+    if magic != MAGIC or sides <= transposed or shape != (len(out), len(dense)):
+        raise ValueError(f"Cannot multiply this packed matrix of shape {shape} by {dense.shape}")
+    in_parts(_multiply, stored * max(dense.shape[1], LANES) // 4, flat, transposed, dense, out)
+
+
+@kernel
+def drop(packed: np.ndarray, seed: int, limit: int, gain: float, out: np.ndarray) -> None:
+    """Copy the matrix with the dropped values zeroed and the others multiplied by `gain`."""
+    flat, result = packed.reshape(-1), out.reshape(-1)
+    for position in range(len(flat)):
+        result[position] = flat[position]
+    columns, scale = np.int64(flat[2]), np.float32(gain)
+    for side in range(flat[4]):
+        offsets, indices, values = _arrays(result, side == 1)
+        outer, inner = (1, columns) if side == 1 else (columns, 1)
+        for row in range(len(offsets) - 1):
+            for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                values[entry] *= scale * np.float32(kept(row * outer + indices[entry] * inner, seed, limit))
+
+
+@kernel
+def _arrays(flat: np.ndarray, transposed: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, columns, stored = np.int64(flat[1]), np.int64(flat[2]), np.int64(flat[3])
+    start = HEADER + (rows + 1 + 2 * stored if transposed else 0)
+    middle = start + (columns if transposed else rows) + 1
+    end = middle + stored
+    return flat[start:middle], flat[middle:end], flat[end : end + stored].view(np.float32)
+
+
+@kernel
+def _multiply(flat: np.ndarray, transposed: bool, dense: np.ndarray, out: np.ndarray, part: int, parts: int) -> None:
+    offsets, indices, values = _arrays(flat, transposed)
+    rows, width = out.shape
+    # Threads share the stored values evenly, not the rows, whose lengths are skewed.
+    first = np.searchsorted(offsets, len(values) * part // parts)
+    last = rows if part == parts - 1 else np.searchsorted(offsets, len(values) * (part + 1) // parts)
+    source, target = dense.reshape(-1), out.reshape(-1)
+    if width < LANES:
+        _narrow_rows(offsets, indices, values, source, target, width, first, last)
+    else:
+        _wide_rows(offsets, indices, values, source, target, width, first, last)
+
+
+@kernel
+def _narrow_rows(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    width: int,
+    first: int,
+    last: int,
+) -> None:
+    """A row is less than a vector. Its spare lanes read the next row and are overwritten by it, so pad both ends."""
+    padded = np.zeros(len(source) + LANES, np.float32)
+    for position in range(len(source)):
+        padded[position] = source[position]
+    sums = np.empty((last - first) * width + LANES, np.float32)
+    for row in range(first, last):
+        total = simd.zeros()
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            total = simd.add_scaled(total, values[entry], padded, indices[entry] * width)
+        simd.store(sums, (row - first) * width, total)
+    own = target[first * width : last * width]
+    for position in range(len(own)):
+        own[position] = sums[position]
+
+
+@kernel
+def _wide_rows(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    width: int,
+    first: int,
+    last: int,
+) -> None:
+    """Sum one, two or four vectors of a row at a time. The last ones overlap those before rather than overrun."""
+    far = len(source) > CACHED_VALUES
+    final = np.uint64(max(len(values) - 1, 0))
+    for row in range(first, last):
+        start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        if width == LANES:
+            a = simd.zeros()
+            for entry in range(start, stop):
+                a = simd.add_scaled(a, values[entry], source, indices[entry] * width)
+            simd.store(target, row * width, a)
+            continue
+        for column in range(0, width, 4 * LANES):
+            at_a, at_b = min(column, width - LANES), min(column + LANES, width - LANES)
+            at_c, at_d = min(column + 2 * LANES, width - LANES), min(column + 3 * LANES, width - LANES)
+            all_four = width - column > 2 * LANES
+            a = b = c = d = simd.zeros()
+            for entry in range(start, stop):
+                if far and column == 0:
+                    ahead = indices[min(entry + np.uint64(LOOKAHEAD), final)] * width
+                    for line in range(0, width, LANES):
+                        simd.prefetch(source, ahead + line)
+                base, value = indices[entry] * width, values[entry]
+                a = simd.add_scaled(a, value, source, base + at_a)
+                b = simd.add_scaled(b, value, source, base + at_b)
+                if all_four:
+                    c = simd.add_scaled(c, value, source, base + at_c)
+                    d = simd.add_scaled(d, value, source, base + at_d)
+            simd.store(target, row * width + at_a, a)
+            simd.store(target, row * width + at_b, b)
+            if all_four:
+                simd.store(target, row * width + at_c, c)
+                simd.store(target, row * width + at_d, d)
