@@ -1,1 +1,49 @@
-"""A Graph Convolutional Network on MindSpore: from a graph to a class for each of its nodes."""
+"""A Graph Convolutional Network on MindSpore: from a graph to a class for each of its nodes.
+
+run = mindgcn.fit(mindgcn.load("cora"), hidden1=32)
+run.test_accuracy; run.model.predict(other_graph); run.save("out")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .config import ConfigGCN as ConfigGCN
+    from .errors import MindGCNError as MindGCNError
+    from .formats import load as load
+    from .gcn import GCN as GCN
+    from .gcn import GraphConvolution as GraphConvolution
+    from .graph import Graph as Graph
+    from .graph import Split as Split
+    from .model import Model as Model
+    from .model import load_model as load_model
+    from .pipeline import evaluate as evaluate
+    from .pipeline import fit as fit
+    from .run import Run as Run
+
+# Each name is imported on first use, so that `--help` does not wait for MindSpore.
+_HOMES = {
+    "ConfigGCN": "config",
+    "MindGCNError": "errors",
+    "load": "formats",
+    "GCN": "gcn",
+    "GraphConvolution": "gcn",
+    "Graph": "graph",
+    "Split": "graph",
+    "Model": "model",
+    "load_model": "model",
+    "evaluate": "pipeline",
+    "fit": "pipeline",
+    "Run": "run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,7 +16,13 @@ from ..progress import log
 COMMANDS = {
     "train": "Train, test, and write a run folder",
     "convert": "Turn any input into MindRecord",
+    "predict": "Give each node of a graph a class, with a saved model",
+    "evaluate": "Score a saved model",
+    "export": "Write a saved model as MINDIR or ONNX",
+    "tune": "Search settings on the validation nodes, then train the winner",
     "inspect": "Describe and draw a graph",
+    "compare": "Set the GCN beside simpler methods",
+    "doctor": "Check this machine's device against a reference",
 }
 
 
@@ -42,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = import_module(f".{name}", __name__)  # only the one that runs, so that start-up stays short
     parser = Parser(f"mindgcn {name}", description=COMMANDS[name], allow_abbrev=False)
     command.add_arguments(parser)
+    parser.set_defaults(command_line=shlex.join(["mindgcn", *words]))
     console = Console()
     log.addHandler(console)
     log.setLevel(logging.INFO)

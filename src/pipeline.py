@@ -1,0 +1,173 @@
+"""From a graph to a run: split, choose settings, prepare, train, save, draw."""
+
+import os
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import interrupts
+from .calibration import fit_temperature
+from .config import ConfigGCN, checked, read_settings
+from .dataset import Dataset
+from .errors import MindGCNError
+from .evaluation import known_nodes, labels_in_terms_of, score_test_nodes, unseen_nodes
+from .formats import load
+from .graph import Graph, Split
+from .leakage import find_giveaways
+from .model import Model
+from .progress import log
+from .report.findings import Findings, Snapshot, sample_nodes
+from .run import Run, summarize
+from .run_folder import RESUME, open_run_folder
+from .runtime.device import on_device, use_device
+from .splitting import choose_split
+from .training.loop import Diverged, Progress
+from .training.presets import choose_settings
+from .training.resuming import Journal, checksum
+from .training.seeds import Seeds
+from .training.workers import Team
+
+
+def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings: Any) -> Run:
+    """Train on a Graph, or on anything else that `load` takes. Every field of `ConfigGCN` is a keyword.
+
+    Keywords override the YAML file `config_path`, which overrides the preset. Nothing is written without `output_dir`.
+    """
+    given = (read_settings(Path(config_path)) if config_path else {}) | checked(settings)
+    keywords = "".join(f", {name}={value!r}" for name, value in given.items() if name not in ("output_dir", "resume"))
+    graph = load(graph)
+    wanted = given.get("output_dir") or given.get("resume")
+    folder = open_run_folder(given.get("output_dir"), given.get("resume", False)) if wanted else None
+    return run_training(graph, given, folder, f"mindgcn.fit(graph{keywords})")
+
+
+def run_training(
+    graph: Graph, given: dict[str, Any], folder: Path | None, command: str, team: Team | None = None
+) -> Run:
+    """`given` are the checked settings that the user named, and `folder` comes from `open_run_folder`."""
+    checkpoint = folder / RESUME if folder else None
+    try:
+        with interrupts.deferred():
+            run = _train(graph, given, checkpoint, command, team or Team())
+            if folder and checkpoint:
+                run.write_results(folder)
+                checkpoint.unlink(missing_ok=True)
+                log.info("Saved the model, metrics and predictions in %s", folder)
+    except KeyboardInterrupt:
+        if checkpoint and checkpoint.exists():
+            raise KeyboardInterrupt(f"To continue, repeat the command with --resume --output_dir {folder}") from None
+        raise
+    if folder:
+        run.draw(folder)
+    return run
+
+
+def split_for(graph: Graph, config: ConfigGCN) -> Split:
+    """The split that these settings ask for, once it is clear that no column gives the label away."""
+    if config.split_file:
+        from .formats.table_split import read_split
+
+        graph = replace(graph, splits=read_split(Path(config.split_file), graph))
+    sizes = {name: getattr(config, name) for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num")}
+    split = choose_split(graph, split_index=config.split_index, **sizes)
+    if giveaways := find_giveaways(graph, split.train):
+        raise MindGCNError(
+            f"{graph.name}: the label can be read straight from {', '.join(giveaways)}, so any score would be empty. "
+            f"Add --ignore {' '.join(giveaways)}."
+        )
+    return split
+
+
+def evaluate(model: Model, graph: Any) -> dict[str, float]:
+    """Test figures on the training run's test nodes or, on another graph, on its own."""
+    graph, started = load(graph), time.perf_counter()
+    labels = labels_in_terms_of(graph, model.class_names, model.multi_label)
+    nodes, which = unseen_nodes(graph, labels, model.known)
+    if len(nodes) == 0:
+        raise MindGCNError(f"The model has learned from every labelled node of {graph.name}. Give it new labels.")
+    logits = model.outputs(graph).logits
+    log.info("Scoring the %s %s.", f"{len(nodes):,}", which)
+    return score_test_nodes(logits[nodes], labels[nodes], model.temperature, started)
+
+
+def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command: str, team: Team) -> Run:
+    journal = Journal.load(checkpoint, given) if checkpoint and checkpoint.exists() else None
+    asked = journal.config if journal else ConfigGCN(**given)
+    use_device(asked.device_target, asked.device_id)
+    split = split_for(graph, asked)
+    _describe(graph, split)
+
+    config, reasons = (journal.config, journal.reasons) if journal else choose_settings(graph, split, given, team)
+    config = on_device(config, graph.num_nodes)
+    dataset = Dataset.of(graph, split, config)
+    where = f"Device: {config.device_target} {config.device_id}, {config.precision}, {config.aggregation} aggregation."
+    for line in (*dataset.preparation.notes, *reasons, where):
+        log.info("%s", line)
+
+    if journal is None:
+        journal = Journal(config, reasons, checksum(dataset) if checkpoint else 0)
+    elif journal.data != checksum(dataset):
+        raise MindGCNError(f"{checkpoint} was started on other data. Name the same graph, or start a new run.")
+    elif journal.current:
+        log.info("Resuming seed %d after epoch %d.", journal.current.seed, len(journal.current.history))
+
+    seeds = Seeds(dataset, journal, checkpoint, team)
+    try:
+        seeds.train()
+    except Diverged as error:
+        if not (checkpoint and (so_far := journal.first or journal.current) and so_far.best_epoch):
+            raise
+        _model(dataset, so_far, seeds.first_outputs(so_far).logits).save(checkpoint.parent)
+        raise Diverged(f"{error} The best weights before that are in {checkpoint.parent}.") from None
+    return _finished(dataset, journal, seeds, command)
+
+
+def _describe(graph: Graph, split: Split) -> None:
+    sizes = ", ".join(f"{len(nodes):,} {part}" for part, nodes in split.parts().items())
+    counts = f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {graph.num_classes} classes"
+    for line in (f"{graph.name}: {counts}; {sizes}.", *graph.notes):
+        log.info("%s", line)
+
+
+def _model(dataset: Dataset, progress: Progress, logits: np.ndarray) -> Model:
+    graph, split = dataset.graph, dataset.split
+    return Model(
+        dataset.prepared.config,
+        graph.class_names,
+        graph.multi_label,
+        dataset.preparation,
+        progress.best_weights,
+        fit_temperature(logits[split.val], dataset.labels[split.val]),
+        known_nodes(graph, split, dataset.labels),
+    )
+
+
+def _finished(dataset: Dataset, journal: Journal, seeds: Seeds, command: str) -> Run:
+    first, metrics = journal.first, summarize(journal.results)
+    assert first is not None
+    if "test_accuracy_std" in metrics:
+        mean, deviation = metrics["test_accuracy"], metrics["test_accuracy_std"]
+        log.info("Test accuracy over %d seeds: mean= %.5f std= %.5f", len(journal.results), mean, deviation)
+
+    outputs, sample = seeds.first_outputs(first), sample_nodes(dataset.graph)
+    model = _model(dataset, first, outputs.logits)
+    snapshots = [snapshot for snapshot in journal.snapshots if snapshot.epoch < first.best_epoch]
+    findings = Findings(
+        graph=dataset.graph,
+        split=dataset.split,
+        features=dataset.prepared.features,
+        probabilities=model.probabilities(outputs.logits),
+        embeddings=outputs.embeddings,
+        history={name: [getattr(epoch, name) for epoch in first.history] for name in first.best._fields[:-1]},
+        best_epoch=first.best_epoch,
+        metrics=metrics,
+        settings=asdict(model.config),
+        reasons=journal.reasons,
+        command=command,
+        sample=sample,
+        snapshots=[*snapshots, Snapshot(first.best_epoch, first.best.val_acc, outputs.embeddings[sample])],
+    )
+    return Run(model, findings)

@@ -1,0 +1,115 @@
+"""Where an epoch's batches come from: one fixed batch for the whole graph, or sampled mini-batches."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from ..dataset import Batch, Dataset, Field, padded
+from ..graph import Matrix
+from .workers import Team
+
+AHEAD = 2  # batches that the sampler keeps ready
+PROBES = 8
+
+
+class Batches(Protocol):
+    def __len__(self) -> int:
+        """Steps per epoch."""
+
+    def epoch(self, seed: int) -> Iterator[tuple[Batch, int]]:
+        """Each batch, with the number of nodes that it scores."""
+
+
+class WholeGraph:
+    """The exact receptive field of some nodes, cut once."""
+
+    def __init__(self, dataset: Dataset, nodes: np.ndarray, weights: np.ndarray, training: bool) -> None:
+        prepared = dataset.prepared
+        field = prepared.field(nodes, whole=training and prepared.config.needs_whole_graph)
+        inputs = prepared.fixed_inputs(field, for_gradient=training)
+        self._only = dataset.batch(inputs, nodes, weights[nodes] / len(nodes)), len(nodes)
+
+    def __len__(self) -> int:
+        return 1
+
+    def epoch(self, seed: int) -> Iterator[tuple[Batch, int]]:
+        yield self._only
+
+
+class MiniBatches:
+    """Shuffled nodes with sampled neighbours, cut by a thread that runs ahead of the step.
+
+    Every batch is padded to the same sizes, since a new shape would recompile the step. A step covers `batch_size`
+    nodes for each worker of the team, and the weights of all workers' nodes together average the loss.
+    """
+
+    def __init__(self, dataset: Dataset, nodes: np.ndarray, weights: np.ndarray, training: bool, team: Team) -> None:
+        self.dataset, self.nodes, self.weights, self.training, self.team = dataset, nodes, weights, training, team
+        self.config = dataset.prepared.config
+        self.batch_size = min(self.config.batch_size or len(nodes), math.ceil(len(nodes) / team.size))
+        draws = np.random.default_rng(0)
+        probes = [self._field(draws.choice(nodes, self.batch_size, replace=False), seed) for seed in range(PROBES)]
+        sizes = np.array([self._sizes(field) for field in probes])
+        self.room = self._within_graph(sizes.max(axis=0) + 6 * sizes.std(axis=0))
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.nodes) / (self.batch_size * self.team.size))
+
+    def epoch(self, seed: int) -> Iterator[tuple[Batch, int]]:
+        # Validation draws the same batches every time, so that its figure moves only with the weights.
+        draws = np.random.default_rng(seed if self.training else 0)
+        order, stride = draws.permutation(self.nodes), self.batch_size * self.team.size
+        ready: deque[Future] = deque()
+        with ThreadPoolExecutor(1, thread_name_prefix="mindgcn-sampler") as sampler:
+            for start in range(0, len(order), stride):
+                ready.append(sampler.submit(self._batch, order[start : start + stride], int(draws.integers(2**31))))
+                if len(ready) > AHEAD:
+                    yield ready.popleft().result()
+            while ready:
+                yield ready.popleft().result()
+
+    def _field(self, nodes: np.ndarray, seed: int) -> Field:
+        return self.dataset.prepared.field(nodes, fanout=self.config.fanout, seed=seed)
+
+    def _sizes(self, field: Field) -> list[list[int]]:
+        """Rows and stored values of the features, then of each block."""
+        features = self.dataset.prepared.features
+        stored = 0 if isinstance(features, np.ndarray) else int(np.diff(features.indptr)[field.nodes].sum())
+        return [[len(field.nodes), stored], *([block.shape[0], block.nnz] for block in field.blocks)]
+
+    def _within_graph(self, sizes: np.ndarray) -> np.ndarray:
+        room = np.ceil(sizes).astype(np.int64)
+        # A block's rows are the first of its columns, so no level may have more room than the one that it reads.
+        room[:, 0] = np.maximum.accumulate(np.minimum(room[::-1, 0], self.dataset.graph.num_nodes))[::-1]
+        return room
+
+    def _batch(self, shared: np.ndarray, seed: int) -> tuple[Batch, int]:
+        prepared, nodes = self.dataset.prepared, shared[self.team.rank :: self.team.size]
+        field = self._field(nodes, seed)
+        sizes = np.array(self._sizes(field))
+        if (sizes > self.room).any():  # six deviations out: one more compile is better than a biased batch
+            self.room = self._within_graph(np.where(sizes > self.room, sizes * 1.25, self.room))
+        rows, stored = self.room.T.tolist()
+        blocks = [
+            prepared.store(_enlarged(block, rows[level + 1], rows[level]), self.training, stored[level + 1])
+            for level, block in enumerate(field.blocks)
+        ]
+        features = prepared.store(_rows_of(prepared.features, field.nodes, rows[0]), self.training, stored[0])
+        inputs = blocks, features, *prepared.degrees(padded(field.nodes, rows[0]))
+        return self.dataset.batch(inputs, nodes, self.weights[nodes] / len(shared)), len(nodes)
+
+
+def _enlarged(matrix: sparse.csr_array, rows: int, columns: int) -> sparse.csr_array:
+    offsets = np.pad(matrix.indptr, (0, rows - matrix.shape[0]), mode="edge")
+    return sparse.csr_array((matrix.data, matrix.indices, offsets), shape=(rows, columns))
+
+
+def _rows_of(features: Matrix, nodes: np.ndarray, rows: int) -> Matrix:
+    if isinstance(features, np.ndarray):
+        return np.take(features, padded(nodes, rows), axis=0)  # the padding repeats a row that no block reads
+    return _enlarged(features[nodes], rows, features.shape[1])

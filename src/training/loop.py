@@ -1,0 +1,73 @@
+"""The one training loop. Logs, checkpoints and pictures listen to it; it knows none of them."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .. import interrupts
+from ..errors import MindGCNError
+from ..gcn import Weights
+from .trainer import Trainer
+
+WARM_UP_STEPS = 50  # validation can stay flat this long before the model starts to learn
+
+
+class Epoch(NamedTuple):
+    epoch: int
+    train_loss: float
+    train_acc: float
+    val_loss: float
+    val_acc: float
+    time: float
+
+
+@dataclass
+class Progress:
+    """How far one seed has come. With the trainer's state, it is all that resuming needs."""
+
+    seed: int
+    history: list[Epoch] = field(default_factory=list)
+    best_epoch: int = 0
+    best_weights: Weights = field(default_factory=dict)
+
+    @property
+    def best(self) -> Epoch:
+        return self.history[self.best_epoch - 1]
+
+
+class Diverged(MindGCNError):
+    pass
+
+
+Listener = Callable[[Progress], None]
+
+
+def train(trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = ()) -> Progress:
+    """Carry `progress` on to the last epoch or an early stop. The trainer must be in the matching state."""
+    config = trainer.config
+    while len(progress.history) < config.epochs and not _has_stalled(trainer, progress):
+        number, started = len(progress.history) + 1, time.perf_counter()
+        epoch = Epoch(number, *trainer.train(progress.seed, number), *trainer.validate(), time.perf_counter() - started)
+        if not math.isfinite(epoch.train_loss + epoch.val_loss):
+            way_out = "Lower --learning_rate" + (" or use --precision fp32" if config.precision == "fp16" else "")
+            raise Diverged(f"The loss turned NaN or infinite in epoch {number}. {way_out}.")
+
+        progress.history.append(epoch)
+        if number == 1 or merit(epoch, config.monitor) > merit(progress.best, config.monitor):
+            progress.best_epoch, progress.best_weights = number, trainer.weights()
+        for listener in listeners:
+            listener(progress)
+        interrupts.check()
+    return progress
+
+
+def merit(epoch: Epoch, monitor: str) -> tuple[float, ...]:
+    """Higher is better. The loss breaks ties in accuracy, which are common with few validation nodes."""
+    return (epoch.val_acc, -epoch.val_loss) if monitor == "accuracy" else (-epoch.val_loss,)
+
+
+def _has_stalled(trainer: Trainer, progress: Progress) -> bool:
+    done, patience = len(progress.history), trainer.config.early_stopping
+    return 0 < patience <= done - progress.best_epoch and done * len(trainer.train_batches) >= WARM_UP_STEPS

@@ -1,0 +1,50 @@
+"""A Cell compiled for nested arguments."""
+
+from typing import Any
+
+from ..framework import Tensor, ms, nn
+
+
+class CompiledStep:
+    """Calls `cell` compiled.
+
+    The tensors enter flat: a tuple argument compiles anew on each call, and the kernels refuse a `mutable` one.
+    """
+
+    def __init__(self, cell: nn.Cell) -> None:
+        self._cell = cell
+        self._flat: _Flat | None = None
+
+    def __call__(self, *arguments: Any) -> Tensor:
+        tensors: dict[int, tuple[int, Tensor]] = {}
+        layout = _layout(arguments, tensors)
+        if self._flat is None or layout != self._flat.layout:
+            self._flat = _Flat(self._cell, layout)
+        return self._flat.run(*[tensor for _, tensor in tensors.values()])
+
+
+class _Flat(nn.Cell):
+    def __init__(self, cell: nn.Cell, layout: tuple) -> None:
+        super().__init__(auto_prefix=False)
+        self.cell, self.layout = cell, layout
+
+    @ms.jit
+    def run(self, *tensors: Tensor) -> Tensor:
+        return self.cell(*_nested(self.layout, tensors))
+
+
+def _layout(value: Any, tensors: dict[int, tuple[int, Tensor]]) -> Any:
+    """The same nesting with each tensor's position in its place. A tensor that appears twice enters once."""
+    if isinstance(value, tuple | list):
+        items = [_layout(item, tensors) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    return tensors.setdefault(id(value), (len(tensors), value))[0]
+
+
+def _nested(layout: Any, tensors: tuple) -> Any:
+    if isinstance(layout, int):
+        return tensors[layout]
+    items = []
+    for item in layout:
+        items.append(_nested(item, tensors))
+    return items if isinstance(layout, list) else tuple(items)
