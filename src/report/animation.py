@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.interpolate import PchipInterpolator
 
 from ..graph import Graph
-from .figures import map_figure, sample_note, scatter, shortened, styled
+from .figures import accuracy_name, map_figure, sample_note, scatter, shortened, styled
 from .findings import Snapshot
 from .palette import INK, MUTED, PAPER, blend, drawn_classes, look
 
@@ -53,7 +53,7 @@ def animate(graph: Graph, sample: np.ndarray, snapshots: Sequence[Snapshot], lay
     frames = []
     for layout, progress in zip(*glide(layouts), strict=True):
         epoch = np.interp(progress, np.arange(len(key_epochs)), key_epochs)
-        caption.set_text(_caption(min(snapshots, key=lambda snapshot: abs(snapshot.epoch - epoch))))
+        caption.set_text(_caption(min(snapshots, key=lambda snapshot: abs(snapshot.epoch - epoch)), graph))
         canvas.restore_region(background)
         for number, artist in dots.items():
             artist.set_data(*layout[classes == number].T)
@@ -62,13 +62,22 @@ def animate(graph: Graph, sample: np.ndarray, snapshots: Sequence[Snapshot], lay
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
         frames.append(np.asarray(picture.quantize(palette=colours, dither=Image.Dither.NONE)))
 
-    durations = [FIRST_FRAME_MS, *[FRAME_MS] * (FRAMES - 2), LAST_FRAME_MS]
-    options = {"palette": bytes(colours.getpalette() or []), "duration": durations, "loop": 0, "optimize": False}
-    return imageio.imwrite("<bytes>", np.stack(frames), extension=".gif", plugin="pillow", is_batch=True, **options)
+    return imageio.imwrite(
+        "<bytes>",
+        np.stack(frames),
+        extension=".gif",
+        plugin="pillow",
+        is_batch=True,
+        palette=bytes(colours.getpalette() or []),
+        duration=[FIRST_FRAME_MS, *[FRAME_MS] * (FRAMES - 2), LAST_FRAME_MS],
+        loop=0,
+        optimize=False,
+    )
 
 
-def _caption(snapshot: Snapshot) -> str:
-    accuracy = "" if snapshot.val_accuracy is None else f"   validation accuracy {snapshot.val_accuracy:.1%}"
+def _caption(snapshot: Snapshot, graph: Graph) -> str:
+    measure = accuracy_name(graph)
+    accuracy = "" if snapshot.val_accuracy is None else f"   validation {measure} {snapshot.val_accuracy:.1%}"
     return f"Epoch {snapshot.epoch:\u2007>3}{accuracy}"  # padded with spaces as wide as digits
 
 

@@ -149,6 +149,10 @@ def sample_note(graph: Graph, drawn: int, how: str = "a random sample") -> str:
     return f"{nodes}; colour is a node's rarest class." if graph.multi_label else f"{nodes}."
 
 
+def accuracy_name(graph: Graph) -> str:
+    return "exact match" if graph.multi_label else "accuracy"
+
+
 def shortened(text: str, most: int = 26) -> str:
     """On one line, and cut in the middle, since similar names tend to differ at either end."""
     text = " ".join(text.split())

@@ -126,7 +126,7 @@ def _reading(measured: Homophily) -> str:
         return "All linked labelled nodes have a class in common, so the edges say nothing about classes yet."
     if measured.adjusted >= 0.5:
         return "Neighbours usually share a class. A GCN averages over neighbours, so the edges should help a lot."
-    if measured.adjusted >= 0.15:
+    if measured.adjusted >= 0.15 or measured.share > 1.5 * measured.chance:
         return "Neighbours share a class more often than by chance. The edges should help a GCN somewhat."
     if measured.adjusted >= -0.15:
         return (

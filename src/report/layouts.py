@@ -19,12 +19,14 @@ from ..graph import Matrix
 
 NEIGHBOURS = 12  # weighted equally; perplexity 30 would need 90
 DIMENSIONS = 32  # wider vectors are first reduced to this many
+SPRINGS_UP_TO = 300  # nodes; t-SNE puts those with the same neighbours on one spot, which shows in a small graph
 
-# Stages of (iterations, exaggeration). Strong attraction first gathers the clusters; weak attraction then opens them.
-Schedule = Sequence[tuple[int, float]]
-FROM_SCRATCH: Schedule = ((40, 6), (70, 1.5))
-FROM_NEXT: Schedule = ((24, 1.5),)
-FOR_EDGES: Schedule = ((120, 24), (80, 6), (50, 2))
+# Stages of (iterations, exaggeration, longest step). Strong attraction first gathers the clusters, and weak attraction
+# then opens them. Hubs are pulled so hard that they overshoot, so their steps end short.
+Schedule = Sequence[tuple[int, float, float]]
+FROM_SCRATCH: Schedule = ((40, 6, 5), (70, 1.5, 5))
+FROM_NEXT: Schedule = ((24, 1.5, 5),)
+FOR_EDGES: Schedule = ((110, 24, 1), (60, 5, 1), (50, 1.5, 1), (20, 1.5, 0.1))
 
 one_thread = threadpool_limits.wrap(1)  # threads gain little at this size, and stall each other on a busy machine
 
@@ -59,8 +61,13 @@ def snapshot_layouts(earlier: Sequence[np.ndarray], final_layout: np.ndarray) ->
 
 @one_thread
 def graph_layout(adjacency: sparse.csr_array) -> np.ndarray:
-    """t-SNE in which a node's neighbours are those that the edges give it."""
+    """t-SNE in which a node's neighbours are those that the edges give it. Small graphs get springs."""
     count = adjacency.shape[0]
+    if count <= SPRINGS_UP_TO:
+        import networkx
+
+        places = networkx.spring_layout(networkx.from_scipy_sparse_array(adjacency), weight=None, seed=0)
+        return _fitted(np.array([places[node] for node in range(count)]))
     sources, targets = adjacency.nonzero()
     # A hub keeps only some of its edges, which bounds the time on dense graphs.
     kept = np.random.default_rng(0).random(len(sources)) * np.bincount(sources)[sources] < 2 * NEIGHBOURS
@@ -97,8 +104,8 @@ def _optimised(start: np.ndarray, attraction: sparse.csr_matrix, schedule: Sched
     if attraction.nnz == 0:
         return start
     layout = TSNEEmbedding(start, PrecomputedAffinities(attraction + attraction.T), negative_gradient_method="bh")
-    for iterations, exaggeration in schedule:
-        layout.optimize(iterations, exaggeration=exaggeration, theta=1.0, inplace=True)
+    for iterations, exaggeration, step in schedule:
+        layout.optimize(iterations, exaggeration=exaggeration, max_step_norm=step, theta=1.0, inplace=True)
     return np.array(layout)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..atomic import write_text
 from ..scores import class_counts, predicted
 from .census import degrees
-from .figures import MAP_LIMIT, legend_order, sample_note, save_picture, shortened
+from .figures import MAP_LIMIT, accuracy_name, legend_order, sample_note, save_picture, shortened
 from .findings import Findings
 from .palette import MOST_LOOKS, class_name, drawn_classes, look
 from .plots import map_svg, maps_png, run_charts
@@ -71,8 +71,7 @@ def page_text(views: Views, charts: dict[str, bytes], gif: bytes | None) -> str:
 
 def _headline(findings: Findings) -> list[tuple[str, str]]:
     """Name and value of the figures at the top, the most telling first."""
-    metrics, multi_label = findings.metrics, findings.graph.multi_label
-    accuracy = "exact match" if multi_label else "accuracy"
+    metrics, accuracy = findings.metrics, accuracy_name(findings.graph)
     figures = [
         ("test_f1_micro", "Test micro-F1", "{:.1%}"),
         ("test_accuracy", f"Test {accuracy}", "{:.1%}"),
@@ -84,8 +83,8 @@ def _headline(findings: Findings) -> list[tuple[str, str]]:
     headline = []
     for key, name, form in figures:
         if metrics.get(key) is not None:
-            deviation = metrics.get(f"{key}_std")
-            headline.append((name, form.format(metrics[key]) + (f" ± {100 * deviation:.1f}" if deviation else "")))
+            values = (metrics[key], metrics.get(f"{key}_std"))
+            headline.append((name, " ± ".join(form.format(value) for value in values if value is not None)))
     return headline
 
 

@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..scores import calibration_bins, calibration_error
 from .census import class_sizes, degrees
-from .figures import chart, map_axes, map_figure, png, sample_note, scatter, shortened, styled
+from .figures import accuracy_name, chart, map_axes, map_figure, png, sample_note, scatter, shortened, styled
 from .findings import Findings
-from .palette import INK, MUTED, NEUTRAL, PAPER, drawn_classes
+from .palette import FAINT, INK, MUTED, NEUTRAL, PAPER, drawn_classes
 from .review import Judged
 from .views import Views
 
@@ -23,7 +24,7 @@ MOST_CONFUSED = 50  # classes in the confusion matrix
 def run_charts(findings: Findings) -> dict[str, bytes]:
     """PNG files by name. Multi-label targets have no confusion matrix."""
     judged = Judged.of(findings)
-    accuracy = "Exact match" if findings.graph.multi_label else "Accuracy"
+    accuracy = accuracy_name(findings.graph).capitalize()
     charts = {
         "loss": _curves(findings, "Loss", "loss"),
         "accuracy": _curves(findings, accuracy, "acc"),
@@ -43,6 +44,7 @@ def maps_png(views: Views) -> bytes:
     figure, panels = map_figure(graph, classes, titles, sample_note(graph, len(sample)))
     for axes, layout in zip(panels, (views.features, views.embeddings), strict=True):
         scatter(axes, layout, classes)
+        axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, fill=False, color=FAINT, clip_on=False))
     return png(figure)
 
 
@@ -66,7 +68,7 @@ def _curves(findings: Findings, title: str, measure: str) -> Axes:
     axes.axvline(findings.best_epoch, color=MUTED, lw=1, ls=":", label=f"best epoch, {findings.best_epoch}")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5], min_n_ticks=1))
     if measure == "acc":
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     axes.legend(loc="lower right" if measure == "acc" else "upper right", frameon=True, edgecolor="none")
     return axes
 
@@ -104,9 +106,10 @@ def _confusion(findings: Findings, judged: Judged) -> Axes:
     axes = chart(title, "prediction", "label", (4.8 if few else side, side))
     axes.imshow(shares, cmap="bone_r", vmin=0, vmax=1.15)
     names, size = [shortened(graph.class_names[number], 18) for number in classes], 8 if few else 6.5
-    slanted = max(map(len, names)) * len(names) > 36
-    slant = {"rotation": 45 if few else 90, "ha": "right", "va": "center", "rotation_mode": "anchor"} if slanted else {}
-    axes.set_xticks(range(len(classes)), names, size=size, **slant)
+    axes.set_xticks(range(len(classes)), names, size=size)
+    if max(map(len, names)) * len(names) > 36:
+        for label in axes.get_xticklabels():
+            label.set(rotation=45 if few else 90, ha="right", va="center", rotation_mode="anchor")
     axes.set_yticks(range(len(classes)), names, size=size)
     axes.grid(False)
     axes.spines[:].set_visible(False)
