@@ -39,10 +39,7 @@ class PreparedGraph:
 
     @classmethod
     def of(cls, graph: Graph, preparation: Preparation, config: ConfigGCN) -> "PreparedGraph":
-        # A self-loop in the data gives way to the model's own, so that every node has the same one.
-        heard = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
-        cutter = BlockCutter(heard, None if config.learn_self_loop else config.self_loop_weight)
-        return cls(config, preparation.apply(graph), cutter)
+        return cls(config, preparation.apply(graph), block_cutter(graph, config))
 
     @property
     def num_nodes(self) -> int:
@@ -110,6 +107,12 @@ class Dataset:
         kind: Any = np.float32 if self.graph.multi_label else np.int32
         labels = as_tensor(padded(self.labels[nodes], rows), kind)
         return Batch(inputs, labels, as_tensor(padded(weights, rows), np.float32))
+
+
+def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
+    # A self-loop in the data gives way to the model's own, so that every node has the same one.
+    heard = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
+    return BlockCutter(heard, None if config.learn_self_loop else config.self_loop_weight)
 
 
 def padded(array: np.ndarray, rows: int) -> np.ndarray:

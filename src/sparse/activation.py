@@ -38,7 +38,7 @@ class Activation(nn.Cell):
         exact = x.astype(ms.float32)
         if not self.use_kernels:
             mean, variance = _moments(exact, 1) if self.norm == "layer" else self.statistics(exact, seed)
-            normal = (exact - mean) * ops.rsqrt(variance + EPSILON)
+            normal = (exact - mean) / ops.sqrt(variance + EPSILON)  # the ONNX exporter knows no rsqrt
             return self.dropout(ops.relu(normal * self.gamma + self.beta).astype(x.dtype), seed)
         inputs: tuple = () if self.norm == "none" else (self.gamma, self.beta)
         if self.norm == "batch":
