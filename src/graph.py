@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from .chunks import GrowingSparseArray, row_chunks
 from .errors import MindGCNError
 
 UNLABELLED = -1
+EDGES_PER_BAND = 2**21
 
 Matrix = np.ndarray | sparse.csr_array
 
@@ -88,7 +90,10 @@ class Graph:
     @cached_property
     def undirected(self) -> sparse.csr_array:
         """The adjacency without self-loops and made symmetric. A pair given both ways takes the larger weight."""
-        return without_self_loops(self.adjacency.maximum(self.adjacency.T))
+        incoming, bands = sparse.csr_array(self.adjacency.T), GrowingSparseArray()
+        for top, outgoing in row_chunks(self.adjacency, EDGES_PER_BAND):
+            bands.append(without_self_loops(outgoing.maximum(incoming[top : top + outgoing.shape[0]]), top))
+        return bands.finish(self.num_nodes)
 
     def _edge_problem(self) -> str | None:
         if self.num_nodes == 0:
@@ -152,6 +157,11 @@ def numbered(count: int) -> np.ndarray:
     return np.array([str(position) for position in range(count)], dtype=object)
 
 
-def without_self_loops(adjacency: sparse.csr_array) -> sparse.csr_array:
-    loops = adjacency.diagonal()
-    return sparse.csr_array(adjacency - sparse.diags(loops) if loops.any() else adjacency)
+def dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def without_self_loops(rows: sparse.csr_array, first_node: int = 0) -> sparse.csr_array:
+    """`rows` is an adjacency, or the band of one that starts at `first_node`."""
+    loops = rows.diagonal(first_node)
+    return sparse.csr_array(rows - sparse.diags(loops, first_node, rows.shape) if loops.any() else rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .features import factorize
+from .features.lookup import factorize
 from .graph import Graph
 
 MAX_ROWS = 5000

@@ -84,7 +84,7 @@ def test_counts_are_divided_by_their_row_sum_on_request():
 
 
 def test_numbers_are_standardised_in_chunks(monkeypatch):
-    monkeypatch.setattr(features, "CELLS_PER_CHUNK", 50)
+    monkeypatch.setattr(features.matrix, "CELLS_PER_CHUNK", 50)
     values = np.random.default_rng(0).normal([0, 1e4, 5], [1, 300, 0], (N, 3)).astype(np.float32)
     values[3, 1] = np.nan
     graph = graph_with(features=values)
@@ -185,7 +185,7 @@ def test_a_new_node_takes_its_community_from_its_neighbours():
 
 
 def test_preparing_a_matrix_imports_nothing_heavy():
-    check = "import sys, src.features, src.splitting, src.leakage, src.formats.table_labels; print(*sys.modules)"
+    check = "import sys, src.features, src.splitting, src.leakage, src.formats.labels; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], cwd=Path(__file__).parents[1], text=True).split()
     assert not {"polars", "pandas", "sklearn", "numba", "mindspore"} & set(loaded)
 

@@ -14,10 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from src import chunks
 from src.errors import MindGCNError
 from src.features import fit_preparation
-from src.formats import table_edges, table_features, table_files, table_scratch
-from src.formats.table_labels import encode_labels
+from src.formats import limits, tables
+from src.formats.labels import encode_labels
 from src.formats.table_split import read_split
 from src.formats.tables import read_tables
 
@@ -45,11 +46,11 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(table_files, "CHUNK_CHARACTERS", 1500)
-    monkeypatch.setattr(table_files, "CHUNK_CELLS", 300)
-    monkeypatch.setattr(table_features, "CHUNK_CELLS", 300)
-    monkeypatch.setattr(table_edges, "EDGES_AT_ONCE", 37)
-    monkeypatch.setattr(table_scratch, "IN_MEMORY_BYTES", 100)
+    monkeypatch.setattr(tables.delimited, "CHUNK_CHARACTERS", 1500)
+    monkeypatch.setattr(tables.files, "CHUNK_CELLS", 300)
+    monkeypatch.setattr(tables.features, "CHUNK_CELLS", 300)
+    monkeypatch.setattr(tables.edges, "EDGES_AT_ONCE", 37)
+    monkeypatch.setattr(chunks, "IN_MEMORY_BYTES", 100)
 
 
 def edges_of(graph):
@@ -123,8 +124,8 @@ def test_other_containers_give_the_same_graph(tmp_path, kind, small_chunks):
             return frame if kind == "polars" else pd.DataFrame(frame.to_dict(as_series=False)).set_index(ids[0])
         return path
 
-    tables = convert("friends.csv", ["source", "target"]), convert("people.csv", ["id"])
-    assert_is_the_sample(read_tables(*tables, label="segment", weight="calls"))
+    files = convert("friends.csv", ["source", "target"]), convert("people.csv", ["id"])
+    assert_is_the_sample(read_tables(*files, label="segment", weight="calls"))
 
 
 @pytest.mark.parametrize(
@@ -244,7 +245,7 @@ def test_errors_name_the_cause(read, edges, nodes, options, message):
 
 
 def test_a_table_that_unpacks_without_end_is_refused(read, monkeypatch):
-    monkeypatch.setattr(table_files.limits, "FREELY_UNPACKED_BYTES", 10**5)
+    monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", 10**5)
     with pytest.raises(MindGCNError, match="unpacks to more"):
         read(bz2.compress(b"1,2\n" * 10**6))
 
@@ -296,8 +297,8 @@ def test_features_in_every_form(read, tmp_path):
     sparse.save_npz(tmp_path / "x.npz", sparse.csr_matrix(values))
     (tmp_path / "x.json").write_text(json.dumps({"c": [2, 1], "a": [0, 2, 2], "b": [1], "stranger": [0]}))
     files = [tmp_path / name for name in ("x.npy", "x.npz", "x.json")]
-    tables = ["id,p,q,r\nc,0,1,1\na,1,0,1\nb,0,1,0\n", "1 0 1\n0 1 0\n0 1 1\n", pd.DataFrame(values)]
-    for features in (values, sparse.coo_matrix(values), *files, *tables):
+    written = ["id,p,q,r\nc,0,1,1\na,1,0,1\nb,0,1,0\n", "1 0 1\n0 1 0\n0 1 1\n", pd.DataFrame(values)]
+    for features in (values, sparse.coo_matrix(values), *files, *written):
         graph = read(PATH, "id,kind\na,x\nb,y\nc,x\n", features, label="kind")
         np.testing.assert_array_equal(sparse.csr_array(graph.features).toarray(), values)
     graph = read(np.array([[1, 0]]), features=values)

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import MindGCNError
@@ -22,6 +23,7 @@ UNUSED_MODEL_ZOO_FLAGS = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_graph_flags(parser)
     add = parser.add_argument_group("the output").add_argument
+    add("--split_file", type=Path, metavar="FILE", help="a split to store with the graph")
     add("--output", "--mindrecord_file", type=Path, metavar="FILE", help="default: data_mr/<name>")
     add("--shards", "--mindrecord_partitions", type=int, metavar="N", help="default: one for every 512 MB")
     add = parser.add_argument_group("the model zoo's flags").add_argument
@@ -36,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise MindGCNError(f"--shards is {arguments.shards}. Give a number from 1 to {MAX_SHARDS}.")
     if arguments.output:
         check_target(arguments.output)
+    if arguments.split_file and not arguments.split_file.is_file():  # known before a long read
+        raise MindGCNError(f"{arguments.split_file} does not exist. Check --split_file.")
     if not (arguments.dataset or arguments.data_dir or arguments.edges or arguments.nodes):
         arguments.dataset = "cora"
     graph = read_graph(arguments)
@@ -43,7 +47,10 @@ def run(arguments: argparse.Namespace) -> None:
         log.info(note)
 
     from ..formats import mindrecord
+    from ..formats.table_split import read_split
 
+    if arguments.split_file:
+        graph = replace(graph, splits=read_split(arguments.split_file, graph))
     target = arguments.output or Path("data_mr", re.sub(r"[^\w.-]", "_", graph.name.lower()))
     files = mindrecord.write(graph, target, arguments.shards)
     size = sum(file.stat().st_size for file in files)

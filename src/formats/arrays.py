@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..graph import UNLABELLED, Graph, Matrix, Split, numbered
 from . import limits
-from .table_labels import encode_labels
+from .labels import encode_labels
 
 
 def graph_from_arrays(

@@ -18,6 +18,7 @@ import numpy as np
 from scipy import sparse
 
 from ..atomic import atomic_path
+from ..chunks import row_chunks
 from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..progress import log, progress_bar
@@ -49,9 +50,8 @@ def write(graph: Graph, target: Path, shards: int | None = None) -> list[Path]:
     def rows() -> Iterator[dict]:
         with progress_bar("Writing", total, "B") as bar:
             for name, array in arrays.items():
-                for offset in range(0, array.nbytes, step):
-                    data = _bytes(array)[offset : offset + step].tobytes()
-                    yield {"array": name, "offset": offset, "data": data}
+                for offset, data in row_chunks(_bytes(array), step):
+                    yield {"array": name, "offset": offset, "data": data.tobytes()}
                     bar.update(len(data))
 
     # Pages are padded to their size, so a small graph gets one that just holds it.
@@ -131,7 +131,7 @@ def _unpack(shards: Shards, manifest: dict, folder: Path, total: int) -> None:
 
 
 def _map(folder: Path, manifest: dict) -> Arrays:
-    return {name: np.load(folder / f"{name}.npy", mmap_mode="c") for name in manifest["arrays"]}
+    return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in manifest["arrays"]}
 
 
 def _bytes(array: np.ndarray) -> np.ndarray:
@@ -141,7 +141,8 @@ def _bytes(array: np.ndarray) -> np.ndarray:
 def _checksum(layout: dict, arrays: Arrays) -> str:
     digest = hashlib.sha256(json.dumps(layout).encode())
     for array in arrays.values():
-        digest.update(_bytes(array).data)
+        for _, data in row_chunks(_bytes(array), CHUNK_BYTES):
+            digest.update(data)
     return digest.hexdigest()
 
 

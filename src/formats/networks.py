@@ -14,7 +14,7 @@ from ..errors import MindGCNError
 from ..graph import Graph
 from . import limits
 from .arrays import adjacency_from_edges
-from .table_labels import encode_labels
+from .labels import encode_labels
 from .text import read_text
 
 BOOKKEEPING = {"id", "key", "networkx_key"}  # edge attributes that the file formats add
@@ -38,7 +38,8 @@ def from_networkx(network: nx.Graph, name: str, label: str | None, ignore: Seque
         edges.pop(unwanted, None)
 
     notes = []
-    labels, class_names = None, ()
+    labels = None
+    class_names: tuple[str, ...] = ()
     if label is not None:
         labels, class_names = encode_labels(nodes.pop(_find(name, label, nodes, "--label")))
     elif nodes:

@@ -40,9 +40,10 @@ def read_split_table(path: Any, graph: Graph) -> Split:
     """One column holds node ids and another train, val or test. Nodes that are not listed are in no part."""
     import polars as pl  # an .npz does not need it
 
-    from .table_cells import as_text
-    from .table_files import ROW, open_table
-    from .table_ids import positions
+    from .tables.cells import as_text
+    from .tables.files import open_table
+    from .tables.ids import positions
+    from .tables.table import ROW
 
     table = open_table(path, "the split")
     if any(name.lower() in PART_OF for name in table.columns):  # that was no header, but the first node

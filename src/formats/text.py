@@ -4,11 +4,18 @@ from pathlib import Path
 
 import charset_normalizer
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+
+
+def encoding_of(content: bytes) -> str | None:
+    """None if it is not text."""
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100)  # ids look like noise
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    return None if match is None or str(match).count("\0") > len(content) / 10 else match.encoding
 
 
 def read_text(path: Path) -> str:
-    match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise ValueError("it is not text")
-    return str(match)
+    content = path.read_bytes()
+    if encoding := encoding_of(content):
+        return content.decode(encoding).removeprefix("\ufeff")
+    raise ValueError("it is not text in UTF-8, GBK or marked UTF-16")

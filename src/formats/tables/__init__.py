@@ -9,17 +9,18 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ..errors import MindGCNError
-from ..features import listing
-from ..graph import Graph, Matrix
-from .damage import reading
-from .table_cells import as_attribute, as_text
-from .table_edges import EdgeList, build_adjacency, read_edges
-from .table_features import in_node_order, is_feature_table, read_matrix
-from .table_files import ROW, Table, is_path, open_table
-from .table_ids import as_row_numbers, positions
-from .table_labels import encode_labels
-from .table_nodes import NodeRows, choose_ids, distinct_rows, numbered_ids, read_rows
+from ...errors import MindGCNError
+from ...graph import Graph, Matrix
+from ...wording import listing
+from ..damage import reading
+from ..labels import encode_labels
+from .cells import as_attribute, as_text
+from .edges import EdgeList, build_adjacency, read_edges
+from .features import in_node_order, is_feature_table, read_matrix
+from .files import is_path, open_table
+from .ids import as_row_numbers, positions
+from .nodes import NodeRows, choose_ids, distinct_rows, numbered_ids, read_rows
+from .table import ROW, Table
 
 WIDE = 32  # from this many columns of numbers on, a node table's go to `Graph.features`
 
@@ -81,8 +82,14 @@ def read_tables(
         elif features is not None:
             sources.append(_matrix_source(features, listed, edge_list.ids))
         notes = [note for table in (edge_table, node_table, feature_table) if table for note in table.notes]
-        named = next((Path(path).name.split(".")[0] for path in (nodes, edges) if is_path(path)), "")
-        return _assemble(edge_list, sources, named or "graph", notes)
+        return _assemble(edge_list, sources, _name(next(filter(is_path, (nodes, edges)), "graph")), notes)
+
+
+def _name(file: Any) -> str:
+    """The file's name, or its folder's where that says more."""
+    path = Path(file).expanduser().absolute()
+    stem = path.name.partition(".")[0]
+    return (path.parent.name if stem.lower() in ("nodes", "edges") else stem) or "graph"
 
 
 def _present(names: Sequence[str], table: Table) -> set[str]:

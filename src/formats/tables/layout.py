@@ -8,6 +8,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
 
+from .. import limits
+from .table import Table
+
 SEPARATORS = "\t;,|"  # the rarer inside a cell, the earlier
 SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 50_000
@@ -62,7 +65,15 @@ def single_spaced(text: str) -> str:
     return text
 
 
-def find_layout(rows: Rows, expected: Collection[str], *, may_have_header: bool = True) -> Layout:
+def layout_of(rows: Rows, table: Table, expected: Collection[str], may_have_header: bool) -> Layout:
+    limits.check_count(table.name, max(map(len, rows)), limits.COLUMNS, "columns")
+    layout = _find_layout(rows, expected, may_have_header=may_have_header)
+    if any(map(any, rows[: layout.rows_above])):
+        table.notes.append(f"Skipped the text above row {layout.rows_above + 1} of {table.name}.")
+    return layout
+
+
+def _find_layout(rows: Rows, expected: Collection[str], *, may_have_header: bool = True) -> Layout:
     """Find the header in the first rows, at least one of which is filled. `expected` are names that the user gave."""
     filled = [sum(map(bool, row)) for row in rows]
     tabular = [i for i, row in enumerate(rows) if filled[i] and not row[0].startswith(COMMENT)] or [0]

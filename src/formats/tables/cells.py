@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from ..errors import MindGCNError
-from ..features import ID_NAME
-from .table_files import Table
+from ...errors import MindGCNError
+from ...features.columns import ID_NAME
+from .table import Table
 
 MISSING = r"(?i)^(|na|n/a|nan|null|none|<na>|\?|-+|\.|#[a-z/0]+[!?]|#n/a)$"
 MISSING_TEXT = r"^(|NaN|nan|NULL|null|N/A|n/a|#N/A|<NA>|\?)$"  # "NA" and "None" may be real categories

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..errors import MindGCNError
-from ..features import ID_NAME
-from .table_cells import as_numbers, as_text, parse_numbers
-from .table_files import ROW, Table
-from .table_ids import as_row_numbers, positions
-from .table_scratch import GrowingArray
+from ...chunks import GrowingArray
+from ...errors import MindGCNError
+from ...features.columns import ID_NAME
+from .cells import as_numbers, as_text, parse_numbers
+from .ids import as_row_numbers, positions
+from .table import ROW, Table
 
 NEARLY_ALL = 0.9
 

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ..errors import MindGCNError
-from ..features import listing
-from ..progress import progress_bar
-from .table_cells import as_numbers, as_text, as_written
-from .table_files import ROW, Table
-from .table_ids import natural_order, positions
-from .table_layout import SOURCE_NAME, TARGET_NAME
-from .table_scratch import GrowingArray
+from ...chunks import GrowingArray, GrowingSparseArray, release
+from ...errors import MindGCNError
+from ...progress import progress_bar
+from ...wording import listing
+from .cells import as_numbers, as_text, as_written
+from .ids import natural_order, positions
+from .layout import SOURCE_NAME, TARGET_NAME
+from .table import ROW, Table
 
 EDGES_AT_ONCE = 2**23
 EDGE_NUMBER = re.compile(r"(?i)unnamed.*|index|(edge|row|link)[ _]?(id)?|id")
@@ -78,11 +78,12 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
             sources, targets = (node_of_code[codes] for codes in edges.pairs[span].T)
             run = merge(sources, targets, None if edges.weights is None else edges.weights[span], nodes)
             runs.append((run.indptr, _kept(run.indices, total), _kept(run.data, total)))
+            release(edges.pairs)
             bar.update(len(sources))
 
         before_row = sum((starts.astype(np.int64) for starts, _, _ in runs), np.zeros(nodes + 1, np.int64))
         bounds = np.searchsorted(before_row, np.arange(EDGES_AT_ONCE, before_row[-1], EDGES_AT_ONCE))
-        indices, data, degrees = GrowingArray(), GrowingArray(), []
+        bands = GrowingSparseArray()
         for top, bottom in pairwise(np.unique([0, *bounds, nodes])):
             band_rows = np.arange(bottom - top, dtype=np.int32)
             spans = [(starts[top : bottom + 1], slice(starts[top], starts[bottom])) for starts, _, _ in runs]
@@ -92,12 +93,9 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
             )
             band = merge(sources, targets, values if weighted else None, bottom - top)
             band.eliminate_zeros()
-            indices.append(band.indices.astype(np.int32, copy=False))
-            data.append(band.data.astype(np.float32, copy=False))
-            degrees.append(np.diff(band.indptr))
+            bands.append(band)
             bar.update(len(sources))
-    starts = np.concatenate([[0], *degrees]).cumsum().astype(np.int32 if total < 2**31 else np.int64)
-    return sparse.csr_array((data.finish(), indices.finish(), starts), (nodes, nodes))
+    return bands.finish(nodes)
 
 
 def _kept(values: np.ndarray, edges: int) -> np.ndarray:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .errors import MindGCNError
-from .graph import Graph, Matrix
+from ..errors import MindGCNError
+from ..graph import Graph, Matrix
 
 DEGREE_BANDS = 12
 DEGREE_MEASURES = ("degree", "total edge weight", "neighbours' mean degree")

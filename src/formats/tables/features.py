@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ..errors import MindGCNError
-from ..graph import Matrix
-from . import limits
-from .arrays import as_csr, as_features
-from .damage import reading
-from .table_files import CHUNK_CELLS, is_path
-from .table_scratch import GrowingArray
+from ...chunks import GrowingArray
+from ...errors import MindGCNError
+from ...graph import Matrix
+from .. import limits
+from ..arrays import as_csr, as_features
+from ..damage import reading
+from .files import CHUNK_CELLS, is_path
 
 
 def is_feature_table(source: Any) -> bool:
@@ -33,7 +33,7 @@ def read_matrix(source: Any) -> tuple[Matrix, tuple[str, ...], pl.Series | None]
         if path.suffix.lower() == ".json":
             return _index_lists(path)
         if path.suffix.lower() == ".npy":
-            return as_features(np.load(path, mmap_mode="c")), (), None
+            return as_features(np.load(path, mmap_mode="r")), (), None
         with np.load(path) as archive:
             limits.check_unpacked(path, path.stat().st_size, sum(item.file_size for item in archive.zip.infolist()))
             if len(archive.files) == 1:

@@ -1,0 +1,119 @@
+"""A table saved as text, with any separator, encoding and compression."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from ...errors import MindGCNError
+from ...progress import progress_bar
+from .. import limits
+from ..text import encoding_of
+from .layout import find_separator, layout_of, single_spaced, split_rows
+from .table import ROW, Table
+
+CHUNK_CHARACTERS = 2**24
+SAMPLE_BYTES = 2**20
+UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+def text_chunks(
+    path: Path, start: bytes, table: Table, expected: Collection[str], may_have_header: bool
+) -> Iterator[pl.DataFrame]:
+    blocks = _text_blocks(path, start, table.name)
+    first = next(blocks, "")
+    sample = first[: first.find("\n", SAMPLE_BYTES) + 1 or None]
+    table.separator = find_separator(sample)
+    rows = split_rows(sample, table.separator)
+    if not any(map(any, rows)):
+        return
+    layout = layout_of(rows, table, expected, may_have_header)
+    row = layout.first_data_row
+    lines_above = sum(1 + "".join(cells).count("\n") for cells in rows[: row - 1])
+    first = "".join(first.split("\n", lines_above)[lines_above:])
+    for block in chain([first], blocks):
+        chunk = _parse(block, table, layout.columns, row)
+        row += len(chunk)
+        yield chunk
+
+
+@contextmanager
+def _unpacked(file: IO[bytes], start: bytes, name: str) -> Iterator[IO[bytes]]:
+    if start.startswith(b"PK\3\4"):
+        archive = zipfile.ZipFile(file)
+        members = [member for member in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", member)]
+        if len(members) != 1:
+            raise MindGCNError(f"{name} holds {len(members)} files. Unpack the table, or give it all with --data_dir.")
+        with archive.open(members[0]) as member:
+            yield member
+    else:
+        unpack = next((opener for magic, opener in UNPACKERS.items() if start.startswith(magic)), lambda same: same)
+        with unpack(file) as stream:
+            yield stream
+
+
+def _text_blocks(path: Path, start: bytes, name: str) -> Iterator[str]:
+    """The file's text in blocks of whole rows."""
+    size = path.stat().st_size
+    with path.open("rb") as file, _unpacked(file, start, name) as stream, progress_bar(path.name, size, "B") as bar:
+        sample = stream.read(SAMPLE_BYTES)
+        if len(sample) == SAMPLE_BYTES:  # end it on a whole character
+            cut = sample.rfind(b"\n")
+            sample = sample[: cut + cut % 2] if cut > 0 else sample
+        encoding = encoding_of(sample)
+        if encoding is None:
+            raise MindGCNError(f"{name} is not a table. Save it as UTF-8 CSV, as Parquet or as .xlsx.")
+        stream.seek(0)
+        text = io.TextIOWrapper(stream, encoding)
+        while block := text.read(CHUNK_CHARACTERS):
+            block += text.readline(CHUNK_CHARACTERS)
+            if '"' in block and block.count('"') % 2:  # a quoted cell goes on in the next lines
+                for _ in range(1000):
+                    block += (line := text.readline(SAMPLE_BYTES))
+                    if line.count('"') % 2:
+                        break
+            if not block.endswith("\n") and text.read(1):
+                raise MindGCNError(
+                    f"{name} has a row of over {CHUNK_CHARACTERS:,} characters. Check that it is a table."
+                )
+            if stream is not file:
+                limits.check_unpacked(name, size, stream.tell())
+            bar.update(file.tell() - bar.n)
+            yield block.removeprefix("\ufeff")
+
+
+def _parse(block: str, table: Table, columns: list[str], first_row: int) -> pl.DataFrame:
+    separator = table.separator
+    block = single_spaced(block) if separator == " " else block
+    block = re.sub(r"\n```\s*$", "\n", block) if block[-8:].rstrip().endswith("```") else block
+    quoted = '"' in block and bool(re.search(f'(^|[\n{separator}]) *"', block))  # else they are inches or seconds
+    if quoted and f'{separator} "' in block:
+        block = block.replace(f'{separator} "', f'{separator}"')
+    if quoted and block.count('"') % 2:
+        raise MindGCNError(f'{table.name} has a quotation mark that is never closed. Write one inside a cell as "".')
+    # One column more than the table has, to catch the rows that run over.
+    header = separator.join(map(str, range(len(columns) + 1)))
+    chunk = pl.read_csv(
+        f"{header}\n{block}".encode(),
+        separator=separator,
+        quote_char='"' if quoted else None,
+        infer_schema=False,
+        truncate_ragged_lines=True,
+    )
+    extra = chunk.drop_in_place(str(len(columns)))
+    if extra.null_count() < len(extra) and (too_long := (extra.str.strip_chars() != "").arg_true()).len():
+        raise MindGCNError(
+            f"{table.name}: row {first_row + too_long[0]:,} has more cells than the {len(columns)} columns. "
+            f"Put quotation marks around a cell that holds {separator!r}."
+        )
+    chunk.columns = columns
+    return chunk.with_row_index(ROW, first_row)

@@ -1,0 +1,152 @@
+"""Any table, whether text, Parquet, a workbook or a data frame, as a stream of chunks with named columns."""
+
+import os
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...errors import MindGCNError
+from ...progress import progress_bar
+from .. import limits
+from ..damage import reading
+from .delimited import text_chunks
+from .layout import NUMERIC, SAMPLE_ROWS, layout_of
+from .table import ROW, Table
+
+CHUNK_CELLS = 2**22
+TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|合计|总计")
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def open_table(source: Any, role: str, expected: Collection[str] = (), *, may_have_header: bool = True) -> Table:
+    """`role` names a table that is not a file. `expected` are column names that help to find the header."""
+    name = str(source) if is_path(source) else f"the table of {role}"
+    table = Table(name, [], pl.DataFrame(), iter(()))
+
+    def chunks() -> Iterator[pl.DataFrame]:
+        with reading(name, "a table"):
+            if not is_path(source):
+                yield from _slices(_as_frame(source).lazy())
+                return
+            path = Path(source).expanduser()
+            if path.is_dir():
+                raise MindGCNError(f"{name} is a folder. Name the table in it, or give the folder with --data_dir.")
+            with path.open("rb") as file:
+                start = file.read(8)
+            if start.startswith(b"PAR1"):
+                yield from _slices(pl.scan_parquet(path, glob=False))
+            elif start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\3\4") and _is_workbook(path)):
+                yield _sheet(path, table, expected, may_have_header)
+            else:
+                yield from text_chunks(path, start, table, expected, may_have_header)
+
+    filled = _without_total(filter(len, map(_without_empty_rows, chunks())), table)
+    head = next(filled, None)
+    if head is None:
+        raise MindGCNError(f"{name} has no rows of data. Check that it is the right file, or export it again.")
+    table.columns = [
+        column
+        for column in head.columns
+        if column != ROW
+        and not (re.fullmatch(r"(unnamed|column)_\d+", column) and head[column].null_count() == len(head))
+    ]
+    table.head, table.chunks = head, chain([head], filled)
+    return table
+
+
+def _as_frame(source: Any) -> pl.DataFrame:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source.lazy().collect()
+    if hasattr(source, "iloc"):  # pandas, which need not be installed
+        plain_index = source.index.names == [None] and np.array_equal(source.index, np.arange(len(source)))
+        frame = source if plain_index else source.reset_index(drop=source.index.name in source.columns)
+        return pl.DataFrame([_from_pandas(str(name), column) for name, column in frame.items()])
+    rows = np.asarray(source)
+    if rows.ndim != 2:
+        raise MindGCNError(f"A table needs rows and columns, and this {type(source).__name__} has shape {rows.shape}.")
+    rows = rows.T if len(rows) == 2 and rows.shape[1] > 3 else rows  # an edge index, as PyG lays it out
+    return pl.from_numpy(rows.astype(str) if rows.dtype == object else rows, orient="row").rename(
+        lambda name: f"column_{int(name.removeprefix('column_')) + 1}"
+    )
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    cells = (
+        None
+        if blank
+        else ";".join(map(str, value))
+        if isinstance(value, list | tuple | set | np.ndarray)
+        else str(value)
+        for value, blank in zip(column.tolist(), column.isna().tolist(), strict=True)
+    )
+    return pl.Series(name, cells, pl.String)
+
+
+def _slices(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    rows = frame.select(pl.len()).collect().item()
+    step = max(1, CHUNK_CELLS // max(1, len(frame.collect_schema())))
+    with progress_bar("Reading", rows, "row") as bar:
+        for top in range(0, rows, step):
+            chunk = frame.slice(top, step).collect().with_row_index(ROW, top + 1)
+            bar.update(len(chunk))
+            yield chunk
+
+
+def _is_workbook(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        limits.check_unpacked(path, path.stat().st_size, sum(member.file_size for member in archive.infolist()))
+        return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
+
+
+def _sheet(path: Path, table: Table, expected: Collection[str], may_have_header: bool) -> pl.DataFrame:
+    import fastexcel
+
+    workbook = fastexcel.read_excel(path)
+    if len(workbook.sheet_names) > 1:
+        table.notes.append(f"Read only the first sheet of {table.name}, {workbook.sheet_names[0]!r}.")
+    cells = pl.DataFrame(workbook.load_sheet(0, header_row=None, skip_rows=0, dtypes="string"))
+    rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
+    if not any(map(any, rows)):
+        return pl.DataFrame()
+    layout = layout_of(rows, table, expected, may_have_header)
+    cells.columns = layout.columns
+    return cells.with_row_index(ROW, 1).slice(layout.first_data_row - 1)
+
+
+def _without_empty_rows(chunk: pl.DataFrame) -> pl.DataFrame:
+    def blank(name: str) -> pl.Expr:
+        cells = pl.selectors.by_name(name).as_expr()
+        return cells.str.strip_chars().fill_null("") == "" if chunk.schema[name] == pl.String else cells.is_null()
+
+    names = chunk.columns[1:]
+    if not names:
+        return chunk.clear()
+    suspects = chunk.filter(blank(names[-1]))  # one column first, which nearly always settles it
+    empty = suspects.filter(*map(blank, names))[ROW] if len(suspects) else suspects[ROW]
+    return chunk.filter(~pl.col(ROW).is_in(list(empty))) if len(empty) else chunk
+
+
+def _without_total(chunks: Iterator[pl.DataFrame], table: Table) -> Iterator[pl.DataFrame]:
+    last = next(chunks, None)
+    if last is None:
+        return
+    for chunk in chunks:
+        yield last
+        last = chunk
+    row, *cells = last.row(-1)
+    words = [cell.strip() for cell in cells if isinstance(cell, str) and cell.strip() and not NUMERIC.fullmatch(cell)]
+    if len(last) > 1 and len(words) == 1 and TOTAL.fullmatch(words[0]):
+        table.notes.append(f"Skipped the totals in row {row:,} of {table.name}.")
+        last = last.head(-1)
+    yield last
