@@ -8,31 +8,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .adjacency import normalized_adjacency as normalized_adjacency
+    from .comparing import compare as compare
     from .config import ConfigGCN as ConfigGCN
     from .errors import MindGCNError as MindGCNError
+    from .evaluation import evaluate as evaluate
+    from .explanation import Explanation as Explanation
     from .formats import load as load
     from .gcn import GCN as GCN
     from .gcn import GraphConvolution as GraphConvolution
     from .graph import Graph as Graph
     from .graph import Split as Split
+    from .inspecting import inspect as inspect
     from .model import Model as Model
     from .model import load_model as load_model
-    from .pipeline import evaluate as evaluate
     from .pipeline import fit as fit
     from .run import Run as Run
 
 # Each name is imported on first use, so that `--help` does not wait for MindSpore.
 _HOMES = {
+    "normalized_adjacency": "adjacency",
+    "compare": "comparing",
     "ConfigGCN": "config",
     "MindGCNError": "errors",
+    "evaluate": "evaluation",
+    "Explanation": "explanation",
     "load": "formats",
     "GCN": "gcn",
     "GraphConvolution": "gcn",
     "Graph": "graph",
     "Split": "graph",
+    "inspect": "inspecting",
     "Model": "model",
     "load_model": "model",
-    "evaluate": "pipeline",
     "fit": "pipeline",
     "Run": "run",
 }

@@ -1,17 +1,25 @@
+"""`mindgcn evaluate`: score a saved model."""
+
 import argparse
 
+from ..progress import log
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, read_model
+from .model_flags import add_model_flags, check_model, read_model
+from .setting_flags import given_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_flags(parser)
+    parser.add_argument("--test_nodes_num", metavar="N", help="score the last N nodes that training did not see")
+    add_model_flags(parser, "--model_ckpt")
     add_graph_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    check_model(arguments)
     graph, model = read_graph(arguments), read_model(arguments)
+    for note in graph.notes:
+        log.info("%s", note)
 
-    from ..pipeline import evaluate
+    from ..evaluation import evaluate
 
-    evaluate(model, graph)
+    evaluate(model, graph, test_nodes_num=given_settings(arguments).get("test_nodes_num"))

@@ -1,4 +1,4 @@
-"""The flags that name a saved model."""
+"""The flags that name a saved model, and the guard on what is written with one."""
 
 from __future__ import annotations
 
@@ -6,22 +6,47 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..run_folder import LATEST, read_description
+from ..errors import MindGCNError
+from ..model_files import model_files
+from ..run_folder import DESCRIPTION, HISTORY, LATEST, PREDICTIONS, read_description
 from .setting_flags import add_setting_flags, given_settings
 
 if TYPE_CHECKING:
     from ..model import Model
 
+DEVICE = ("device_target", "device_id")
 
-def add_model_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="RUN_FOLDER", type=Path, default=LATEST, help=f"a training run ({LATEST})")
-    add_setting_flags(parser, ["device_target", "device_id"])
+
+def add_model_flags(parser: argparse.ArgumentParser, *model_zoo_spellings: str) -> None:
+    meaning = f"a training run, or the checkpoint in one ({LATEST})"
+    parser.add_argument("--model", *model_zoo_spellings, metavar="RUN_FOLDER", type=Path, default=LATEST, help=meaning)
+    add_setting_flags(parser, DEVICE)
+
+
+def check_model(arguments: argparse.Namespace) -> None:
+    """Tell of a wrong flag or folder before the graph is read and MindSpore loads."""
+    given_settings(arguments)
+    read_description(model_files(arguments.model)[0])
 
 
 def read_model(arguments: argparse.Namespace) -> Model:
-    device = given_settings(arguments)
-    read_description(arguments.model)  # a wrong folder is told before MindSpore loads
-
     from ..model import load_model
 
-    return load_model(arguments.model, **device)
+    settings = given_settings(arguments)
+    return load_model(arguments.model, **{name: settings[name] for name in DEVICE if name in settings})
+
+
+def check_target(target: Path, arguments: argparse.Namespace, flag: str) -> None:
+    """Refuse a file to write that the graph is read from, or that is the record of a run."""
+    if target.is_dir():
+        raise MindGCNError(f"{target} is a folder. Give {flag} the name of a file.")
+    if not target.exists():
+        return
+    named = (arguments.edges, arguments.nodes, arguments.features, arguments.data_dir)
+    sources = [path for path in (Path(name).expanduser() for name in named if name) if path.exists()]
+    real = target.resolve()
+    places = [real, *target.absolute().parent.resolve().joinpath(target.name).parents, *real.parents]
+    if any(source.samefile(place) for source in sources for place in places):
+        raise MindGCNError(f"{target} is among the inputs, and would be overwritten. Choose another {flag}.")
+    if real.name.lower() in (PREDICTIONS, HISTORY) and real.with_name(DESCRIPTION).exists():
+        raise MindGCNError(f"{target} belongs to a training run, and would be overwritten. Choose another {flag}.")

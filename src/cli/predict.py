@@ -1,37 +1,75 @@
+"""`mindgcn predict`: a class for each node, or the reasons for one node's."""
+
+from __future__ import annotations
+
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import MindGCNError
-from ..predictions import check_table_name, prediction_columns, write_table
+from ..predictions import Wide, check_table_name, prediction_columns, write_table
 from ..progress import log
+from ..report import file_name
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, read_model
+from .model_flags import add_model_flags, check_model, check_target, read_model
+
+if TYPE_CHECKING:
+    from ..graph import Graph
+    from ..model import Model
+
+TABLE = Path("predictions.csv")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--output", metavar="FILE", type=Path, default="predictions.csv", help=".csv, .parquet or .npy (%(default)s)")
+    add("--output", metavar="FILE", type=Path, help=f".csv, .parquet or .npy ({TABLE}; with --explain, none)")
     add("--probabilities", action="store_true", help="add a column for each class")
     add("--embeddings", action="store_true", help="add a column for each hidden unit")
-    add_model_flags(parser)
+    add("--explain", metavar="NODE", help="print and draw the neighbours and features that moved this node most")
+    add("--explain_class", metavar="CLASS", help="the class to explain (the node's most probable one)")
+    add("--picture", metavar="FILE", type=Path, help="where --explain draws (explanation_NODE.png)")
+    add_model_flags(parser, "--model_ckpt")
     add_graph_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output = arguments.output
-    check_table_name(output)
-    for source in (arguments.edges, arguments.nodes, arguments.features, arguments.data_dir):
-        if source and Path(source).resolve() == output.resolve():
-            raise MindGCNError(f"{output} is one of the inputs, and would be overwritten. Choose another --output.")
-
+    table, picture = _targets(arguments)
+    check_model(arguments)
     graph, model = read_graph(arguments), read_model(arguments)
-    outputs = model.outputs(graph)
-    probabilities = model.probabilities(outputs.logits)
-    columns = prediction_columns(graph, probabilities, model.class_names, model.multi_label)
+    for note in graph.notes:
+        log.info("%s", note)
+    if picture:
+        explanation = model.explain(graph, arguments.explain, arguments.explain_class)
+        print(explanation, flush=True)
+        explanation.save(picture)
+        log.info("Drew the neighbourhood in %s", picture)
+    if table:
+        _write_predictions(model, graph, table, arguments)
+
+
+def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
+    """The table and the picture to write."""
+    table = picture = None
+    if arguments.explain is not None:
+        picture = arguments.picture or Path(f"{file_name(f'explanation_{arguments.explain}')}.png")
+        if picture.suffix.lower() != ".png":
+            raise MindGCNError(f"The picture is a PNG, and --picture is {picture}. End it in .png.")
+        check_target(picture, arguments, "--picture")
+    elif arguments.picture or arguments.explain_class:
+        raise MindGCNError("--picture and --explain_class belong to an explanation. Add --explain NODE.")
+    if not picture or arguments.output or arguments.probabilities or arguments.embeddings:
+        table = arguments.output or TABLE
+        check_table_name(table)
+        check_target(table, arguments, "--output")
+    return table, picture
+
+
+def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
+    logits, embeddings = model.outputs(graph)
+    probabilities, wide = model.probabilities(logits), []
     if arguments.probabilities:
-        columns |= {f"p_{name}": column for name, column in zip(model.class_names, probabilities.T, strict=True)}
+        wide.append(Wide("probabilities", [f"p_{name}" for name in model.class_names], probabilities))
     if arguments.embeddings:
-        columns |= {f"embedding_{unit}": column for unit, column in enumerate(outputs.embeddings.T)}
-    write_table(output, columns)
-    for line in (*graph.notes, f"Wrote predictions for {graph.num_nodes:,} nodes to {output}"):
-        log.info("%s", line)
+        wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(embeddings.shape[1])], embeddings))
+    write_table(path, prediction_columns(graph, probabilities, model.class_names, model.multi_label), wide)
+    log.info("Wrote predictions for %s nodes to %s", f"{graph.num_nodes:,}", path)

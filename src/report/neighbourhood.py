@@ -1,0 +1,86 @@
+"""The picture of an explanation: the node amid its neighbours, beside the features that moved it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from .figures import png, shortened, styled
+from .palette import FAINT, INK, MUTED, PAPER, look
+
+if TYPE_CHECKING:
+    from ..explanation import Explanation
+
+AGAINST = "#9aa5b1"  # greys, since every hue stands for a class
+
+
+@styled()
+def neighbourhood_picture(explanation: Explanation) -> bytes:
+    figure = Figure((10.5, 6), layout="constrained")
+    figure.suptitle(shortened(explanation.headline, 100), x=0.01, ha="left", size=13)
+    ring, bars = figure.subplots(ncols=2, width_ratios=(2, 1))
+    _draw_neighbours(ring, explanation)
+    _draw_features(bars, explanation)
+
+    drawn = {explanation.class_name, *(neighbour.prediction for neighbour in explanation.neighbours)}
+    classes = [name for name in explanation.class_names if name in drawn]
+    handles = [Line2D([], [], linestyle="none", **_dot(explanation, name, 8)) for name in classes]
+    handles += [Line2D([], [], **_line(effect, 3)) for effect in (1, -1)]
+    names = [*(f" {shortened(name)}" for name in classes), "in favour", "against"]  # a leading _ would hide the entry
+    figure.legend(handles, names, loc="outside lower left", ncols=min(len(names), 5))
+    return png(figure)
+
+
+def _draw_neighbours(axes: Axes, explanation: Explanation) -> None:
+    """Clockwise from the top, from the most in favour to the most against."""
+    neighbours, degree = explanation.neighbours, explanation.degree
+    which = "Neighbours" if len(neighbours) == degree else f"{len(neighbours)} of {degree:,} neighbours"
+    title = f"{which}, coloured by prediction, and their effect" if degree else "The model hears no neighbour"
+    axes.set(title=title, xlim=(-1.85, 1.85), ylim=(-1.35, 1.35), aspect="equal", anchor="NW")
+    axes.set_axis_off()
+    angles = 2 * np.pi * (np.arange(len(neighbours)) + 0.25) / max(len(neighbours), 1)
+    places = np.column_stack([np.sin(angles), np.cos(angles)])
+    largest = max((abs(neighbour.effect) for neighbour in neighbours), default=0) or 1
+    for link in explanation.links:
+        axes.plot(*places[list(link)].T, color=FAINT, linewidth=0.9, zorder=1)
+    for neighbour, (x, y) in zip(neighbours, places, strict=True):
+        axes.plot([0, x], [0, y], zorder=2, **_line(neighbour.effect, 0.6 + 4.4 * abs(neighbour.effect) / largest))
+        axes.plot(x, y, zorder=3, **_dot(explanation, neighbour.prediction, 17))
+        side = "left" if x > 0.35 else "right" if x < -0.35 else "center"
+        reach = 1.19 if side == "center" else 1.13
+        text = f"{shortened(neighbour.id, 12 if side == 'center' else 20)}\n{neighbour.effect:+.2g}"
+        axes.text(reach * x, reach * y, text, ha=side, va="center", size=8.5)
+    axes.plot(0, 0, zorder=3, **_dot(explanation, explanation.class_name, 30))
+
+
+def _draw_features(axes: Axes, explanation: Explanation) -> None:
+    features = explanation.features
+    axes.set_title("Features (this node's value)" if features else "No feature moves it")
+    if not features:
+        axes.set_axis_off()
+        return
+    effects = [feature.effect for feature in features]
+    bars = axes.barh(range(len(features)), effects, 0.6, color=[INK if effect >= 0 else AGAINST for effect in effects])
+    axes.bar_label(bars, [f"{effect:+.2g}" for effect in effects], color=MUTED, size=8, padding=3)
+    names = [shortened(name) + (f" ({shortened(value, 12)})" if value else "") for name, *_, value in features]
+    axes.set_yticks(range(len(features)), names, size=8.5, color=INK)
+    axes.set(ylim=(max(len(features), 8) - 0.4, -0.6), xlabel="effect on the log-odds")
+    axes.margins(x=0.3)
+    axes.axvline(0, color=MUTED, linewidth=0.6)
+    axes.spines["left"].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=4)
+
+
+def _dot(explanation: Explanation, class_name: str, size: float) -> dict:
+    colour, marker, _ = look(explanation.class_names.index(class_name))
+    return {"color": colour, "marker": marker, "markersize": size, "markeredgecolor": PAPER}
+
+
+def _line(effect: float, width: float) -> dict:
+    style = {"color": INK} if effect >= 0 else {"color": AGAINST, "linestyle": (0, (2, 1))}
+    return {**style, "linewidth": width}
