@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -100,13 +100,28 @@ class Dataset:
             weights[train] = rarity / rarity.mean()
         return weights
 
+    def whole_graph_batches(self) -> tuple[Batch, Batch]:
+        """The exact receptive fields of the training nodes and of the validation nodes."""
+        prepared, train, val = self.prepared, self.split.train, self.split.val
+        learning = prepared.fixed_inputs(
+            prepared.field(train, whole=prepared.config.needs_whole_graph), for_gradient=True
+        )
+        scoring = prepared.fixed_inputs(prepared.field(val), for_gradient=False)
+        return (
+            self.batch(learning, train, self.training_weights()[train] / len(train)),
+            self.batch(scoring, val, np.full(len(val), 1 / len(val))),
+        )
+
     def batch(self, inputs: tuple, nodes: np.ndarray, weights: np.ndarray) -> Batch:
         """Only the labels of `nodes` are read. Any further rows that the network returns get no weight."""
         blocks, features = inputs[:2]
         rows = row_count(blocks[-1] if blocks else features)
-        kind: Any = np.float32 if self.graph.multi_label else np.int32
-        labels = as_tensor(padded(self.labels[nodes], rows), kind)
-        return Batch(inputs, labels, as_tensor(padded(weights, rows), np.float32))
+        labels = (
+            self.labels[nodes]
+            if self.graph.multi_label
+            else self.labels[nodes, None] == np.arange(self.graph.num_classes)
+        )
+        return Batch(inputs, *(as_tensor(padded(values, rows), np.float32) for values in (labels, weights[:, None])))
 
 
 def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:

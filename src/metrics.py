@@ -1,7 +1,7 @@
 """Loss and accuracy, and the two steps built on them: scoring a batch, and learning from it.
 
-A batch is (inputs, labels, weights). `inputs` are the network's arguments. `weights`, (R,), is each node's share of the
-loss, and is zero for the rows that are only padding or have no label to learn from.
+A batch is (inputs, labels, weights). `inputs` are the network's arguments, and `labels`, (R, C), are zeros and ones.
+`weights`, (R, 1), is each node's share of the result: zero for the rows that are only padding or have no label to learn from.
 """
 
 from collections.abc import Callable
@@ -15,34 +15,38 @@ LOSS_SCALE, LOSS_SCALE_WINDOW = 2**15, 100
 
 
 class Loss(nn.Cell):
-    """Weighted cross-entropy: over the classes for labels (R,), and of each class on its own for labels (R, C)."""
+    """Weighted cross-entropy: over the classes or, for multi-label targets, of each class on its own."""
+
+    def __init__(self, multi_label: bool = False) -> None:
+        super().__init__()
+        self.multi_label = multi_label
 
     def construct(self, logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-        if labels.ndim == 2:
-            losses = ops.relu(logits) - logits * labels + ops.log1p(ops.exp(-ops.abs(logits)))
-        else:
-            losses = -ops.gather_elements(ops.log_softmax(logits), 1, ops.expand_dims(labels, 1))
-        return ops.sum(losses * ops.expand_dims(weights, 1))
+        if self.multi_label:
+            return ops.sum(weights * (ops.relu(logits) - logits * labels + ops.log1p(ops.exp(-ops.abs(logits)))))
+        return -ops.sum(ops.log_softmax(logits) * (labels * weights))
 
 
 class Accuracy(nn.Cell):
-    """The share of right predictions among the rows with weight. A multi-label node needs every class right."""
+    """The weighted share of right predictions. A multi-label node needs every class right."""
+
+    def __init__(self, multi_label: bool = False) -> None:
+        super().__init__()
+        self.multi_label, self.top = multi_label, ops.ArgMaxWithValue(1, keep_dims=True)
 
     def construct(self, logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-        if labels.ndim == 2:
-            right = ops.sum(ops.abs((logits > 0).astype(ms.float32) - labels), 1) == 0
-        else:
-            right = ops.Argmax(1, ms.int32)(logits) == labels
-        counted = ops.sign(weights)
-        return ops.sum(right.astype(ms.float32) * counted) / ops.maximum(ops.sum(counted), 1.0)
+        if self.multi_label:
+            mistakes = ops.sum(ops.abs((logits > 0).astype(ms.float32) - labels), 1, True)
+            return ops.sum(weights * (mistakes == 0).astype(ms.float32))
+        return ops.sum(ops.gather_elements(labels * weights, 1, self.top(logits)[0]))
 
 
 class LossAccuracyWrapper(nn.Cell):
     """A batch's loss and accuracy as one tensor, without dropout."""
 
-    def __init__(self, network: GCN) -> None:
+    def __init__(self, network: GCN, multi_label: bool = False) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.loss, self.accuracy = network, Loss(), Accuracy()
+        self.network, self.loss, self.accuracy = network, Loss(multi_label), Accuracy(multi_label)
 
     def construct(self, inputs: tuple, labels: Tensor, weights: Tensor) -> Tensor:
         logits = self.network(*inputs)
@@ -55,9 +59,20 @@ class TrainNetWrapper(nn.Cell):
     `combine` turns this worker's gradients into those of all workers.
     """
 
-    def __init__(self, network: GCN, config: ConfigGCN, combine: Callable[[tuple], tuple] | None = None) -> None:
+    def __init__(
+        self,
+        network: GCN,
+        config: ConfigGCN,
+        multi_label: bool = False,
+        combine: Callable[[tuple], tuple] | None = None,
+    ) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.loss, self.accuracy, self.combine = network, Loss(), Accuracy(), combine
+        self.network, self.loss, self.accuracy, self.combine = (
+            network,
+            Loss(multi_label),
+            Accuracy(multi_label),
+            combine,
+        )
         self.consistency, self.sharpening = config.consistency, config.sharpening
         self.samples = config.samples if config.consistency else 1
         self.optimizer = _optimizer(network, config)

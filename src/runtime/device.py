@@ -42,6 +42,8 @@ def use_device(target: str = "auto", device_id: int | None = None) -> tuple[str,
         raise MindGCNError(
             f"Cannot use {target} {device_id}: {cause} Check --device_target and --device_id."
         ) from error
+    if target == "CPU":
+        os.environ.setdefault("MS_DEV_HOST_BLOCKING_RUN", "1")  # or two threads spin while a third does the work
     _in_use.append((target, device_id))
     return target, device_id
 

@@ -1,17 +1,22 @@
 """A CPU kernel as a MindSpore operator."""
 
-import inspect
 import math
+import mmap
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.core import _internal
 
 from ..framework import Tensor, ms, ops
 
 _failures: list[Exception] = []
 _scratch = threading.local()
+
+# MindSpore has NumPy parse the type of every input of every call, in Python: a tenth of a small epoch.
+_internal._dtype_from_pep3118 = cache(_internal._dtype_from_pep3118)  # type: ignore[attr-defined]
 
 
 class Callback(ops.Custom):
@@ -20,14 +25,12 @@ class Callback(ops.Custom):
     MindSpore keeps every callback for good, so `fill` must close over constants only, never over data.
     """
 
-    def __init__(
-        self, fill: Callable[..., None], shapes: Callable[..., tuple], outputs: int = 1, kind: Any = np.float32
-    ):
+    def __init__(self, fill: Callable[..., None], shapes: Callable[..., tuple], outputs: int = 1) -> None:
         def single(values: Any) -> Any:
             return values[0] if outputs == 1 else tuple(values)
 
         def inside_step(*inputs: np.ndarray) -> Any:
-            results = _reused_arrays(shapes(*[array.shape for array in inputs]), kind)
+            results = _reused_arrays(shapes(*[array.shape for array in inputs]))
             try:
                 fill(*inputs, *results)
             except Exception as error:  # one that escaped would break the compiled step for good
@@ -35,14 +38,13 @@ class Callback(ops.Custom):
             return single(results)
 
         def eagerly(*inputs: Tensor) -> Any:
-            results = [np.empty(shape, kind) for shape in shapes(*[tensor.shape for tensor in inputs])]
+            results = [np.empty(shape, np.float32) for shape in shapes(*[tensor.shape for tensor in inputs])]
             fill(*[np.ascontiguousarray(tensor.asnumpy()) for tensor in inputs], *results)
             return single([Tensor.from_numpy(result) for result in results])
 
-        output_kind = single([ms.float32 if kind is np.float32 else ms.uint32] * outputs)
+        output_kind = single([ms.float32] * outputs)
         super().__init__(inside_step, lambda *given: single(shapes(*given)), lambda *_: output_kind, func_type="pyfunc")
-        required = [each for each in inspect.signature(fill).parameters.values() if each.default is each.empty]
-        self.add_prim_attr("inputs_num", len(required) - outputs)  # MindSpore would count *inputs as one
+        self.add_prim_attr("inputs_num", fill.__code__.co_argcount - outputs)  # MindSpore would count *inputs as one
         self._eagerly = eagerly
 
     def __call__(self, *inputs: Tensor) -> Any:
@@ -58,14 +60,13 @@ def raise_failure() -> None:
         raise first
 
 
-def _reused_arrays(shapes: tuple, kind: Any) -> list[np.ndarray]:
+def _reused_arrays(shapes: tuple) -> list[np.ndarray]:
     """MindSpore copies a callback's outputs at once, so one buffer serves all, and spares them fresh pages."""
-    sizes = [math.prod(shape) for shape in shapes]
-    buffer = getattr(_scratch, "buffer", ())
-    if len(buffer) < sum(sizes):
-        buffer = _scratch.buffer = np.empty(sum(sizes), np.float32)
-    arrays, start = [], 0
-    for shape, size in zip(shapes, sizes, strict=True):
-        arrays.append(np.ndarray(shape, kind, buffer, 4 * start))
-        start += size
-    return arrays
+    views = _scratch.__dict__.setdefault("views", {})
+    if shapes not in views:
+        ends = np.cumsum([0, *map(math.prod, shapes)])
+        if len(getattr(_scratch, "buffer", ())) < ends[-1]:
+            views.clear()
+            _scratch.buffer = np.frombuffer(mmap.mmap(-1, 4 * ends[-1], mmap.MAP_PRIVATE), np.float32)  # aligned
+        views[shapes] = [_scratch.buffer[ends[at] : ends[at + 1]].reshape(shape) for at, shape in enumerate(shapes)]
+    return views[shapes]

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..compiling import kernel
 from ..framework import Tensor, ms, nn, ops
-from . import packed
 from .callback import Callback
 from .masks import kept, kept_tensor, threshold
 from .product import Stored, is_packed
@@ -24,8 +23,7 @@ class Dropout(nn.Cell):
         super().__init__()
         self.rate, self.stream, self.limit, self.gain = rate, stream, threshold(rate), 1 / (1 - rate)
         self.use_kernels, self.whole_rows = use_kernels, whole_rows
-        self.on_packed, on_dense = _callbacks(rate, stream, whole_rows)
-        self.on_dense = _CompiledDropout(on_dense)
+        self.on_dense = _CompiledDropout(_callback(rate, stream, whole_rows))
 
     def construct(self, matrix: Stored, seed: Tensor | None, width: int = 0) -> Stored:
         """`width` is the number of columns, which the portable form does not store."""
@@ -35,7 +33,7 @@ class Dropout(nn.Cell):
             rows, columns, values, row_ids = matrix
             return rows, columns, self.masked(values, rows * width + columns, seed), row_ids
         if is_packed(matrix):
-            return ops.stop_gradient(self.on_packed(matrix, seed))
+            return matrix, seed, (self.rate, self.stream)
         if self.use_kernels:
             return self.on_dense(matrix.astype(ms.float32), seed).astype(matrix.dtype)
         rows, width = matrix.shape[0], 1 if self.whole_rows else matrix.shape[1]
@@ -59,16 +57,13 @@ class _CompiledDropout(nn.Cell):
 
 
 @cache
-def _callbacks(rate: float, stream: int, whole_rows: bool) -> tuple[Callback, Callback]:
+def _callback(rate: float, stream: int, whole_rows: bool) -> Callback:
     limit, gain = threshold(rate), 1 / (1 - rate)
 
-    def on_packed(matrix: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
-        packed.drop(matrix, seed.item() + stream, limit, gain, out)
-
-    def on_dense(values: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
+    def fill(values: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
         in_parts(_drop_rows if whole_rows else _drop, out.size, values, seed.item() + stream, limit, gain, out)
 
-    return Callback(on_packed, lambda matrix, _: (matrix,), kind=np.uint32), Callback(on_dense, lambda like, _: (like,))
+    return Callback(fill, lambda like, _: (like,))
 
 
 @kernel

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ..compiling import kernel
 from . import simd
-from .masks import kept
+from .masks import kept, threshold
 from .simd import LANES
 from .threads import in_parts
 
@@ -20,6 +20,8 @@ MAGIC = 0x6D47434E
 HEADER = 5
 CACHED_VALUES = 1 << 18  # a dense operand larger than this has left the near caches, and is worth prefetching
 LOOKAHEAD = 8
+
+Array = np.ndarray
 
 
 def pack(matrix: sparse.csr_array, *, with_transpose: bool, room: int = 0) -> np.ndarray:
@@ -35,29 +37,17 @@ def pack(matrix: sparse.csr_array, *, with_transpose: bool, room: int = 0) -> np
     return packed
 
 
-def multiply(packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool = False) -> None:
-    """out = matrix · dense, or its transpose · dense."""
+def multiply(
+    packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool = False, seed: int = 0, rate: float = 0.0
+) -> None:
+    """out = matrix · dense, or its transpose · dense, with the share `rate` of the matrix's values dropped."""
     flat = packed.reshape(-1)
     magic, rows, columns, stored, sides = flat[:HEADER].tolist()
     shape = (columns, rows) if transposed else (rows, columns)
     if magic != MAGIC or sides <= transposed or shape != (len(out), len(dense)):
         raise ValueError(f"Cannot multiply this packed matrix of shape {shape} by {dense.shape}")
-    in_parts(_multiply, stored * max(dense.shape[1], LANES) // 4, flat, transposed, dense, out)
-
-
-@kernel
-def drop(packed: np.ndarray, seed: int, limit: int, gain: float, out: np.ndarray) -> None:
-    """Copy the matrix with the dropped values zeroed and the others multiplied by `gain`."""
-    flat, result = packed.reshape(-1), out.reshape(-1)
-    for position in range(len(flat)):
-        result[position] = flat[position]
-    columns, scale = np.int64(flat[2]), np.float32(gain)
-    for side in range(flat[4]):
-        offsets, indices, values = _arrays(result, side == 1)
-        outer, inner = (1, columns) if side == 1 else (columns, 1)
-        for row in range(len(offsets) - 1):
-            for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                values[entry] *= scale * np.float32(kept(row * outer + indices[entry] * inner, seed, limit))
+    work = stored * max(dense.shape[1], LANES) // 4
+    in_parts(_multiply, work, flat, transposed, dense, out, seed, threshold(rate), 1 / (1 - rate))
 
 
 @kernel
@@ -70,67 +60,78 @@ def _arrays(flat: np.ndarray, transposed: bool) -> tuple[np.ndarray, np.ndarray,
 
 
 @kernel
-def _multiply(flat: np.ndarray, transposed: bool, dense: np.ndarray, out: np.ndarray, part: int, parts: int) -> None:
+def _multiply(
+    flat: Array, transposed: bool, dense: Array, out: Array, seed: int, limit: int, gain: float, part: int, parts: int
+) -> None:
     offsets, indices, values = _arrays(flat, transposed)
     rows, width = out.shape
     # Threads share the stored values evenly, not the rows, whose lengths are skewed.
     first = np.searchsorted(offsets, len(values) * part // parts)
     last = rows if part == parts - 1 else np.searchsorted(offsets, len(values) * (part + 1) // parts)
+    row_step, column_step = (1, np.int64(flat[2])) if transposed else (np.int64(flat[2]), 1)
+    mask = seed, limit, np.float32(gain), row_step, column_step
     source, target = dense.reshape(-1), out.reshape(-1)
-    if width < LANES:
-        _narrow_rows(offsets, indices, values, source, target, width, first, last)
-    else:
-        _wide_rows(offsets, indices, values, source, target, width, first, last)
+    if width == LANES:
+        _one_vector(offsets, indices, values, mask, source, target[first * width :], width, first, last)
+    elif width > LANES:
+        _several_vectors(offsets, indices, values, mask, source, target, width, first, last)
+    else:  # the spare lanes read the next row and are overwritten by it, so both ends need padding
+        padded, sums = np.zeros(len(source) + LANES, np.float32), np.empty((last - first) * width + LANES, np.float32)
+        _copy(source, padded, len(source))
+        _one_vector(offsets, indices, values, mask, padded, sums, width, first, last)
+        _copy(sums, target[first * width :], (last - first) * width)
 
 
 @kernel
-def _narrow_rows(
-    offsets: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
+def _copy(source: Array, target: Array, count: int) -> None:
+    for position in range(np.uint64(count)):  # several times faster than numba's assignment to a slice
+        target[position] = source[position]
+
+
+@kernel
+def _after_dropout(value: float, row: int, column: int, mask: tuple) -> float:
+    seed, limit, gain, row_step, column_step = mask
+    return value if gain == 1 else value * gain * np.float32(kept(row * row_step + column * column_step, seed, limit))
+
+
+@kernel
+def _one_vector(
+    offsets: Array,
+    indices: Array,
+    values: Array,
+    mask: tuple,
+    source: Array,
+    sums: Array,
     width: int,
     first: int,
     last: int,
 ) -> None:
-    """A row is less than a vector. Its spare lanes read the next row and are overwritten by it, so pad both ends."""
-    padded = np.zeros(len(source) + LANES, np.float32)
-    for position in range(len(source)):
-        padded[position] = source[position]
-    sums = np.empty((last - first) * width + LANES, np.float32)
+    """`sums` starts at the row `first`."""
     for row in range(first, last):
         total = simd.zeros()
         for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            total = simd.add_scaled(total, values[entry], padded, indices[entry] * width)
+            value = _after_dropout(values[entry], row, indices[entry], mask)
+            total = simd.add_scaled(total, value, source, indices[entry] * width)
         simd.store(sums, (row - first) * width, total)
-    own = target[first * width : last * width]
-    for position in range(len(own)):
-        own[position] = sums[position]
 
 
 @kernel
-def _wide_rows(
-    offsets: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
+def _several_vectors(
+    offsets: Array,
+    indices: Array,
+    values: Array,
+    mask: tuple,
+    source: Array,
+    target: Array,
     width: int,
     first: int,
     last: int,
 ) -> None:
-    """Sum one, two or four vectors of a row at a time. The last ones overlap those before rather than overrun."""
+    """Sum two or four vectors of a row at a time. The last ones overlap those before rather than overrun."""
     far = len(source) > CACHED_VALUES
     final = np.uint64(max(len(values) - 1, 0))
     for row in range(first, last):
         start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-        if width == LANES:
-            a = simd.zeros()
-            for entry in range(start, stop):
-                a = simd.add_scaled(a, values[entry], source, indices[entry] * width)
-            simd.store(target, row * width, a)
-            continue
         for column in range(0, width, 4 * LANES):
             at_a, at_b = min(column, width - LANES), min(column + LANES, width - LANES)
             at_c, at_d = min(column + 2 * LANES, width - LANES), min(column + 3 * LANES, width - LANES)
@@ -141,7 +142,7 @@ def _wide_rows(
                     ahead = indices[min(entry + np.uint64(LOOKAHEAD), final)] * width
                     for line in range(0, width, LANES):
                         simd.prefetch(source, ahead + line)
-                base, value = indices[entry] * width, values[entry]
+                base, value = indices[entry] * width, _after_dropout(values[entry], row, indices[entry], mask)
                 a = simd.add_scaled(a, value, source, base + at_a)
                 b = simd.add_scaled(b, value, source, base + at_b)
                 if all_four:

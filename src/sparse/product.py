@@ -5,9 +5,12 @@
 | compiled | one uint32 tensor (packed.py)                               | CPU, through numba            |
 | portable | a tuple: row and column of each value, the values, row ids  | any device: gather, then sum  |
 | dense    | a float tensor                                              | any device: matmul            |
+
+Dropout on a packed matrix is left to the kernel, which applies it as it reads: the matrix becomes the tuple
+(tensor, seed, (rate, stream)).
 """
 
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +20,7 @@ from ..graph import Matrix
 from . import packed
 from .callback import Callback
 
-Stored = Tensor | tuple[Tensor, Tensor, Tensor, Tensor]
+Stored = Tensor | tuple
 
 
 def store(matrix: Matrix, body: str, kind: Any = np.float32, *, for_gradient: bool = True, room: int = 0) -> Stored:
@@ -41,7 +44,7 @@ def as_tensor(array: np.ndarray, kind: Any) -> Tensor:
 
 
 def is_packed(matrix: Stored) -> bool:
-    return not isinstance(matrix, tuple) and matrix.dtype == ms.uint32
+    return len(matrix) == 3 if isinstance(matrix, tuple) else matrix.dtype == ms.uint32
 
 
 def is_dense(matrix: Stored) -> bool:
@@ -49,7 +52,7 @@ def is_dense(matrix: Stored) -> bool:
 
 
 def row_count(matrix: Stored) -> int:
-    return matrix[3].shape[0] if isinstance(matrix, tuple) else matrix.shape[0]
+    return matrix[0 if is_packed(matrix) else 3].shape[0] if isinstance(matrix, tuple) else matrix.shape[0]
 
 
 class Product(nn.Cell):
@@ -57,36 +60,56 @@ class Product(nn.Cell):
 
     def __init__(self) -> None:
         super().__init__()
-        self.by_kernel = _CompiledProduct()
+        self.by_kernel, self.by_dropping_kernel = _CompiledProduct(), _DroppingProduct()
         self.matmul = ops.MatMul()
 
     def construct(self, matrix: Stored, dense: Tensor) -> Tensor:
         if is_dense(matrix):
             return self.matmul(matrix.astype(dense.dtype), dense)  # type: ignore[union-attr]
-        if is_packed(matrix):
+        if not isinstance(matrix, tuple):
             return self.by_kernel(matrix, dense.astype(ms.float32)).astype(dense.dtype)
+        if is_packed(matrix):
+            return self.by_dropping_kernel(dense.astype(ms.float32), *matrix).astype(dense.dtype)
         rows, columns, values, _ = matrix
         messages = ops.gather(dense.astype(ms.float32), columns, 0) * ops.expand_dims(values, 1)
         return ops.unsorted_segment_sum(messages, rows, row_count(matrix)).astype(dense.dtype)
 
 
-_forward = Callback(packed.multiply, lambda matrix, dense: ((matrix[0], dense[1]),))
+class _CompiledProduct(nn.Cell):
+    def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
+        return _kernel(matrix.shape[0], False)(matrix, dense)
+
+    def bprop(self, matrix: Tensor, dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
+        # Only the shape of `dense` goes in, so that its memory is free again long before the backward pass.
+        return ops.zeros_like(matrix), _kernel(dense.shape[0], True)(matrix, gradient)
+
+
+class _DroppingProduct(nn.Cell):
+    def construct(self, dense: Tensor, matrix: Tensor, seed: Tensor, dropout: tuple) -> Tensor:
+        return _kernel(matrix.shape[0], False, dropout)(matrix, dense, seed)
+
+    def bprop(self, dense: Tensor, matrix: Tensor, seed: Tensor, dropout: tuple, _: Tensor, gradient: Tensor) -> tuple:
+        of_dense = _kernel(dense.shape[0], True, dropout)(matrix, gradient, seed)
+        return of_dense, ops.zeros_like(matrix), ops.zeros_like(seed), dropout
 
 
 @ms.constexpr
-def _backward(rows: int) -> Callback:
-    return _backward_into(rows)
+def _kernel(rows: int, transposed: bool, dropout: tuple | None = None) -> Callback:
+    """A packed matrix tells its own rows, so only the transpose needs a callback for each number of them."""
+    return _callback(rows if transposed else None, dropout)
 
 
 @cache
-def _backward_into(rows: int) -> Callback:
-    return Callback(partial(packed.multiply, transposed=True), lambda _, gradient: ((rows, gradient[1]),))
+def _callback(transposed_rows: int | None, dropout: tuple[float, int] | None) -> Callback:
+    transposed, (rate, stream) = transposed_rows is not None, dropout or (0.0, 0)
 
+    def plain(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
+        packed.multiply(matrix, dense, out, transposed)
 
-class _CompiledProduct(nn.Cell):
-    def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
-        return _forward(matrix, dense)
+    def dropping(matrix: np.ndarray, dense: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
+        packed.multiply(matrix, dense, out, transposed, seed.item() + stream, rate)
 
-    def bprop(self, matrix: Tensor, dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        # Only the shape of `dense` goes in, so that its memory is free again long before the backward pass.
-        return ops.zeros_like(matrix), _backward(dense.shape[0])(matrix, gradient)
+    def shapes(matrix: tuple, dense: tuple, *_: tuple) -> tuple:
+        return ((transposed_rows if transposed else matrix[0], dense[1]),)
+
+    return Callback(dropping if dropout else plain, shapes)

@@ -1,10 +1,9 @@
-"""Where an epoch's batches come from: one fixed batch for the whole graph, or sampled mini-batches."""
+"""Sampled mini-batches, for a graph that does not fit in memory whole."""
 
 import math
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -15,30 +14,6 @@ from .workers import Team
 
 AHEAD = 2  # batches that the sampler keeps ready
 PROBES = 8
-
-
-class Batches(Protocol):
-    def __len__(self) -> int:
-        """Steps per epoch."""
-
-    def epoch(self, seed: int) -> Iterator[tuple[Batch, int]]:
-        """Each batch, with the number of nodes that it scores."""
-
-
-class WholeGraph:
-    """The exact receptive field of some nodes, cut once."""
-
-    def __init__(self, dataset: Dataset, nodes: np.ndarray, weights: np.ndarray, training: bool) -> None:
-        prepared = dataset.prepared
-        field = prepared.field(nodes, whole=training and prepared.config.needs_whole_graph)
-        inputs = prepared.fixed_inputs(field, for_gradient=training)
-        self._only = dataset.batch(inputs, nodes, weights[nodes] / len(nodes)), len(nodes)
-
-    def __len__(self) -> int:
-        return 1
-
-    def epoch(self, seed: int) -> Iterator[tuple[Batch, int]]:
-        yield self._only
 
 
 class MiniBatches:
@@ -60,9 +35,9 @@ class MiniBatches:
     def __len__(self) -> int:
         return math.ceil(len(self.nodes) / (self.batch_size * self.team.size))
 
-    def epoch(self, seed: int) -> Iterator[tuple[Batch, int]]:
-        # Validation draws the same batches every time, so that its figure moves only with the weights.
-        draws = np.random.default_rng(seed if self.training else 0)
+    def epoch(self, seed: int) -> Iterator[tuple[Batch, float]]:
+        """Each batch, with the share of all nodes that the team covers in that step."""
+        draws = np.random.default_rng(seed)
         order, stride = draws.permutation(self.nodes), self.batch_size * self.team.size
         ready: deque[Future] = deque()
         with ThreadPoolExecutor(1, thread_name_prefix="mindgcn-sampler") as sampler:
@@ -88,7 +63,7 @@ class MiniBatches:
         room[:, 0] = np.maximum.accumulate(np.minimum(room[::-1, 0], self.dataset.graph.num_nodes))[::-1]
         return room
 
-    def _batch(self, shared: np.ndarray, seed: int) -> tuple[Batch, int]:
+    def _batch(self, shared: np.ndarray, seed: int) -> tuple[Batch, float]:
         prepared, nodes = self.dataset.prepared, shared[self.team.rank :: self.team.size]
         field = self._field(nodes, seed)
         sizes = np.array(self._sizes(field))
@@ -101,7 +76,7 @@ class MiniBatches:
         ]
         features = prepared.store(_rows_of(prepared.features, field.nodes, rows[0]), self.training, stored[0])
         inputs = blocks, features, *prepared.degrees(padded(field.nodes, rows[0]))
-        return self.dataset.batch(inputs, nodes, self.weights[nodes] / len(shared)), len(nodes)
+        return self.dataset.batch(inputs, nodes, self.weights[nodes] / len(shared)), len(shared) / len(self.nodes)
 
 
 def _enlarged(matrix: sparse.csr_array, rows: int, columns: int) -> sparse.csr_array:

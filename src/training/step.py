@@ -1,12 +1,14 @@
 """A Cell compiled for nested arguments."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..framework import Tensor, ms, nn
 
 
 class CompiledStep:
-    """Calls `cell` compiled.
+    """`cell`, compiled. `bind(*arguments)` gives a function that takes any further tensors.
 
     The tensors enter flat: a tuple argument compiles anew on each call, and the kernels refuse a `mutable` one.
     """
@@ -15,22 +17,22 @@ class CompiledStep:
         self._cell = cell
         self._flat: _Flat | None = None
 
-    def __call__(self, *arguments: Any) -> Tensor:
+    def bind(self, *arguments: Any) -> Callable[..., Tensor]:
         tensors: dict[int, tuple[int, Tensor]] = {}
         layout = _layout(arguments, tensors)
         if self._flat is None or layout != self._flat.layout:
-            self._flat = _Flat(self._cell, layout)
-        return self._flat.run(*[tensor for _, tensor in tensors.values()])
+            self._flat = _Flat(self._cell, layout, len(tensors))
+        return partial(self._flat.run, *[tensor for _, tensor in tensors.values()])
 
 
 class _Flat(nn.Cell):
-    def __init__(self, cell: nn.Cell, layout: tuple) -> None:
+    def __init__(self, cell: nn.Cell, layout: tuple, bound: int) -> None:
         super().__init__(auto_prefix=False)
-        self.cell, self.layout = cell, layout
+        self.cell, self.layout, self.bound = cell, layout, bound
 
     @ms.jit
     def run(self, *tensors: Tensor) -> Tensor:
-        return self.cell(*_nested(self.layout, tensors))
+        return self.cell(*(_nested(self.layout, tensors) + tensors[self.bound :]))
 
 
 def _layout(value: Any, tensors: dict[int, tuple[int, Tensor]]) -> Any:
