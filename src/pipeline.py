@@ -1,7 +1,9 @@
 """From a graph to a run: split, choose settings, prepare, train, save, draw."""
 
 import os
+import tempfile
 import time
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -65,6 +67,20 @@ def run_training(
     return run
 
 
+def assist_training(graph: Graph, given: dict[str, Any], team: Team) -> None:
+    """A worker's part beside rank 0, which runs `run_training`, decides everything and keeps the result."""
+    with tempfile.TemporaryDirectory() as scratch:
+        received = Path(scratch, RESUME)
+        received.write_bytes(team.from_first())
+        journal = Journal.load(received, given)
+    config = on_device(journal.config, graph.num_nodes)
+    dataset = Dataset.of(graph, split_for(graph, config), config)
+    if journal.data != checksum(dataset):
+        raise MindGCNError("This worker has read other data than worker 0. Give every host the same files.")
+    with suppress(Diverged):  # all workers meet it at once, and rank 0 needs time to save the best weights
+        Seeds(dataset, journal, None, team).train()
+
+
 def split_for(graph: Graph, config: ConfigGCN) -> Split:
     """The split that these settings ask for, once it is clear that no column gives the label away."""
     if config.split_file:
@@ -100,7 +116,8 @@ def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command
     split = split_for(graph, asked)
     _describe(graph, split)
 
-    config, reasons = (journal.config, journal.reasons) if journal else choose_settings(graph, split, given, team)
+    config, reasons = (journal.config, journal.reasons) if journal else _settings(graph, split, given, team)
+    team.check(config)
     config = on_device(config, graph.num_nodes)
     dataset = Dataset.of(graph, split, config)
     where = f"Device: {config.device_target} {config.device_id}, {config.precision}, {config.aggregation} aggregation."
@@ -114,6 +131,8 @@ def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command
     elif journal.current:
         log.info("Resuming seed %d after epoch %d.", journal.current.seed, len(journal.current.history))
 
+    if team.size > 1:
+        _brief(team, journal)
     seeds = Seeds(dataset, journal, checkpoint, team)
     try:
         seeds.train()
@@ -123,6 +142,21 @@ def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command
         _model(dataset, so_far, seeds.first_outputs(so_far).logits).save(checkpoint.parent)
         raise Diverged(f"{error} The best weights before that are in {checkpoint.parent}.") from None
     return _finished(dataset, journal, seeds, command)
+
+
+def _settings(graph: Graph, split: Split, given: dict[str, Any], team: Team) -> tuple[ConfigGCN, list[str]]:
+    """Rank 0 chooses alone: a race against the clock could end differently on each worker."""
+    if team.size > 1 and given.get("batch_size") is None:
+        given = given | {"batch_size": team.default_batch_size(len(split.train))}
+    return choose_settings(graph, split, given, Team())
+
+
+def _brief(team: Team, journal: Journal) -> None:
+    """Hand the settings, and the state to resume from, to the other workers, which need share no disk with this one."""
+    log.info("%d workers, each with up to %d training nodes per step.", team.size, journal.config.batch_size)
+    with tempfile.TemporaryDirectory() as scratch:
+        replace(journal, snapshots=[]).save(Path(scratch, RESUME))
+        team.from_first(Path(scratch, RESUME).read_bytes())
 
 
 def _describe(graph: Graph, split: Split) -> None:

@@ -1,20 +1,28 @@
-"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`."""
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`.
+
+A command that needs more than `parser.parse_args` also has `parse(parser, words)`.
+"""
 
 import argparse
 import logging
+import os
 import shlex
 import sys
+import tempfile
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from tqdm import tqdm
 
 from ..errors import MindGCNError
 from ..progress import log
+from ..runtime import ranks
 
 COMMANDS = {
     "train": "Train, test, and write a run folder",
+    "distribute": "Train on several workers, under msrun",
     "convert": "Turn any input into MindRecord",
     "predict": "Give each node of a graph a class, with a saved model",
     "evaluate": "Score a saved model",
@@ -40,8 +48,16 @@ class Console(logging.Handler):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return the exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
-    listing = "\n".join(f"  {name:<10}{job}" for name, job in COMMANDS.items())
+    # When a compile fails, MindSpore writes rank_0/ into this folder, which by default is the current one.
+    os.environ.setdefault("MS_OM_PATH", str(Path(tempfile.gettempdir(), f"mindgcn-compiler-{os.getpid()}")))
+    status = _run(list(sys.argv[1:] if argv is None else argv))
+    if status and ranks.has_peers():
+        ranks.abandon_job(status)
+    return status
+
+
+def _run(words: list[str]) -> int:
+    listing = "\n".join(f"  {name:<12}{job}" for name, job in COMMANDS.items())
     chooser = Parser("mindgcn", epilog=f"commands:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter)
     chooser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the commands below")
     name = chooser.parse_args(words[:1] or ["--help"]).command
@@ -54,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(console)
     log.setLevel(logging.INFO)
     try:
-        command.run(parser.parse_args(words[1:]))
+        command.run(getattr(command, "parse", Parser.parse_args)(parser, words[1:]))
     except MindGCNError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1

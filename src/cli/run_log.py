@@ -1,6 +1,7 @@
 """Keeping the printed lines in a run folder."""
 
 import logging
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,19 +17,27 @@ class _LogFile(logging.FileHandler):
 
 
 @contextmanager
-def logged_to(path: Path) -> Iterator[None]:
+def logged_to(path: Path, *, only_failure: bool = False) -> Iterator[None]:
     """Append the block's log lines to a file, with the error that ends it, if one does."""
     try:
-        file = _LogFile(path, encoding="utf-8")
+        file = _LogFile(path, encoding="utf-8", delay=only_failure)
     except OSError as error:
         raise write_error(path, error) from error
-    log.addHandler(file)
+    if not only_failure:
+        log.addHandler(file)
     try:
         yield
-    except (MindGCNError, KeyboardInterrupt) as error:
-        file.emit(logging.makeLogRecord({"msg": f"{'Error:' if isinstance(error, Exception) else 'Stopped.'} {error}"}))
+    except (Exception, KeyboardInterrupt) as error:
+        with suppress(OSError):
+            file.emit(logging.makeLogRecord({"msg": _last_words(error)}))
         raise
     finally:
         log.removeHandler(file)
         with suppress(OSError):
             file.close()
+
+
+def _last_words(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return f"Stopped. {error}".strip()
+    return f"Error: {error}" if isinstance(error, MindGCNError) else "".join(traceback.format_exception(error)).strip()
