@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .chunks import release
 from .features.lookup import factorize
 from .graph import Graph
 
@@ -23,7 +24,12 @@ def find_giveaways(graph: Graph, train_nodes: np.ndarray) -> list[str]:
     columns = {name: values[rows] for name, values in graph.attributes.items()}
     if isinstance(graph.features, np.ndarray) and graph.feature_names:
         columns |= dict(zip(graph.feature_names, graph.features[rows].T, strict=True))
-    return [name for name, values in columns.items() if _tells(factorize(values)[1], labels)]
+        release(graph.features)
+    return [name for name, values in columns.items() if _tells(_groups(values), labels)]
+
+
+def _groups(values: np.ndarray) -> np.ndarray:
+    return factorize(values)[1] if values.dtype == object else np.unique(values, return_inverse=True)[1]
 
 
 def _tells(groups: np.ndarray, labels: np.ndarray) -> bool:

@@ -134,6 +134,17 @@ def test_named_features_match_by_name_wherever_they_are():
         np.testing.assert_array_equal(fit(graph).apply(other), fit(graph).apply(graph))
 
 
+def test_the_order_of_named_features_does_not_change_the_model(monkeypatch):
+    monkeypatch.setattr(features.matrix, "CELLS_PER_CHUNK", 50)
+    values, age = np.random.default_rng(0).normal(size=(N, 3)).astype(np.float32), {"age": people()["age"]}
+    graph = graph_with(features=values, feature_names=("x1", "x2", "x10"), attributes=age)
+    backwards = graph_with(features=values[:, ::-1], feature_names=("x10", "x2", "x1"), attributes=age)
+    assert fit(backwards).feature_names == ("x1", "x2", "x10", "age", "age is blank")
+    for same in (backwards, replace(backwards, feature_names=())):
+        np.testing.assert_allclose(fit(backwards).apply(same), fit(graph).apply(graph), atol=1e-6)
+    np.testing.assert_array_equal(fit(graph).apply(graph)[:, -1], np.isnan(age["age"]))
+
+
 def test_index_lists_need_not_reach_the_last_feature():
     counts, names = sparse.csr_array(np.eye(N, 40, dtype=np.float32)), tuple(f"feature {k}" for k in range(40))
     preparation = fit(graph_with(features=counts, feature_names=names))

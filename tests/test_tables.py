@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -128,6 +129,25 @@ def test_other_containers_give_the_same_graph(tmp_path, kind, small_chunks):
     assert_is_the_sample(read_tables(*files, label="segment", weight="calls"))
 
 
+def test_one_workbook_may_hold_both_tables(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "all.xlsx") as workbook:
+        workbook.add_worksheet("Cover").write("A1", "Spring export")
+        pl.read_csv(EXAMPLES / "people.csv", infer_schema=False).write_excel(workbook, "Customers")
+        pl.read_csv(EXAMPLES / "friends.csv", infer_schema=False).write_excel(workbook, "Edges")
+    graph = read_tables(tmp_path / "all.xlsx", tmp_path / "all.xlsx", label="segment", weight="calls")
+    assert_is_the_sample(graph)
+    assert "nodes from the sheet 'Customers'" in " ".join(graph.notes)
+
+
+def test_a_sheet_with_a_stray_cell_far_away_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row("A1", ["a", "b"])
+        sheet.write("XFD9000", "stray")
+    with pytest.raises(MindGCNError, match="reaches cell XFD9000"):
+        read_tables(tmp_path / "far.xlsx")
+
+
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [(encoding, ["张伟", "王芳", "李娜", "学生", "教师"]) for encoding in ("gbk", "utf-16", "utf-8")]
@@ -204,6 +224,7 @@ def test_a_node_table_without_header_or_without_ids(read):
         (["1.234,5", "2", "-0,25"], [1234.5, 2, -0.25]),
         (["1,234.5", "$2", "n/a"], [1234.5, 2, np.nan]),
         (["1 234 567,5", "1e3", "１２"], [1234567.5, 1000, 12]),
+        (["(1,5)", "2,25-", "3"], [-1.5, -2.25, 3]),
         (["1.234", "2.500", "3.125"], [1.234, 2.5, 3.125]),
     ],
 )

@@ -92,6 +92,8 @@ def test_linqs_with_text_ids_and_a_citation_of_a_missing_paper(tmp_path, separat
     assert (graph.ids.tolist(), graph.labels.tolist()) == (["a", "007", "lost"], [0, 1, -1])
     assert graph.adjacency.toarray().tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 0]]
     assert graph.features.toarray().tolist() == [[1, 0], [0, 1], [0, 0]]
+    (tmp_path / "papers.cites").write_text("")
+    assert "no citation" in refusal(tmp_path)
     (tmp_path / "papers.cites").unlink()
     assert "papers.cites is missing" in refusal(tmp_path)
 
@@ -140,6 +142,8 @@ def test_ogb_folder_and_its_zip(tmp_path):
     assert (graph.name, graph.labels.tolist(), graph.splits[0].val.tolist()) == ("arxiv", [1, -1, 0], [2])
     assert (graph.adjacency.toarray() == PATH).all() and graph.features.tolist() == [[1, 2], [3, 4], [5, 0.5]]
     assert_same_graph(load(shutil.make_archive(tmp_path / "arxiv", "zip", folder.parent)), graph)
+
+    assert load(write_ogb(tmp_path / "commas", labels="1,\n0,\n2,\n")).labels.tolist() == [1, 0, 2]
 
     shutil.rmtree(folder / "raw")
     (folder / "raw").mkdir()

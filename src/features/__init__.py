@@ -39,9 +39,8 @@ class Preparation:
         return kinds.pop() if len(kinds) == 1 else "mixed"
 
     def apply(self, graph: Graph) -> Matrix:
-        """(N, F) float32: sparse if the training graph's was mostly zeros, else dense."""
-        edges = np.cumsum([0, *(len(encoder.names) for encoder in self.encoders)])
-        if sum(encoder.filled for encoder in self.encoders) < SPARSE_BELOW * edges[-1]:
+        """(N, F) float32: sparse if the training graph's was mostly zeros, else dense, and mapped if large."""
+        if sum(encoder.filled for encoder in self.encoders) < SPARSE_BELOW * len(self.feature_names):
             blocks = [
                 sparse.vstack([sparse.csr_array(chunk, dtype=np.float32) for chunk in encoder.encode(graph)])
                 for encoder in self.encoders
@@ -50,17 +49,13 @@ class Preparation:
             joined.sum_duplicates()
             joined.eliminate_zeros()
             return joined
-        if len(self.encoders) > 1:
-            prepared = np.empty((graph.num_nodes, edges[-1]), np.float32)
-            for encoder, left, right in zip(self.encoders, edges, edges[1:], strict=False):
-                top = 0
-                for chunk in encoder.encode(graph):
-                    prepared[top : top + chunk.shape[0], left:right] = dense(chunk)
-                    top += chunk.shape[0]
-            return prepared
-        rows = GrowingArray()
-        for chunk in self.encoders[0].encode(graph):
-            rows.append(dense(chunk).astype(np.float32))
+        first, *others = self.encoders  # only a matrix comes in several chunks, and it stands first
+        beside = [block for encoder in others for block in encoder.encode(graph)]
+        rows, top = GrowingArray(), 0
+        for chunk in first.encode(graph):
+            span = slice(top, top + chunk.shape[0])
+            rows.append(np.hstack([dense(chunk), *(dense(block[span]) for block in beside)], dtype=np.float32))
+            top = span.stop
         return rows.finish()
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

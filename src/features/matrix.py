@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from ..chunks import row_chunks
 from ..graph import Graph, Matrix, dense
+from ..wording import natural_key
 from .lookup import mismatch, numbers_of
 
 SPARSE_BELOW = 0.2  # the share of filled cells under which a matrix is kept sparse
@@ -32,7 +34,7 @@ class FeatureMatrix:
         nodes, width = matrix.shape
         filled, lowest, highest = 0, 0.0, 0.0
         total, known = np.zeros(width), np.zeros(width)
-        for _, chunk in row_chunks(matrix, CELLS_PER_CHUNK):
+        for chunk in _chunks(matrix):
             values, known_in_chunk = _without_missing(chunk)
             stored = values.data if sparse.issparse(values) else values
             filled += np.count_nonzero(stored)
@@ -47,18 +49,24 @@ class FeatureMatrix:
         centred = share >= SPARSE_BELOW  # centring would fill a sparse matrix
         mean = total / np.maximum(known, 1) * centred
         squares = np.zeros(width)
-        for _, chunk in row_chunks(matrix, CELLS_PER_CHUNK):
+        for chunk in _chunks(matrix):
             deviations = _without_missing(dense(chunk) - mean if centred else chunk)[0]
             squares += (deviations * deviations).sum(axis=0)
         spread = np.sqrt(squares / np.maximum(known, 1))
         spread[spread <= 1e-9 * np.abs(mean)] = 1
         return cls(list(columns), False, False, mean, spread, width if centred else filled / nodes)
 
+    @cached_property
+    def order(self) -> list[int]:
+        """Named columns come out sorted, since their order in the source must not change the model."""
+        return sorted(range(len(self.columns)), key=lambda place: natural_key(self.columns[place]))
+
     @property
     def names(self) -> list[str]:
-        return self.columns or [f"feature {position}" for position in range(len(self.mean))]
+        return [self.columns[place] for place in self.order] or [f"feature {place}" for place in range(len(self.mean))]
 
     def encode(self, graph: Graph) -> Iterator[Matrix]:
+        in_order = self.order == sorted(self.order)
         for chunk in self._matching_chunks(graph):
             values = _without_missing(dense(chunk) - self.mean if self.mean.any() else chunk)[0]
             if self.row_normalize:
@@ -72,14 +80,15 @@ class FeatureMatrix:
                 stored = values if isinstance(values, np.ndarray) else values.data
                 stored /= self.spread if isinstance(values, np.ndarray) else self.spread[values.indices]
                 stored.clip(-CLIP, CLIP, out=stored)
-            yield values
+            yield values if in_order else values[:, self.order]
 
     def _matching_chunks(self, graph: Graph) -> Iterator[Matrix]:
         matrix, width = graph.features, len(self.mean)
-        if matrix is not None and not (self.columns and graph.feature_names):
+        by_name = self.columns and graph.feature_names not in ((), tuple(self.columns))
+        if matrix is not None and not by_name:
             if matrix.shape[1] != width:
                 raise mismatch(graph, f"{width:,} features per node, and this graph has {matrix.shape[1]:,}")
-            yield from (chunk for _, chunk in row_chunks(matrix, CELLS_PER_CHUNK))
+            yield from _chunks(matrix)
             return
         if not self.columns:
             raise mismatch(graph, f"{width:,} features per node (--features), and this graph has none")
@@ -88,12 +97,16 @@ class FeatureMatrix:
         places = np.array([position.get(name, position.get(name.casefold(), -1)) for name in self.columns])
         found = np.flatnonzero(places >= 0)
         if matrix is not None and len(found) == width:
-            yield from (chunk[:, places] for _, chunk in row_chunks(matrix, CELLS_PER_CHUNK))
+            yield from (chunk[:, places] for chunk in _chunks(matrix))
         elif isinstance(matrix, sparse.csr_array) and self.counts and len(found) >= min(width, len(position)) / 2:
             # Lists of indices mention only the features that occur, so the others are zero.
             yield matrix @ sparse.csr_array((np.ones(len(found)), (places[found], found)), (matrix.shape[1], width))
         else:
             yield np.column_stack([numbers_of(graph, name) for name in self.columns])
+
+
+def _chunks(matrix: Matrix) -> Iterator[Matrix]:
+    return (chunk for _, chunk in row_chunks(matrix, CELLS_PER_CHUNK + matrix.shape[1]))
 
 
 def _without_missing(chunk: Matrix) -> tuple[Any, np.ndarray]:

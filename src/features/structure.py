@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ..chunks import row_chunks
 from ..errors import MindGCNError
-from ..graph import Graph, Matrix
+from ..graph import EDGES_PER_BAND, Graph, Matrix
 
 DEGREE_BANDS = 12
 DEGREE_MEASURES = ("degree", "total edge weight", "neighbours' mean degree")
@@ -99,8 +100,10 @@ class Structure:
 
 def _degree_measures(adjacency: sparse.csr_array) -> np.ndarray:
     degree = np.log1p(np.diff(adjacency.indptr))
-    weight = adjacency @ np.ones(len(degree))
-    return np.column_stack([degree, np.log1p(weight), adjacency @ degree / np.where(weight > 0, weight, 1)])
+    summed = np.column_stack([np.ones(len(degree)), degree])
+    # Band by band, since SciPy would copy all the weights to float64.
+    weight, around = np.vstack([band @ summed for _, band in row_chunks(adjacency, EDGES_PER_BAND)]).T
+    return np.column_stack([degree, np.log1p(weight), around / np.where(weight > 0, weight, 1)])
 
 
 def _community_coordinates(adjacency: sparse.csr_array, by_id: np.ndarray) -> np.ndarray:

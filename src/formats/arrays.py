@@ -95,7 +95,7 @@ def labels_from_array(values: Any, names: Sequence[str] = ()) -> tuple[np.ndarra
     known = ~np.isnan(array)
     if not np.array_equal(np.unique(array[known]), [-1, 1]):  # the usual way to write two opposite classes
         known &= array != UNLABELLED
-    if array.ndim != 1 or (array[known] % 1).any():
+    if array.ndim != 1 or not np.isfinite(array[known]).all() or (array[known] % 1).any():
         raise ValueError("the labels must be classes, one for each node, and not measurements")
     labels = np.full(len(array), UNLABELLED, np.int32)
     if len(names):

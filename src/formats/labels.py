@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import MindGCNError
 from ..graph import UNLABELLED
+from ..wording import natural_key
+from . import limits
 
 NO_LABEL = {"", "nan", "null", "n/a", "#n/a", "<na>", "?"}
-MAX_MULTI_LABEL_CELLS = 2**32
 
 
 def encode_labels(values: Iterable[Any]) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -27,7 +27,7 @@ def encode_labels(values: Iterable[Any]) -> tuple[np.ndarray, tuple[str, ...]]:
     codes = np.fromiter((distinct.setdefault(_cell(value), len(distinct)) for value in listed), np.int64)
     classes_of_cell = _split_cells(list(distinct))
     spelling = _usual_spellings(classes_of_cell, np.bincount(codes))
-    names = sorted(set(spelling.values()), key=_natural_order)
+    names = sorted(set(spelling.values()), key=natural_key)
     number = {name: position for position, name in enumerate(names)}
     numbers_of_cell = [
         sorted({number[spelling[name]] for name in cell if name in spelling}) for cell in classes_of_cell
@@ -36,8 +36,7 @@ def encode_labels(values: Iterable[Any]) -> tuple[np.ndarray, tuple[str, ...]]:
     if all(len(numbers) <= 1 for numbers in numbers_of_cell):
         single = np.array([numbers[0] if numbers else UNLABELLED for numbers in numbers_of_cell], np.int32)
         return single[codes], tuple(names)
-    if len(codes) * len(names) > MAX_MULTI_LABEL_CELLS:
-        raise MindGCNError(f"The labels name {len(names):,} classes, which is too many. Check --label.")
+    limits.check_count("The table of labels", len(codes) * len(names), limits.LABEL_CELLS, "cells")
     several = np.zeros((len(distinct), len(names)), np.int8)
     for row, numbers in zip(several, numbers_of_cell, strict=True):
         row[numbers or slice(None)] = 1 if numbers else UNLABELLED
@@ -78,8 +77,3 @@ def _usual_spellings(classes_of_cell: list[list[str]], cell_counts: np.ndarray) 
 
 def _loosely(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().removesuffix(".") if len(name) > 1 else name
-
-
-def _natural_order(name: str) -> tuple[float, list[str], str]:
-    value = float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf
-    return value, [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name.casefold())], name

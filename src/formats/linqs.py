@@ -17,7 +17,7 @@ def read(path: Path) -> Graph:
     ids, features, labels = _content(_sibling(path, ".content"))
     ends = _citations(_sibling(path, ".cites"))
     described = set(ids)
-    if ends and described.isdisjoint(ends):
+    if described.isdisjoint(ends):
         raise ValueError("no citation names a paper of the .content file")
     undescribed = [node for node in dict.fromkeys(ends) if node not in described]
     ids += undescribed

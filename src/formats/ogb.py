@@ -31,6 +31,8 @@ def read(path: Path) -> Graph:
         labels = _numbers(raw, "node-label", pl.Float32) if _file(raw, "node-label") else None
         if _file(raw, "num-edge-list") and len(edges) != (declared := _numbers(raw, "num-edge-list").sum()):
             raise ValueError(f"it declares {declared:,} edges and holds {len(edges):,}")
+    if edges.shape[1:] != (2,):
+        raise ValueError("its edges are not rows of two node numbers")
     if counts.size != 1:
         raise MindGCNError(f"{path} holds {counts.size:,} graphs. Give a data set whose name starts with ogbn.")
     limits.check_nodes(path, counts.item(), edges.size)
@@ -62,6 +64,8 @@ def _numbers(folder: Path, name: str, kind: type[pl.DataType] = pl.Int64) -> np.
             width = stream.readline().count(b",") + 1
         schema = {str(column): kind for column in range(width)}
         table = pl.read_csv(file, has_header=False, schema=schema, glob=False, raise_if_empty=False)
+        if width > 1 and table[:, -1].is_null().all():  # a comma at the end of each row
+            table = table[:, :-1]
         if kind is pl.Int64:  # a blank row is no edge, but in the other tables it is a node's missing value
             table = table.filter(pl.any_horizontal(pl.all().is_not_null()))
         return table.to_numpy(order="c", writable=True)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..errors import MindGCNError
 from ..graph import Graph, Split
-from . import limits
 from .damage import reading
+from .npz import read_arrays
 
 SPELLINGS = {
     "train": ("train", "training"),
@@ -22,12 +22,12 @@ NO_PART = ("", "none", "unused", "unlabelled", "unlabeled", "na", "n/a", "nan", 
 def read_split(path: Path | str, graph: Graph) -> tuple[Split, ...]:
     if Path(path).suffix.lower() != ".npz":
         return (read_split_table(path, graph),)
-    with reading(path, "a split"), np.load(path) as archive:
-        limits.check_unpacked(path, Path(path).stat().st_size, sum(item.file_size for item in archive.zip.infolist()))
-        key_of = {PART_OF[word]: key for key in archive.files for word in key.lower().split("_") if word in PART_OF}
+    with reading(path, "a split"):
+        arrays, _ = read_arrays(Path(path).expanduser())
+        key_of = {PART_OF[word]: key for key in arrays for word in key.lower().split("_") if word in PART_OF}
         if "train" not in key_of:
-            raise MindGCNError(f"{path} has no array named train or train_masks. Save train, valid and test in it.")
-        parts = {part: _node_lists(archive[key], f"{path}: {key}", graph.num_nodes) for part, key in key_of.items()}
+            raise MindGCNError(f"{path} has no array of numbers named train. Save train, valid and test in it.")
+        parts = {part: _node_lists(arrays[key], f"{path}: {key}", graph.num_nodes) for part, key in key_of.items()}
     count = max(map(len, parts.values()))
     if any(len(lists) not in (1, count) for lists in parts.values()):
         raise MindGCNError(f"{path} holds different numbers of train, valid and test sets. Save as many of each.")
@@ -45,9 +45,9 @@ def read_split_table(path: Any, graph: Graph) -> Split:
     from .tables.ids import positions
     from .tables.table import ROW
 
-    table = open_table(path, "the split")
+    table = open_table(path, "split")
     if any(name.lower() in PART_OF for name in table.columns):  # that was no header, but the first node
-        table = open_table(path, "the split", may_have_header=False)
+        table = open_table(path, "split", may_have_header=False)
     with reading(table.name, "a split"):
         cells = pl.concat(table.chunks)
         texts = {name: as_text(cells[name]) for name in table.columns}

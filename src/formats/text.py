@@ -15,7 +15,6 @@ def encoding_of(content: bytes) -> str | None:
 
 
 def read_text(path: Path) -> str:
-    content = path.read_bytes()
-    if encoding := encoding_of(content):
-        return content.decode(encoding).removeprefix("\ufeff")
+    if encoding := encoding_of(path.read_bytes()):
+        return path.read_text(encoding).removeprefix("\ufeff")
     raise ValueError("it is not text in UTF-8, GBK or marked UTF-16")

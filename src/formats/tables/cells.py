@@ -64,6 +64,7 @@ def parse_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[pl.S
     text = cells.str.normalize("NFKC").str.strip_chars()
     text = text.set(text.str.contains(MISSING).fill_null(False), None)
     text = text.str.replace_all(r"^[$€£¥] ?| ?[$€£¥%]$", "").str.replace_all("−", "-")
+    text = text.str.replace(r"^\((\d[^()]*)\)$|^(\d.*)-$", "-$1$2")  # as accountants write a negative number
     text = text.str.replace_all(r"(\d)[ '](\d{3})\b", "$1$2").str.replace_all(r"(\d{4})[ '](\d{3})\b", "$1$2")
     by_point, by_comma = text.str.contains(POINT_NUMBER), text.str.contains(COMMA_NUMBER)
     if text.str.contains(EITHER_NUMBER).all() and table.separator != ",":

@@ -15,6 +15,7 @@ from ...graph import Matrix
 from .. import limits
 from ..arrays import as_csr, as_features
 from ..damage import reading
+from ..npz import read_arrays
 from .files import CHUNK_CELLS, is_path
 
 
@@ -34,10 +35,11 @@ def read_matrix(source: Any) -> tuple[Matrix, tuple[str, ...], pl.Series | None]
             return _index_lists(path)
         if path.suffix.lower() == ".npy":
             return as_features(np.load(path, mmap_mode="r")), (), None
-        with np.load(path) as archive:
-            limits.check_unpacked(path, path.stat().st_size, sum(item.file_size for item in archive.zip.infolist()))
-            if len(archive.files) == 1:
-                return as_features(archive[archive.files[0]]), (), None
+        arrays, pickled = read_arrays(path)
+        if pickled:
+            raise ValueError(f"{pickled[0]} is a pickle, which is never loaded")
+        if len(arrays) == 1:
+            return as_features(*arrays.values()), (), None
         matrix = sparse.load_npz(path)
         limits.check_nodes(path, matrix.shape[0], matrix.nnz)
         limits.check_count(path, matrix.shape[1], limits.FEATURES, "features")

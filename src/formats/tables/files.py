@@ -2,7 +2,6 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,11 +12,11 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...progress import progress_bar
-from .. import limits
 from ..damage import reading
 from .delimited import text_chunks
-from .layout import NUMERIC, SAMPLE_ROWS, layout_of
+from .layout import NUMERIC
 from .table import ROW, Table
+from .workbooks import is_workbook, read_sheet
 
 CHUNK_CELLS = 2**22
 TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|合计|总计")
@@ -28,7 +27,7 @@ def is_path(source: Any) -> bool:
 
 
 def open_table(source: Any, role: str, expected: Collection[str] = (), *, may_have_header: bool = True) -> Table:
-    """`role` names a table that is not a file. `expected` are column names that help to find the header."""
+    """`role` is what the table holds. `expected` are column names that help to find the header."""
     name = str(source) if is_path(source) else f"the table of {role}"
     table = Table(name, [], pl.DataFrame(), iter(()))
 
@@ -44,8 +43,8 @@ def open_table(source: Any, role: str, expected: Collection[str] = (), *, may_ha
                 start = file.read(8)
             if start.startswith(b"PAR1"):
                 yield from _slices(pl.scan_parquet(path, glob=False))
-            elif start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\3\4") and _is_workbook(path)):
-                yield _sheet(path, table, expected, may_have_header)
+            elif is_workbook(path, start):
+                yield read_sheet(path, role, table, expected, may_have_header)
             else:
                 yield from text_chunks(path, start, table, expected, may_have_header)
 
@@ -101,27 +100,6 @@ def _slices(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
             chunk = frame.slice(top, step).collect().with_row_index(ROW, top + 1)
             bar.update(len(chunk))
             yield chunk
-
-
-def _is_workbook(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        limits.check_unpacked(path, path.stat().st_size, sum(member.file_size for member in archive.infolist()))
-        return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
-
-
-def _sheet(path: Path, table: Table, expected: Collection[str], may_have_header: bool) -> pl.DataFrame:
-    import fastexcel
-
-    workbook = fastexcel.read_excel(path)
-    if len(workbook.sheet_names) > 1:
-        table.notes.append(f"Read only the first sheet of {table.name}, {workbook.sheet_names[0]!r}.")
-    cells = pl.DataFrame(workbook.load_sheet(0, header_row=None, skip_rows=0, dtypes="string"))
-    rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
-    if not any(map(any, rows)):
-        return pl.DataFrame()
-    layout = layout_of(rows, table, expected, may_have_header)
-    cells.columns = layout.columns
-    return cells.with_row_index(ROW, 1).slice(layout.first_data_row - 1)
 
 
 def _without_empty_rows(chunk: pl.DataFrame) -> pl.DataFrame:

@@ -120,7 +120,7 @@ def _measurements(table: Table, columns: list[str]) -> list[str]:
         return (
             not is_word.any()
             and bool(numbers.count())
-            and not ((values % 1 == 0).all() and numbers.n_unique() >= NEARLY_ALL * len(numbers))
+            and not ((values == values.round()).all() and numbers.n_unique() >= NEARLY_ALL * len(numbers))
         )
 
     return [name for name in columns if is_measurement(table.head[name])]
