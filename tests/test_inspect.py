@@ -7,9 +7,9 @@ from PIL import Image
 from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
-from src.formats import load
-from src.graph import UNLABELLED, Graph, Split, numbered
-from src.report import census, inspect_graph
+from src import MindGCNError, inspect, load
+from src.graph import UNLABELLED, Graph, numbered
+from src.report import census
 from src.report.findings import SAMPLE_SIZE
 from src.report.layouts import graph_layout
 
@@ -68,12 +68,12 @@ def test_the_counts_agree_with_networkx(seed, nodes, edges):
     ],
 )
 def test_the_description_says_what_the_graph_means_for_a_gcn(network, labels, words):
-    assert words in str(inspect_graph(graph_of(network, labels)))
+    assert words in str(inspect(graph_of(network, labels)))
 
 
 @pytest.mark.parametrize("network", [nx.empty_graph(1), nx.empty_graph(5), nx.star_graph(40)], ids=str)
 def test_graphs_without_labels_are_drawn(network, tmp_path):
-    paths = inspect_graph(graph_of(network)).save(tmp_path)
+    paths = inspect(graph_of(network)).save(tmp_path)
     assert len(paths) == 3
     for path in paths:
         with Image.open(path) as picture:
@@ -82,10 +82,18 @@ def test_graphs_without_labels_are_drawn(network, tmp_path):
 
 def test_a_notebook_shows_names_as_text_beside_the_pictures():
     graph = graph_of(nx.path_graph(6), [0, 1, 2] * 2, ("<script>", "$x_$", "c"))
-    html = inspect_graph(graph, Split(*np.split(np.arange(6), 3)))._repr_html_()
+    html = inspect(graph)._repr_html_()
     assert "<script>" not in html
     assert "&lt;script&gt;" in html
     assert html.count("data:image/png") == 4
+
+
+def test_the_split_is_the_one_that_is_asked_for(tmp_path):
+    assert "Split           4 training" in str(inspect("karate", train_nodes_num=4))
+    np.savez(tmp_path / "split.npz", train=[0, 33], val=[1], test=[2, 3, 4])
+    assert "2 training, 1 validation, 3 test" in str(inspect("karate", split_file=tmp_path / "split.npz"))
+    with pytest.raises(MindGCNError, match="Ask for fewer"):
+        inspect("karate", train_nodes_num=99)
 
 
 def test_a_large_graph_is_sampled_with_its_edges(monkeypatch):

@@ -130,15 +130,17 @@ def test_any_vectors_get_a_layout_inside_the_square(rows, columns, density, dens
 
 
 @pytest.mark.parametrize(
-    ("nodes", "classes", "multi_label"), [(3, 2, False), (400, 130, False), (20_000, 40, True)], ids=str
+    ("nodes", "classes", "multi_label"), [(3, 2, False), (200, 65, False), (20_000, 40, True)], ids=str
 )
-def test_files_stay_small_from_tiny_graphs_to_large(tmp_path, nodes, classes, multi_label):
-    findings = made_up_run(nodes, [f"class {number}" for number in range(classes)], 3, multi_label)
+def test_files_stay_small_from_tiny_graphs_to_large(tmp_path, monkeypatch, nodes, classes, multi_label):
+    monkeypatch.setattr("src.report.review.MOST_JUDGED", 5000)
+    findings = made_up_run(nodes, [f"class {number}" for number in range(classes)], 2, multi_label)
     draw_run(findings, tmp_path, animation=True, page=True)
     assert next(tmp_path.glob("*.gif")).stat().st_size < 3e6
     page = (tmp_path / "report.html").read_bytes()
     assert len(page) < 10e6
     assert (f"{SAMPLE_SIZE:,} of {nodes:,} nodes".encode() in page) == (nodes > SAMPLE_SIZE)
+    assert (b"a random 5,000 of the 6,666 test nodes" in page) == (nodes > SAMPLE_SIZE)
 
 
 def test_without_test_nodes_the_page_judges_the_validation_nodes():

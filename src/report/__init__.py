@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING
 from ..progress import log
 
 if TYPE_CHECKING:
-    from ..graph import Graph, Split
     from .findings import Findings
-    from .inspection import Inspection
 
 
 def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -> None:
@@ -43,18 +41,7 @@ def render_page(findings: Findings) -> str:
     from .views import Views
 
     views = Views(findings)
-    return page_text(views, run_charts(findings), views.gif() if findings.snapshots else None)
-
-
-def inspect_graph(graph: Graph, split: Split | None = None) -> Inspection:
-    """Describe and draw a graph. Print the result, display it in a notebook, or `.save(folder)` its pictures.
-
-    Args:
-        split: By default, the one that training would choose.
-    """
-    from .inspection import Inspection
-
-    return Inspection(graph, split)
+    return page_text(views, run_charts(views), views.gif() if findings.snapshots else None)
 
 
 def file_name(name: str) -> str:

@@ -28,10 +28,10 @@ def glide(layouts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """(FRAMES, N, 2) positions on a smooth path through the layouts, and how far along them each frame is."""
     if len(layouts) == 1:  # nothing to move between, so the one layout opens out
         return np.linspace(0.5, 1, FRAMES)[:, None, None] * layouts[0], np.zeros(FRAMES)
-    # Frames are shared out by distance moved, so that the speed is even.
+    # A longer move gets more frames, but not in proportion, or the first few epochs would take most of them.
     distances = np.linalg.norm(np.diff(layouts, axis=0), axis=2).mean(axis=1) + 1e-3
-    arrivals = np.concatenate([[0], np.cumsum(distances)])
-    times = np.linspace(0, arrivals[-1], FRAMES)
+    arrivals = np.concatenate([[0], np.cumsum(np.sqrt(distances))])
+    times = np.linspace(0, 1, FRAMES) ** 1.3 * arrivals[-1]  # a gentle start
     return PchipInterpolator(arrivals, layouts)(times), np.interp(times, arrivals, np.arange(len(layouts)))
 
 

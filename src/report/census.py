@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..graph import Graph
@@ -41,7 +42,10 @@ def class_sizes(graph: Graph) -> np.ndarray:
 
 def component_sizes(graph: Graph) -> np.ndarray:
     # In a symmetric matrix the strong components are the components, and finding them needs no transposed copy.
-    return np.bincount(connected_components(graph.undirected, connection="strong")[1])
+    edges = graph.undirected
+    weightless = np.broadcast_to(1.0, edges.nnz)  # or SciPy would copy the weights to float64
+    pattern = sparse.csr_array((weightless, edges.indices, edges.indptr), shape=edges.shape)
+    return np.bincount(connected_components(pattern, connection="strong")[1])
 
 
 def homophily(graph: Graph) -> Homophily | None:

@@ -44,6 +44,7 @@ STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
+    "axes.titley": 1.02,  # left open, it is searched for among all the tick labels at each drawing
     "axes.titleweight": "normal",
     "xtick.color": MUTED,
     "ytick.color": MUTED,
@@ -51,6 +52,7 @@ STYLE: dict[str, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
+DPI = 170
 LEGEND_ROWS = 21
 MAP_INCHES = 4.8
 MAP_LIMIT = 1.04  # a layout reaches 1, and a dot at its rim needs room
@@ -78,7 +80,9 @@ def _ask_for_a_font() -> None:
 
 def chart(title: str, x_label: str = "", y_label: str = "", inches: tuple[float, float] = (4.8, 3.3)) -> Axes:
     """Empty axes, small enough that their text can still be read on a phone."""
-    axes = Figure(inches, layout="tight").add_subplot(title=title, xlabel=x_label, ylabel=y_label)
+    figure = Figure(inches, dpi=DPI, layout="tight")
+    FigureCanvasAgg(figure)  # one renderer for measuring and drawing, so that text is measured once
+    axes = figure.add_subplot(title=title, xlabel=x_label, ylabel=y_label)
     axes.grid(axis="y")
     return axes
 
@@ -119,6 +123,7 @@ def map_figure(graph: Graph, classes: np.ndarray, titles: list[str], note: str =
 
 def map_axes(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
     axes = figure.add_axes(box, xlim=(-MAP_LIMIT, MAP_LIMIT), ylim=(-MAP_LIMIT, MAP_LIMIT))
+    axes.set(xticks=[], yticks=[])  # hidden ticks still take time to make
     axes.set_axis_off()
     return axes
 
@@ -162,7 +167,10 @@ def shortened(text: str, most: int = 26) -> str:
 def png(drawing: Figure | Axes) -> bytes:
     buffer = io.BytesIO()
     figure: Any = drawing.figure
-    figure.savefig(buffer, format="png", dpi=170, pil_kwargs={"compress_level": 3})
+    if engine := figure.get_layout_engine():  # left to savefig, it would cost a second drawing of everything
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(buffer, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
 
 

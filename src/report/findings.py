@@ -53,6 +53,8 @@ class Findings:
 
 def sample_nodes(graph: Graph) -> np.ndarray:
     """Positions of the nodes to draw, in order: all of them, or the same uniform sample every time."""
-    if graph.num_nodes <= SAMPLE_SIZE:
-        return np.arange(graph.num_nodes)
-    return np.sort(np.random.default_rng(0).choice(graph.num_nodes, SAMPLE_SIZE, replace=False))
+    return at_most(SAMPLE_SIZE, np.arange(graph.num_nodes))
+
+
+def at_most(count: int, nodes: np.ndarray) -> np.ndarray:
+    return nodes if len(nodes) <= count else np.sort(np.random.default_rng(0).choice(nodes, count, replace=False))

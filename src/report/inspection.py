@@ -1,14 +1,13 @@
 """A graph described in words and pictures, before any training."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import MindGCNError
-from ..features import listing
 from ..graph import Graph, Split
-from ..splitting import choose_split
+from ..wording import listing
 from .census import MOST_PAIRS, Homophily, class_sizes, component_sizes, degrees, homophily
 from .figures import save_picture, shortened
 from .review import PART_NAMES
@@ -17,16 +16,13 @@ from .templating import render
 MOST_CLASSES = 60
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Inspection:
     """Prints as a description, displays in a notebook with its pictures, and saves those. Each part is made once."""
 
-    def __init__(self, graph: Graph, split: Split | None = None) -> None:
-        self.graph, self.split, self._why_no_split = graph, split, "none"
-        if split is None and graph.labelled.any():
-            try:
-                self.split = choose_split(graph)
-            except MindGCNError as error:  # a graph that cannot be trained on is the one most worth looking at
-                self._why_no_split = f"none ({error})"
+    graph: Graph
+    split: Split | None
+    why_no_split: str = ""
 
     def __repr__(self) -> str:
         lines = [self.graph.name, *(f"  {name:<16}{value}" for name, value in self.facts.items())]
@@ -117,7 +113,7 @@ class Inspection:
 
     def _split(self) -> str:
         if self.split is None:
-            return self._why_no_split
+            return f"none ({self.why_no_split})" if self.graph.labelled.any() else "none"
         return ", ".join(f"{len(nodes):,} {PART_NAMES[part]}" for part, nodes in self.split.parts().items())
 
 

@@ -45,16 +45,14 @@ def vector_layout(vectors: Matrix) -> np.ndarray:
 def snapshot_layouts(earlier: Sequence[np.ndarray], final_layout: np.ndarray) -> list[np.ndarray]:
     """A t-SNE of each earlier snapshot and then the final layout, such that nothing flips from one to the next.
 
-    Each starts from the one after it, so it needs few iterations. The first starts from nothing, or the untrained
-    model would inherit an order that it does not have.
+    Each starts from the one after it, so it needs few iterations. The first starts small and runs in full, or the
+    untrained model would inherit an order that it does not have.
     """
     layouts = [final_layout]
     natural_size = np.sqrt(len(final_layout)) / 2  # about how far a t-SNE of this many points spreads
     for place, embeddings in reversed(list(enumerate(earlier))):
-        if place == 0:
-            moved = vector_layout(embeddings)
-        else:
-            moved = _optimised(layouts[0] * natural_size, _nearest(_reduced(embeddings)), FROM_NEXT)
+        size, schedule = (natural_size, FROM_NEXT) if place else (1, FROM_SCRATCH)
+        moved = _optimised(layouts[0] * size, _nearest(_reduced(embeddings)), schedule)
         layouts.insert(0, _fitted(moved @ orthogonal_procrustes(moved, layouts[0])[0]))
     return layouts
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..atomic import write_text
+from ..config import FIELDS, LOCAL_SETTINGS
 from ..scores import class_counts, predicted
 from .census import degrees
 from .figures import MAP_LIMIT, accuracy_name, legend_order, sample_note, save_picture, shortened
@@ -20,10 +21,11 @@ LISTED_NODES = 10
 LISTED_CLASSES = 100
 CLASSES_PER_NODE = 4
 LONGEST_NAME = 60
+MAIN_SETTINGS = ("hidden1", "layers", "learning_rate", "weight_decay", "dropout", "seed", "device_target")
 
 
 def write_page(views: Views, gif: bytes | None, folder: Path) -> None:
-    charts = run_charts(views.findings)
+    charts = run_charts(views)
     write_text(folder / "report.html", page_text(views, charts, gif))
     for name, picture in {**charts, "t-SNE": maps_png(views)}.items():
         save_picture(folder / "plots" / f"{name}.png", picture)
@@ -31,11 +33,12 @@ def write_page(views: Views, gif: bytes | None, folder: Path) -> None:
 
 def page_text(views: Views, charts: dict[str, bytes], gif: bytes | None) -> str:
     findings, graph = views.findings, views.findings.graph
-    judged, counts = Judged.of(findings), degrees(graph)
+    judged, counts = views.judged, degrees(graph)
     classes = drawn_classes(graph, findings.sample)
     layouts = {"features": views.features, "embeddings": views.embeddings}
     mistakes, sureness = judged.confident_mistakes(LISTED_NODES)
     drawn = _nodes(findings, findings.sample, counts)
+    settings = {name: value for name, value in findings.settings.items() if value is not None}
     hover = {
         "nodes": drawn,
         # Each as a share of the picture's width and height, from its top left corner.
@@ -53,7 +56,12 @@ def page_text(views: Views, charts: dict[str, bytes], gif: bytes | None) -> str:
         look=look,
         class_name=lambda number: shortened(class_name(graph, number), LONGEST_NAME),
         headline=_headline(findings),
+        settings=settings,
+        main_settings={
+            name: value for name, value in settings.items() if name in MAIN_SETTINGS or _is_changed(name, value)
+        },
         judged=judged,
+        commonest_share=None if graph.multi_label else np.bincount(judged.labels).max() / len(judged.labels),
         charts=charts,
         class_scores=_class_scores(judged),
         maps={name: map_svg(layout, classes, name) for name, layout in layouts.items()},
@@ -86,6 +94,10 @@ def _headline(findings: Findings) -> list[tuple[str, str]]:
             values = (metrics[key], metrics.get(f"{key}_std"))
             headline.append((name, " ± ".join(form.format(value) for value in values if value is not None)))
     return headline
+
+
+def _is_changed(setting: str, value: Any) -> bool:
+    return setting not in LOCAL_SETTINGS and value != FIELDS[setting].default
 
 
 def _class_scores(judged: Judged) -> list[dict[str, Any]]:

@@ -8,8 +8,8 @@ from matplotlib.colors import to_hex, to_rgb
 from ..graph import UNLABELLED, Graph
 from .census import class_sizes
 
-INK, MUTED, FAINT, PAPER = "#1f2933", "#616e7c", "#e4e7eb", "#ffffff"
-NEUTRAL = "#52606d"  # for bars and lines that stand for no class
+INK, MUTED, FAINT, WASH, PAPER = "#1f2933", "#616e7c", "#e4e7eb", "#f5f7fa", "#ffffff"
+NEUTRAL, PALE = "#52606d", "#a8b1bb"  # for bars and lines that stand for no class
 
 # Six of Okabe and Ito's colours, and four that stay as far from them under each kind of colour blindness.
 HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#5b3a00", "#8c6bff", "#ddcc77", "#222222")

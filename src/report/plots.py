@@ -5,6 +5,7 @@ import io
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -13,7 +14,7 @@ from ..scores import calibration_bins, calibration_error
 from .census import class_sizes, degrees
 from .figures import accuracy_name, chart, map_axes, map_figure, png, sample_note, scatter, shortened, styled
 from .findings import Findings
-from .palette import FAINT, INK, MUTED, NEUTRAL, PAPER, drawn_classes
+from .palette import FAINT, INK, MUTED, NEUTRAL, PALE, PAPER, WASH, drawn_classes
 from .review import Judged
 from .views import Views
 
@@ -21,9 +22,9 @@ MOST_CONFUSED = 50  # classes in the confusion matrix
 
 
 @styled()
-def run_charts(findings: Findings) -> dict[str, bytes]:
+def run_charts(views: Views) -> dict[str, bytes]:
     """PNG files by name. Multi-label targets have no confusion matrix."""
-    judged = Judged.of(findings)
+    findings, judged = views.findings, views.judged
     accuracy = accuracy_name(findings.graph).capitalize()
     charts = {
         "loss": _curves(findings, "Loss", "loss"),
@@ -63,13 +64,13 @@ def map_svg(layout: np.ndarray, classes: np.ndarray, name: str) -> str:
 def _curves(findings: Findings, title: str, measure: str) -> Axes:
     axes, history = chart(title, "epoch"), findings.history
     marker = "." if len(history["epoch"]) < 20 else ""
-    for part, name, colour in (("train", "training", "#a8b1bb"), ("val", "validation", INK)):
+    for part, name, colour in (("train", "training", PALE), ("val", "validation", INK)):
         axes.plot(history["epoch"], history[f"{part}_{measure}"], marker=marker, color=colour, lw=1.3, label=name)
-    axes.axvline(findings.best_epoch, color=MUTED, lw=1, ls=":", label=f"best epoch, {findings.best_epoch}")
+    axes.axvline(findings.best_epoch, color=MUTED, lw=1, ls=":", label="best epoch")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5], min_n_ticks=1))
     if measure == "acc":
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    axes.legend(loc="lower right" if measure == "acc" else "upper right", frameon=True, edgecolor="none")
+    axes.legend(ncols=3, loc="lower right", bbox_to_anchor=(1.02, 1), fontsize=8, handlelength=1.1, columnspacing=1)
     return axes
 
 
@@ -104,8 +105,13 @@ def _confusion(findings: Findings, judged: Judged) -> Axes:
     title = "Confusion matrix" + (f", {len(classes)} largest classes" if len(classes) < graph.num_classes else "")
     side = 3.8 if len(classes) <= 3 else 4.8 if few else 7
     axes = chart(title, "prediction", "label", (4.8 if few else side, side))
-    axes.imshow(shares, cmap="bone_r", vmin=0, vmax=1.15)
-    names, size = [shortened(graph.class_names[number], 18) for number in classes], 8 if few else 6.5
+    edges, shades = np.arange(len(classes) + 1) - 0.5, LinearSegmentedColormap.from_list("", [WASH, NEUTRAL])
+    axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, edgecolor=PAPER, linewidth=1.5 if few else 0.3)
+    axes.set(aspect="equal", ylim=edges[[-1, 0]])
+    names, size = (
+        [shortened(graph.class_names[number], 18) for number in classes],
+        10 if len(classes) <= 4 else 8 if few else 6.5,
+    )
     axes.set_xticks(range(len(classes)), names, size=size)
     if max(map(len, names)) * len(names) > 36:
         for label in axes.get_xticklabels():
@@ -114,7 +120,7 @@ def _confusion(findings: Findings, judged: Judged) -> Axes:
     axes.grid(False)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, pad=6)
-    for row, column in np.argwhere(counts) if few else ():
-        colour = PAPER if shares[row, column] > 0.55 else INK
-        axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=8, color=colour)
+    for row, column in np.ndindex(counts.shape) if few else ():
+        colour = PAPER if shares[row, column] > 0.6 else INK if counts[row, column] else PALE
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=size, color=colour)
     return axes

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..graph import UNLABELLED
 from ..scores import correct, predicted
-from .findings import Findings
+from .findings import Findings, at_most
 
 PART_NAMES = {"train": "training", "val": "validation", "test": "test"}
+MOST_JUDGED = 200_000  # a share measured on this many is right to a fifth of a point
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Judged:
     """The nodes that the model is judged on: the test nodes or, without any, the validation nodes."""
 
     part: str
+    part_size: int
     nodes: np.ndarray
     probabilities: np.ndarray
     labels: np.ndarray
@@ -23,7 +25,14 @@ class Judged:
     @classmethod
     def of(cls, findings: Findings) -> "Judged":
         part, nodes = next((part, nodes) for part, nodes in reversed(findings.split.parts().items()) if len(nodes))
-        return cls(PART_NAMES[part], nodes, findings.probabilities[nodes], np.asarray(findings.graph.labels)[nodes])
+        size, nodes = len(nodes), at_most(MOST_JUDGED, nodes)
+        return cls(
+            PART_NAMES[part], size, nodes, findings.probabilities[nodes], np.asarray(findings.graph.labels)[nodes]
+        )
+
+    def __str__(self) -> str:
+        sample = f"a random {len(self.nodes):,} of " if len(self.nodes) < self.part_size else ""
+        return f"{sample}the {self.part_size:,} {self.part} nodes"
 
     def confusion(self, classes: np.ndarray) -> np.ndarray:
         """Counts with a row per label and a column per prediction, among these classes."""

@@ -8,11 +8,16 @@ import numpy as np
 from .animation import animate, key_snapshots
 from .findings import Findings
 from .layouts import snapshot_layouts, vector_layout
+from .review import Judged
 
 
 @dataclass(frozen=True)
 class Views:
     findings: Findings
+
+    @cached_property
+    def judged(self) -> Judged:
+        return Judged.of(self.findings)
 
     @cached_property
     def features(self) -> np.ndarray:
