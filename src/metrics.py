@@ -1,7 +1,7 @@
 """Loss and accuracy, and the two steps built on them: scoring a batch, and learning from it.
 
 A batch is (inputs, labels, weights). `inputs` are the network's arguments, and `labels`, (R, C), are zeros and ones.
-`weights`, (R, 1), is each node's share of the result: zero for the rows that are only padding or have no label to learn from.
+`weights`, (R, 1), is each node's share of the result: zero for rows that are padding or have no label to learn from.
 """
 
 from collections.abc import Callable
@@ -108,7 +108,8 @@ class TrainNetWrapper(nn.Cell):
         """Mean squared distance of each sample's probabilities from their sharpened mean (Feng et al. 2020)."""
         probabilities = ops.softmax(ops.stack(samples), -1)  # (samples, R, C)
         target = ops.stop_gradient(ops.softmax(ops.log(ops.mean(probabilities, 0) + 1e-12) / self.sharpening, -1))
-        return ops.sum(ops.square(probabilities - target)) / (self.samples * target.shape[0])
+        distance = probabilities - target
+        return ops.sum(distance * distance) / (self.samples * target.shape[0])
 
     def state(self) -> list[ms.Parameter]:
         """Everything that an update changes."""

@@ -62,7 +62,8 @@ class Activation(nn.Cell):
 
 def _moments(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     mean = ops.mean(x, axis, True)
-    return mean, ops.mean(ops.square(x - mean), axis, True)
+    centred = x - mean
+    return mean, ops.mean(centred * centred, axis, True)  # the gradient of ops.square is not listed for GPU
 
 
 def _fill_moments(x: Array, mean: Array, variance: Array) -> None:
