@@ -34,6 +34,7 @@ class Explainer:
 
     def __init__(self, model: "Model", network: GCN, graph: Graph, prepared: PreparedGraph) -> None:
         self.model, self.network, self.graph, self.prepared = model, network, graph, prepared
+        self.encoder_of = [encoder for encoder in model.preparation.encoders for _ in encoder.names]
         first = network.layers[0]
         self.reading_features = [first.weight] if first.skip is None else [first.weight, first.skip]
 
@@ -127,7 +128,7 @@ class Explainer:
 
     def _value(self, node: int, column: int) -> str:
         """The node's own value of a feature, as the source gave it where there is one."""
-        encoder = [encoder for encoder in self.model.preparation.encoders for _ in encoder.names][column]
+        encoder = self.encoder_of[column]
         name, graph, value = self.model.feature_names[column], self.graph, self.prepared.features[node, column]
         if isinstance(encoder, Terms) or (isinstance(encoder, FeatureMatrix) and encoder.counts):
             return "yes" if value else "no"
@@ -137,7 +138,13 @@ class Explainer:
             value = graph.features[node, graph.feature_names.index(name)]
         else:
             return "high" if value > 0.5 else "low" if value < -0.5 else ""  # prepared features are standardised
-        return value if isinstance(value, str) else "blank" if np.isnan(value) else f"{value:.6g}"
+        return (
+            value.removesuffix("T00:00:00")
+            if isinstance(value, str)
+            else "blank"
+            if np.isnan(value)
+            else f"{value:.6g}"
+        )
 
 
 def _largest(effects: np.ndarray, count: int) -> np.ndarray:

@@ -48,7 +48,8 @@ class Explanation:
     @property
     def headline(self) -> str:
         label = f"; its label is {self.label}" if self.label else ""
-        return f"Node {self.node} is in class {self.class_name} at {'about ' * self.sampled}{_percent(self.probability)}{label}"
+        probability = f"{'about ' * self.sampled}{_percent(self.probability)}"
+        return f"Node {self.node}: class {self.class_name} with probability {probability}{label}"
 
     def __repr__(self) -> str:
         neighbours, features = _strongest(self.neighbours), _strongest(self.features)
@@ -89,8 +90,17 @@ def _table(titles: tuple[str, ...], reasons: list) -> str:
     if not reasons:
         return ""
     rows = [(titles[0], "effect", "without", *titles[1:])]
+    largest = max(abs(reason.effect) for reason in reasons)
+    decimals = 2 if largest > 0.2 else 4  # each of a hub's many neighbours counts for little
     for name, effect, without, *rest in reasons:
-        rows.append((_one_line(name), f"{effect:+#6.3g}", _percent(without).rjust(7), *map(_one_line, rest)))
+        rows.append(
+            (
+                _one_line(name),
+                f"{effect:+.{decimals}f}".rjust(decimals + 4),
+                _percent(without).rjust(7),
+                *map(_one_line, rest),
+            )
+        )
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))

@@ -5,6 +5,7 @@ and values (E,) float32. Both return probabilities (N, C) float32.
 """
 
 import json
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,8 @@ def export(classifier: Classifier, path: Path, metadata: dict[str, Any]) -> None
     suffix = path.suffix.lower()
     if suffix not in (".mindir", ".onnx"):
         raise MindGCNError(f"Cannot tell the format of {path} from its name. End it in .mindir or .onnx.")
-    with atomic_path(path) as staged:
-        scratch = staged.with_name(f"scratch{suffix}")  # MindSpore would add its own suffix to any other spelling
+    with atomic_path(path) as staged, tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder, f"gcn{suffix}")  # MindSpore refuses a path with spaces or Chinese in it
         if suffix == ".onnx":
             staged.write_bytes(_onnx(classifier, scratch, metadata).SerializeToString())
         else:

@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model: {self.config.layers} layers of {self.config.hidden1}, {len(self.class_names)} classes>"
 
-    @property
+    @cached_property
     def feature_names(self) -> tuple[str, ...]:
         """The columns that the first layer reads."""
         return self.preparation.feature_names
@@ -207,8 +208,8 @@ def _read_arrays(path: Path) -> tuple[dict[str, np.ndarray], dict[str, np.ndarra
     """What the model knows of its training graph, and the arrays of its feature preparation."""
     try:
         with path.open("rb") as file:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            arrays = dict(np.load(file, allow_pickle=False))
+    except (OSError, ValueError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise MindGCNError(f"{path} is {'damaged' if path.exists() else 'missing'}. {COPY_AGAIN}") from error
     prepared = [name for name in arrays if name.startswith(PREPARATION)]
     return arrays, {name.removeprefix(PREPARATION): arrays.pop(name) for name in prepared}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from .dataset import PreparedGraph
+from .dataset import Field, PreparedGraph
 from .graph import Matrix
 
 MOST_NODES, MOST_ENTRIES = 50_000, 2_000_000
@@ -26,10 +26,10 @@ class Surroundings:
     def of(cls, prepared: PreparedGraph, wanted: np.ndarray) -> "Surroundings":
         fanout = 0
         if prepared.config.hops == 1:
-            fanout, (nodes, blocks) = next((each, cut) for each in FANOUTS if (cut := _cut(prepared, wanted, each)))
+            fanout, field = next((each, field) for each in FANOUTS if (field := _cut(prepared, wanted, each)))
         else:
-            nodes, blocks = prepared.field(wanted)
-        return cls(prepared, nodes, list(blocks), prepared.features[nodes], sampled=fanout > 0)
+            field = prepared.field(wanted)
+        return cls(prepared, field.nodes, list(field.blocks), prepared.features[field.nodes], sampled=fanout > 0)
 
     def inputs(self, for_gradient: bool = False) -> tuple:
         """The network's arguments."""
@@ -57,7 +57,7 @@ class Surroundings:
         return replace(self, blocks=[without(block) for block in self.blocks])
 
 
-def _cut(prepared: PreparedGraph, wanted: np.ndarray, fanout: int) -> tuple[np.ndarray, list[sparse.csr_array]] | None:
+def _cut(prepared: PreparedGraph, wanted: np.ndarray, fanout: int) -> Field | None:
     """Blocks in which the wanted nodes hear all their neighbours, or None if a smaller fanout should be tried."""
     cutter, may_refuse = prepared.cutter, fanout != FANOUTS[-1]
     nodes, (exact,) = cutter.cut(wanted, 1)
@@ -71,4 +71,4 @@ def _cut(prepared: PreparedGraph, wanted: np.ndarray, fanout: int) -> tuple[np.n
             return None
         own_rows = sparse.csr_array((exact.data, exact.indices, exact.indptr), (len(wanted), len(nodes)))
         blocks.insert(0, sparse.csr_array(sparse.vstack([own_rows, block[len(wanted) :]], format="csr")))
-    return nodes, blocks
+    return Field(nodes, blocks)

@@ -48,5 +48,6 @@ def check_target(target: Path, arguments: argparse.Namespace, flag: str) -> None
     places = [real, *target.absolute().parent.resolve().joinpath(target.name).parents, *real.parents]
     if any(source.samefile(place) for source in sources for place in places):
         raise MindGCNError(f"{target} is among the inputs, and would be overwritten. Choose another {flag}.")
-    if real.name.lower() in (PREDICTIONS, HISTORY) and real.with_name(DESCRIPTION).exists():
+    is_table = real.name.lower() in (PREDICTIONS, HISTORY) and real.with_name(DESCRIPTION).exists()
+    if is_table or (real.parent.name == "plots" and real.parent.with_name(DESCRIPTION).exists()):
         raise MindGCNError(f"{target} belongs to a training run, and would be overwritten. Choose another {flag}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from .figures import png, shortened, styled
@@ -20,8 +21,8 @@ AGAINST = "#9aa5b1"  # greys, since every hue stands for a class
 
 @styled()
 def neighbourhood_picture(explanation: Explanation) -> bytes:
-    figure = Figure((10.5, 6), layout="constrained")
-    figure.suptitle(shortened(explanation.headline, 100), x=0.01, ha="left", size=13)
+    figure = Figure((10.5, 5.6), layout=ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.08))
+    figure.suptitle(shortened(explanation.headline, 100), x=0.012, ha="left", size=13)
     ring, bars = figure.subplots(ncols=2, width_ratios=(2, 1))
     _draw_neighbours(ring, explanation)
     _draw_features(bars, explanation)
@@ -30,7 +31,7 @@ def neighbourhood_picture(explanation: Explanation) -> bytes:
     classes = [name for name in explanation.class_names if name in drawn]
     handles = [Line2D([], [], linestyle="none", **_dot(explanation, name, 8)) for name in classes]
     handles += [Line2D([], [], **_line(effect, 3)) for effect in (1, -1)]
-    names = [*(f" {shortened(name)}" for name in classes), "in favour", "against"]  # a leading _ would hide the entry
+    names = [*(f"class {shortened(name)}" for name in classes), "in favour", "against"]
     figure.legend(handles, names, loc="outside lower left", ncols=min(len(names), 5))
     return png(figure)
 
@@ -40,7 +41,7 @@ def _draw_neighbours(axes: Axes, explanation: Explanation) -> None:
     neighbours, degree = explanation.neighbours, explanation.degree
     which = "Neighbours" if len(neighbours) == degree else f"{len(neighbours)} of {degree:,} neighbours"
     title = f"{which}, coloured by prediction, and their effect" if degree else "The model hears no neighbour"
-    axes.set(title=title, xlim=(-1.85, 1.85), ylim=(-1.35, 1.35), aspect="equal", anchor="NW")
+    axes.set(title=title, xlim=(-1.95, 1.95), ylim=(-1.35, 1.35), aspect="equal", anchor="NW")
     axes.set_axis_off()
     angles = 2 * np.pi * (np.arange(len(neighbours)) + 0.25) / max(len(neighbours), 1)
     places = np.column_stack([np.sin(angles), np.cos(angles)])
@@ -51,7 +52,7 @@ def _draw_neighbours(axes: Axes, explanation: Explanation) -> None:
         axes.plot([0, x], [0, y], zorder=2, **_line(neighbour.effect, 0.6 + 4.4 * abs(neighbour.effect) / largest))
         axes.plot(x, y, zorder=3, **_dot(explanation, neighbour.prediction, 17))
         side = "left" if x > 0.35 else "right" if x < -0.35 else "center"
-        reach = 1.19 if side == "center" else 1.13
+        reach = 1.21 if side == "center" else 1.16
         text = f"{shortened(neighbour.id, 12 if side == 'center' else 20)}\n{neighbour.effect:+.2g}"
         axes.text(reach * x, reach * y, text, ha=side, va="center", size=8.5)
     axes.plot(0, 0, zorder=3, **_dot(explanation, explanation.class_name, 30))
