@@ -39,9 +39,9 @@ def use_device(target: str = "auto", device_id: int | None = None) -> tuple[str,
         ms.set_device(target, device_id)
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[0]
-        raise MindGCNError(
-            f"Cannot use {target} {device_id}: {cause} Check --device_target and --device_id."
-        ) from error
+        if "has been initialized" not in cause:  # then the caller's own MindSpore code already runs on this device
+            way_out = "Check --device_target and --device_id."
+            raise MindGCNError(f"Cannot use {target} {device_id}: {cause} {way_out}") from error
     if target == "CPU":
         os.environ.setdefault("MS_DEV_HOST_BLOCKING_RUN", "1")  # or two threads spin while a third does the work
     _in_use.append((target, device_id))

@@ -41,6 +41,7 @@ class Seeds:
             trainer = trainer or Trainer(self.dataset, self.team)
             progress = self._train_seed(trainer)
             if len(journal.results) == config.runs - 1:
+                trainer.close()
                 trainer = None  # scoring a large graph needs its memory
             journal.results.append(self._figures(progress) if self.team.rank == 0 else {})
             journal.first, journal.current, journal.state = journal.first or progress, None, {}

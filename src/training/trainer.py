@@ -46,6 +46,12 @@ class Trainer:
             # Never set_data or load_param_into_net: a compiled step would carry on with the old values.
             ops.assign(parameter, Tensor(state[parameter.name].reshape(parameter.shape), parameter.dtype)).asnumpy()
 
+    def close(self) -> None:
+        """Give back what MindSpore would keep for good. Any other compiled step compiles again on its next call."""
+        ms.ms_memory_recycle()
+        for parameter in self._state:  # it never lets go of a Cell that it has compiled
+            parameter.assign_value(Tensor(np.zeros(0), parameter.dtype))
+
 
 def _copies(parameters: list[ms.Parameter]) -> Weights:
     return {parameter.name: parameter.asnumpy().copy() for parameter in parameters}  # asnumpy alone is a live view
