@@ -174,7 +174,7 @@ def test_reordering_or_renaming_nodes_changes_no_row(kind, order):
     [
         ("counts", {"features": np.ones((N, 7), np.float32)}, "90 features per node, and this graph has 7"),
         ("counts", {}, "--features"),
-        ("table", {"attributes": {"age": np.ones(N)}}, "'about', which this graph lacks"),
+        ("table", {"attributes": {"age": np.ones(N), "about": people()["about"]}}, "'city', which this graph lacks"),
         ("table", {"attributes": people() | {"age": text(["old"] * N)}}, "'age', which here holds 'old'"),
         ("none", {"seed": 1}, "place in its training graph"),
     ],

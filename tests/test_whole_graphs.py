@@ -2,7 +2,10 @@
 
 import gzip
 import io
+import os
 import shutil
+import subprocess
+import sys
 import tarfile
 import zipfile
 from types import SimpleNamespace
@@ -10,6 +13,7 @@ from types import SimpleNamespace
 import networkx as nx
 import numpy as np
 import pytest
+from conftest import ROOT
 from graph_checks import assert_same_graph, refusal
 from hypothesis import given
 from hypothesis import strategies as st
@@ -285,6 +289,19 @@ def test_unpacked_size_is_limited(tmp_path, monkeypatch):
     savemat(tmp_path / "zeros.mat", {"network": zeros.reshape(2**12, -1)}, do_compression=True)
     for file in tmp_path.iterdir():
         assert "unpacks to more than" in refusal(file)
+
+
+def test_huge_declared_sizes_are_refused_under_a_memory_cap(tmp_path):
+    np.savez(tmp_path / "far.npz", edges=[[0, 400_000_000]])
+    savemat(tmp_path / "tall.mat", {"network": sparse.csc_matrix((400_000_000, 2))})
+    (tmp_path / "wide.mtx").write_text("%%MatrixMarket matrix array real general\n900000 900000\n1\n")
+    script = (
+        "import resource, sys; resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29)); from src.cli import main\n"
+        "for file in sys.argv[1:]: main(['convert', '--data_dir', file])"
+    )
+    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # each thread's buffer counts against the cap
+    result = subprocess.run([sys.executable, "-c", script, *tmp_path.iterdir()], cwd=ROOT, env=env, capture_output=True)
+    assert [b" declares " in line for line in result.stderr.splitlines()] == [True] * 3
 
 
 def test_an_archive_writes_nothing_outside_its_folder(tmp_path):
