@@ -60,7 +60,7 @@ def dropout_problem() -> str:
     """The portable mask relies on int32 products that wrap around, which a device might saturate or round."""
     places, seed, limit = np.arange(4096, dtype=np.int32), 12345, threshold(0.5)
     try:
-        mask = CompiledStep(_Mask(limit))(Tensor(places), Tensor([seed], ms.int32)).asnumpy()
+        mask = CompiledStep(_Mask(limit)).bind()(Tensor(places), Tensor([seed], ms.int32)).asnumpy()
     except Exception as error:
         return _first_line(error)
     wrong = np.count_nonzero(mask != [kept(place, seed, limit) for place in places.tolist()])
@@ -89,10 +89,10 @@ def trials(config: ConfigGCN) -> Iterator[Trial]:
 def _trial(dataset: Dataset) -> Trial:
     config, trainer = dataset.prepared.config, Trainer(dataset)
     trainer.start(config.seed)
-    batch, nodes = next(trainer.train_batches.epoch(0))
-    logits, *gradients = (tensor.asnumpy() for tensor in CompiledStep(_Probe(trainer.network))(*batch))
+    batch, _ = dataset.whole_graph_batches()
+    logits, *gradients = (tensor.asnumpy() for tensor in CompiledStep(_Probe(trainer.network)).bind(*batch)())
     exact_logits, *exact_gradients = _reference(dataset, trainer.weights())
-    logit_error = _error(logits[:nodes], exact_logits)
+    logit_error = _error(logits[: len(exact_logits)], exact_logits)
     pairs = zip(gradients, exact_gradients, strict=True)
     gradient_error = float(np.max([_error(gradient / LOSS_SCALE, exact) for gradient, exact in pairs]))
 
