@@ -4,7 +4,6 @@ import os
 
 os.environ.setdefault("GLOG_v", "4")  # its warnings concern its own internals; errors still arrive as exceptions
 os.environ["MS_COMPILER_CACHE_ENABLE"] = "0"  # a step loaded from that cache crashes or returns NaN
-
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 

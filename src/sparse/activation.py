@@ -22,9 +22,9 @@ class Activation(nn.Cell):
         super().__init__()
         self.norm, self.use_kernels = norm, use_kernels
         self.dropout = Dropout(rate, stream, use_kernels)
-        self.in_training, self.in_evaluation = _FUSED[norm](rate, stream), _FUSED[norm](0.0, 0)
-        self.no_seed = Tensor([0], ms.int32)
-        self.measure = _measure
+        if use_kernels:
+            self.in_training, self.in_evaluation = _FUSED[norm](rate, stream), _FUSED[norm](0.0, 0)
+            self.no_seed, self.measure = Tensor([0], ms.int32), _measure()
         if norm != "none":
             self.gamma = ms.Parameter(np.ones(width, np.float32), "gamma")
             self.beta = ms.Parameter(np.zeros(width, np.float32), "beta")
@@ -66,12 +66,13 @@ def _moments(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     return mean, ops.mean(centred * centred, axis, True)  # the gradient of ops.square is not listed for GPU
 
 
-def _fill_moments(x: Array, mean: Array, variance: Array) -> None:
-    offset, square = sum(in_parts(kernels.column_sums, x.size, x)) / len(x)
-    mean[:], variance[:] = x[0] + offset, np.maximum(square - offset**2, 0)
+@cache
+def _measure() -> Callback:
+    def fill(x: Array, mean: Array, variance: Array) -> None:
+        offset, square = sum(in_parts(kernels.column_sums, x.size, x)) / len(x)
+        mean[:], variance[:] = x[0] + offset, np.maximum(square - offset**2, 0)
 
-
-_measure = Callback(_fill_moments, lambda x: (x[1:], x[1:]), outputs=2)
+    return Callback(fill, lambda x: (x[1:], x[1:]), outputs=2)
 
 
 def _like_first(first: tuple, *_: tuple) -> tuple:

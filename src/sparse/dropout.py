@@ -22,8 +22,8 @@ class Dropout(nn.Cell):
     def __init__(self, rate: float, stream: int, use_kernels: bool, *, whole_rows: bool = False) -> None:
         super().__init__()
         self.rate, self.stream, self.limit, self.gain = rate, stream, threshold(rate), 1 / (1 - rate)
-        self.use_kernels, self.whole_rows = use_kernels, whole_rows
-        self.on_dense = _CompiledDropout(_callback(rate, stream, whole_rows))
+        self.whole_rows = whole_rows
+        self.on_dense = _CompiledDropout(_callback(rate, stream, whole_rows)) if use_kernels and rate else None
 
     def construct(self, matrix: Stored, seed: Tensor | None, width: int = 0) -> Stored:
         """`width` is the number of columns, which the portable form does not store."""
@@ -34,7 +34,7 @@ class Dropout(nn.Cell):
             return rows, columns, self.masked(values, rows * width + columns, seed), row_ids
         if is_packed(matrix):
             return matrix, seed, (self.rate, self.stream)
-        if self.use_kernels:
+        if self.on_dense is not None:
             return self.on_dense(matrix.astype(ms.float32), seed).astype(matrix.dtype)
         rows, width = matrix.shape[0], 1 if self.whole_rows else matrix.shape[1]
         return self.masked(matrix, ops.arange(rows * width, dtype=ms.int32).reshape(rows, width), seed)

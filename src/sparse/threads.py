@@ -30,7 +30,7 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def in_parts(function: Callable[..., Any], work: int, *arguments: Any) -> list[Any]:
-    """Call `function(*arguments, part, parts)` for as many parts as `work` is worth, and return the results in order."""
+    """Call `function(*arguments, part, parts)` for as many parts as `work` is worth. Returns the results in order."""
     parts = min(thread_count(), work // WORK_PER_THREAD)
     if parts < 2:
         return [function(*arguments, 0, 1)]
