@@ -18,8 +18,7 @@ from .sparse.product import Stored, as_tensor, row_count, store
 
 class Batch(NamedTuple):
     inputs: tuple  # the network's arguments: blocks, features and, to learn λ, degrees
-    labels: Tensor
-    weights: Tensor
+    targets: Tensor  # as metrics.py describes them
 
 
 class Field(NamedTuple):
@@ -116,12 +115,9 @@ class Dataset:
         """Only the labels of `nodes` are read. Any further rows that the network returns get no weight."""
         blocks, features = inputs[:2]
         rows = row_count(blocks[-1] if blocks else features)
-        labels = (
-            self.labels[nodes]
-            if self.graph.multi_label
-            else self.labels[nodes, None] == np.arange(self.graph.num_classes)
-        )
-        return Batch(inputs, *(as_tensor(padded(values, rows), np.float32) for values in (labels, weights[:, None])))
+        labels = self.labels[nodes]
+        signs = 2 * labels - 1 if self.graph.multi_label else labels[:, None] == np.arange(self.graph.num_classes)
+        return Batch(inputs, as_tensor(padded(signs * weights[:, None].astype(np.float32), rows), np.float32))
 
 
 def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:

@@ -143,13 +143,13 @@ class _Probe(nn.Cell):
         self.network, self.loss = network, Loss()
         self.gradient = ms.grad(self.objective, None, ms.ParameterTuple(network.trainable_params()), has_aux=True)
 
-    def construct(self, inputs: tuple, labels: Tensor, weights: Tensor) -> tuple:
-        gradients, logits = self.gradient(inputs, labels, weights)
+    def construct(self, inputs: tuple, targets: Tensor) -> tuple:
+        gradients, logits = self.gradient(inputs, targets)
         return logits + gradients
 
-    def objective(self, inputs: tuple, labels: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def objective(self, inputs: tuple, targets: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.network(*inputs)
-        return self.loss(logits, labels, weights) * LOSS_SCALE, logits
+        return self.loss(logits, targets) * LOSS_SCALE, logits
 
 
 class _Mask(nn.Cell):

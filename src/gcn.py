@@ -12,6 +12,7 @@ import numpy as np
 from .config import ConfigGCN
 from .framework import Tensor, ms, nn, ops
 from .sparse.activation import Activation
+from .sparse.addition import AddBias, FirstRows, at_most
 from .sparse.dropout import Dropout
 from .sparse.product import Product, Stored, is_dense, row_count
 
@@ -49,7 +50,7 @@ class GraphConvolution(nn.Cell):
         self.skip = _glorot("skip", feature_in_dim, feature_out_dim) if skip else None
         self.bias = ms.Parameter(np.zeros(feature_out_dim, np.float32), "bias") if bias else None
         self.dropout = Dropout(dropout_ratio or 0.0, FEATURES, use_kernels)
-        self.product = Product()
+        self.product, self.first_rows, self.add_bias = Product(), FirstRows(), AddBias(use_kernels)
         self.propagate = Propagation() if propagation is None else propagation
         self.activation = nn.get_activation(activation) if isinstance(activation, str) else activation
 
@@ -63,16 +64,16 @@ class GraphConvolution(nn.Cell):
 
         if adj is None:
             output = self.product(h, weight)
-        elif is_dense(h) and _smaller(row_count(adj) * self.in_dim, row_count(h) * self.out_dim):
+        elif is_dense(h) and at_most(row_count(adj) * self.in_dim, row_count(h) * self.out_dim):
             output = self.product(self.propagate(adj, h, seed, loops), weight)  # (Â H) W
         else:
             output = self.propagate(adj, self.product(h, weight), seed, loops)  # Â (H W)
 
         if self.skip is not None:
-            own = _first_rows(h, output) if is_dense(h) else h
-            output = output + _first_rows(self.product(own, self.skip.astype(self.precision)), output)
+            own = self.first_rows(h, output) if is_dense(h) else h
+            output = output + self.first_rows(self.product(own, self.skip.astype(self.precision)), output)
         if self.bias is not None:
-            output = ops.bias_add(output, self.bias.astype(self.precision))
+            output = self.add_bias(output, self.bias)
         return output if self.activation is None else self.activation(output)
 
 
@@ -90,7 +91,7 @@ class Propagation(nn.Cell):
         self.hops = hops
         self.drop_nodes = Dropout(node_dropout, NODES, use_kernels, whole_rows=True)
         self.drop_edges = Dropout(edge_dropout, EDGES, use_kernels)
-        self.product = Product()
+        self.product, self.first_rows = Product(), FirstRows()
 
     def construct(self, adj: Stored, h: Tensor, seed: Tensor | None, loops: tuple | None) -> Tensor:
         adj, h = self.drop_edges(adj, seed, h.shape[0]), self.drop_nodes(h, seed)
@@ -106,9 +107,9 @@ class Propagation(nn.Cell):
         if loops is None:
             return self.product(adj, h)
         weight, scale = loops
-        scaled = _first_rows(scale, h) * h.astype(ms.float32)
+        scaled = self.first_rows(scale, h) * h.astype(ms.float32)
         heard = self.product(adj, scaled)
-        return (_first_rows(scale, heard) * (heard + weight * _first_rows(scaled, heard))).astype(h.dtype)
+        return (self.first_rows(scale, heard) * (heard + weight * self.first_rows(scaled, heard))).astype(h.dtype)
 
 
 class GCN(nn.Cell):
@@ -185,13 +186,3 @@ def glorot(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
 
 def _glorot(name: str, *shape: int) -> ms.Parameter:
     return ms.Parameter(glorot(shape, np.random.default_rng(np.random.randint(2**31))), name)
-
-
-def _smaller(left: int, right: int) -> bool:
-    """False where sizes are unknown, as in an exported model."""
-    return ops.isconstant(left) and ops.isconstant(right) and left <= right
-
-
-def _first_rows(matrix: Tensor, like: Tensor) -> Tensor:
-    rows = like.shape[0]
-    return matrix if _smaller(matrix.shape[0], rows) else ops.slice(matrix, (0, 0), (rows, matrix.shape[1]))

@@ -1,7 +1,8 @@
 """Loss and accuracy, and the two steps built on them: scoring a batch, and learning from it.
 
-A batch is (inputs, labels, weights). `inputs` are the network's arguments, and `labels`, (R, C), are zeros and ones.
-`weights`, (R, 1), is each node's share of the result: zero for rows that are padding or have no label to learn from.
+A batch is (inputs, targets). `inputs` are the network's arguments. `targets`, (R, C), holds each node's share of the
+result under the classes that it has; under the others it holds 0 or, for multi-label targets, minus that share. The
+rows of padding, and of nodes with no label to learn from, are zero.
 """
 
 from collections.abc import Callable
@@ -21,10 +22,11 @@ class Loss(nn.Cell):
         super().__init__()
         self.multi_label = multi_label
 
-    def construct(self, logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
         if self.multi_label:
-            return ops.sum(weights * (ops.relu(logits) - logits * labels + ops.log1p(ops.exp(-ops.abs(logits)))))
-        return -ops.sum(ops.log_softmax(logits) * (labels * weights))
+            margins = logits * ops.sign(targets)
+            return ops.sum(ops.abs(targets) * (ops.relu(-margins) + ops.log1p(ops.exp(-ops.abs(margins)))))
+        return -ops.sum(ops.log_softmax(logits) * targets)
 
 
 class Accuracy(nn.Cell):
@@ -34,11 +36,11 @@ class Accuracy(nn.Cell):
         super().__init__()
         self.multi_label, self.top = multi_label, ops.ArgMaxWithValue(1, keep_dims=True)
 
-    def construct(self, logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
         if self.multi_label:
-            mistakes = ops.sum(ops.abs((logits > 0).astype(ms.float32) - labels), 1, True)
-            return ops.sum(weights * (mistakes == 0).astype(ms.float32))
-        return ops.sum(ops.gather_elements(labels * weights, 1, self.top(logits)[0]))
+            mistakes = ops.sum(((logits > 0) != (targets > 0)).astype(ms.float32), 1)
+            return ops.sum(ops.mean(ops.abs(targets), 1) * (mistakes == 0).astype(ms.float32))
+        return ops.sum(ops.gather_elements(targets, 1, self.top(logits)[0]))
 
 
 class LossAccuracyWrapper(nn.Cell):
@@ -48,9 +50,9 @@ class LossAccuracyWrapper(nn.Cell):
         super().__init__(auto_prefix=False)
         self.network, self.loss, self.accuracy = network, Loss(multi_label), Accuracy(multi_label)
 
-    def construct(self, inputs: tuple, labels: Tensor, weights: Tensor) -> Tensor:
+    def construct(self, inputs: tuple, targets: Tensor) -> Tensor:
         logits = self.network(*inputs)
-        return ops.stack([self.loss(logits, labels, weights), self.accuracy(logits, labels, weights)])
+        return ops.stack([self.loss(logits, targets), self.accuracy(logits, targets)])
 
 
 class TrainNetWrapper(nn.Cell):
@@ -67,12 +69,8 @@ class TrainNetWrapper(nn.Cell):
         combine: Callable[[tuple], tuple] | None = None,
     ) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.loss, self.accuracy, self.combine = (
-            network,
-            Loss(multi_label),
-            Accuracy(multi_label),
-            combine,
-        )
+        self.network, self.combine = network, combine
+        self.loss, self.accuracy = Loss(multi_label), Accuracy(multi_label)
         self.consistency, self.sharpening = config.consistency, config.sharpening
         self.samples = config.samples if config.consistency else 1
         self.optimizer = _optimizer(network, config)
@@ -80,8 +78,8 @@ class TrainNetWrapper(nn.Cell):
         self.scaler = ms.amp.DynamicLossScaler(LOSS_SCALE, 2, LOSS_SCALE_WINDOW) if config.precision == "fp16" else None
         self.gradient = ms.grad(self.objective, None, self.optimizer.parameters, has_aux=True)
 
-    def construct(self, inputs: tuple, labels: Tensor, weights: Tensor, seed: Tensor) -> Tensor:
-        gradients, (figures,) = self.gradient(inputs, labels, weights, seed)
+    def construct(self, inputs: tuple, targets: Tensor, seed: Tensor) -> Tensor:
+        gradients, (figures,) = self.gradient(inputs, targets, seed)
         if self.combine is not None:
             gradients = self.combine(gradients)
         if self.scaler is None:
@@ -93,15 +91,15 @@ class TrainNetWrapper(nn.Cell):
         self.scaler.adjust(finite)
         return figures
 
-    def objective(self, inputs: tuple, labels: Tensor, weights: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
+    def objective(self, inputs: tuple, targets: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
         samples = [self.network(*inputs, seed=seed)]
-        loss = self.loss(samples[0], labels, weights)
+        loss = self.loss(samples[0], targets)
         for sample in range(1, self.samples):
             samples.append(self.network(*inputs, seed=seed + sample * SAMPLE_STRIDE))
-            loss = loss + self.loss(samples[sample], labels, weights)
+            loss = loss + self.loss(samples[sample], targets)
         if self.consistency:
             loss = loss / self.samples + self.consistency * self.disagreement(samples)
-        figures = ops.stack([loss, self.accuracy(samples[0], labels, weights)])
+        figures = ops.stack([loss, self.accuracy(samples[0], targets)])
         return loss if self.scaler is None else self.scaler.scale(loss), figures
 
     def disagreement(self, samples: list[Tensor]) -> Tensor:

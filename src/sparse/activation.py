@@ -33,7 +33,7 @@ class Activation(nn.Cell):
             self.variance = ms.Parameter(np.ones(width, np.float32), "variance", requires_grad=False)
 
     def construct(self, x: Tensor, seed: Tensor | None) -> Tensor:
-        if self.norm == "none" and (seed is None or not self.use_kernels):
+        if self.norm == "none" and not self.use_kernels:
             return self.dropout(ops.relu(x), seed)
         exact = x.astype(ms.float32)
         if not self.use_kernels:

@@ -56,8 +56,8 @@ class _LearnThenScore(nn.Cell):
         self.learner, self.scorer = learner, scorer
 
     def construct(self, training: tuple, validation: tuple, seed: Tensor) -> Tensor:
-        inputs, labels, weights = training
-        return ops.concat([self.learner(inputs, labels, weights, seed), self.scorer(*validation)])
+        inputs, targets = training
+        return ops.concat([self.learner(inputs, targets, seed), self.scorer(*validation)])
 
 
 def _seed_tensor(seed: int) -> Tensor:
