@@ -4,6 +4,7 @@ import os
 
 os.environ.setdefault("GLOG_v", "4")  # its warnings concern its own internals; errors still arrive as exceptions
 os.environ["MS_COMPILER_CACHE_ENABLE"] = "0"  # a step loaded from that cache crashes or returns NaN
+os.environ.setdefault("DNNL_PRIMITIVE_CACHE_CAPACITY", "32")  # each new matmul shape keeps 0.6 MB, up to 1,024 of them
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
