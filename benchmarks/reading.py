@@ -3,7 +3,8 @@
     python benchmarks/reading.py [--edges 10000000] [--nodes 1000000] [--repeats 3]
 
 Each reading runs in a fresh process. Time excludes imports; memory is the process's peak resident size.
-pandas is measured in several set-ups, and the best of each figure counts. Its fastest needs pyarrow installed.
+pandas is measured in several set-ups, and the best of each figure counts. Its fastest needs a pyarrow that imports
+beside NumPy 1, such as version 20.
 """
 
 import argparse

@@ -40,20 +40,24 @@ def read_edges(table: Table, weight: str | None, node_ids: list[pl.Series]) -> E
             f"Edges run from {ends[0]} to {ends[1]}. Left out of {table.name}: {listing(unused)}"
             + ("." if weight else "; --weight names a column of weights.")
         )
-    categories = pl.Categories.random()
-    in_use = pl.Series([], dtype=pl.Categorical(categories))  # the codes last as long as a series of their type
-    pairs, weights = GrowingArray(), GrowingArray()
+    # The codes last as long as a series of their type.
+    in_use = pl.Series([], dtype=pl.Categorical(pl.Categories.random()))
+    pairs, weights, last_code = GrowingArray(), GrowingArray(), 0
     for chunk in table.chunks:
         written = pl.DataFrame([as_written(chunk[end]).str.strip_chars() for end in ends])
         if (half := written.select(pl.any_horizontal(pl.all().fill_null("") == "")).to_series().arg_true()).len():
             raise MindGCNError(
                 f"{table.name}: row {chunk[ROW][half[0]]:,} names only one end of its edge. Complete or delete it."
             )
-        pairs.append(written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c"))
+        coded = written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c")
+        pairs.append(coded)
+        last_code = max(last_code, int(coded.max()))
         if weight:
             weights.append(_weights(chunk[weight], chunk[ROW], table))
 
-    by_code = categories.to_series()
+    by_code = (
+        pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True).cat.to(in_use.dtype, strict=False).cast(pl.String)
+    )
     codes = by_code.is_not_null().arg_true().to_numpy()
     codes = codes[natural_order(by_code[codes])]  # threads hand out the codes in no fixed order
     id_of_code = np.zeros(len(by_code), np.int32)
