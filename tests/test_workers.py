@@ -120,7 +120,7 @@ def test_a_killed_worker_stops_all_and_resume_finishes_amazon_photo(start, real_
     assert metrics["epochs_run"] == 50 and metrics["test_accuracy"] >= 0.92
 
 
-STOPPED, REFUSED = "Stopped. To continue, add --resume\n", "Error: The disk is full.\n"
+STOPPED, REFUSED = "Stopped. To continue, add --resume\n", "Error: The disk is full.\n[INFO] DISTRIBUTED(7) Start\n"
 LOST_PEER = 'Traceback (most recent call last):\n  File "x"\nRuntimeError: Launch kernel failed\n'
 
 

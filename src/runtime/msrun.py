@@ -27,7 +27,7 @@ from . import ranks
 LOOPBACK = "127.0.0.1"
 SECONDS_TO_STOP = 20  # that the first worker gets, after Ctrl-C, to reach the end of a step
 WORKER_FAILED = re.compile(r"Worker process \d+ exit with exception\.(?: Error code: (-?\d+))?")
-MINDSPORE_LINE = re.compile(r"\[INFO\] DISTRIBUTED\(")  # written on exit, whatever GLOG_v says
+MINDSPORE_LINE = re.compile(r"\[INFO\] DISTRIBUTED\(.*")  # written on exit, whatever GLOG_v says
 VERDICTS = ("Error: ", "Stopped.", "Traceback ")  # how a command's last words begin
 
 
@@ -165,7 +165,7 @@ def _raise_cause(own_log: Path, logs: dict[int, Path]) -> NoReturn:
 
 def _verdict(path: Path) -> str:
     found = re.search(f"^({'|'.join(map(re.escape, VERDICTS))}).*", _text(path), re.MULTILINE | re.DOTALL)
-    return found[0].strip() if found else ""
+    return MINDSPORE_LINE.sub("", found[0]).strip() if found else ""
 
 
 def _text(path: Path) -> str:
