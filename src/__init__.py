@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .model import load_model as load_model
     from .pipeline import fit as fit
     from .run import Run as Run
+    from .tuning import tune as tune
 
 # Each name is imported on first use, so that `--help` does not wait for MindSpore.
 _HOMES = {
@@ -43,6 +44,7 @@ _HOMES = {
     "load_model": "model",
     "fit": "pipeline",
     "Run": "run",
+    "tune": "tuning",
 }
 __all__ = list(_HOMES)
 

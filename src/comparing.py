@@ -4,12 +4,11 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .config import ConfigGCN, checked, read_settings
+from .config import ConfigGCN, named_settings
 from .errors import MindGCNError
 from .features import fit_preparation
 from .formats import load
@@ -30,7 +29,7 @@ def compare(graph: Any, *, config_path: str | os.PathLike | None = None, **setti
 
     The arguments are those of `fit`, and hold for both the GCN and the MLP. Nothing is written without `output_dir`.
     """
-    given = (read_settings(Path(config_path)) if config_path else {}) | checked(settings)
+    given = named_settings(config_path, settings)
     graph = load(graph)
     split = split_for(graph, ConfigGCN(**given))
     if len(split.test) == 0:

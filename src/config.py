@@ -114,6 +114,11 @@ def checked(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _parse(FIELDS[name], value) for name, value in settings.items()}
 
 
+def named_settings(config_path: str | os.PathLike | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What the user named, in a YAML file and over it as flags or keywords. A preset fills in the rest."""
+    return (read_settings(Path(config_path)) if config_path else {}) | checked(settings)
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings that a YAML file names."""
     import yaml

@@ -1,7 +1,7 @@
 """A graph made ready for the network: prepared features, Â, the split, and batches of tensors cut from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -78,9 +78,16 @@ class Dataset:
     prepared: PreparedGraph
 
     @classmethod
-    def of(cls, graph: Graph, split: Split, config: ConfigGCN, preparation: Preparation | None = None) -> "Dataset":
-        preparation = preparation or fit_preparation(graph, row_normalize=config.row_normalize)
+    def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
+        preparation = fit_preparation(graph, row_normalize=config.row_normalize)
         return cls(graph, split, preparation, PreparedGraph.of(graph, preparation, config))
+
+    def with_config(self, config: ConfigGCN) -> "Dataset":
+        """The same graph and split under other settings, preparing anew only what they change."""
+        prepared = self.prepared
+        if config.row_normalize != prepared.config.row_normalize and self.preparation.kind in ("counts", "mixed"):
+            return Dataset.of(self.graph, self.split, config)
+        return replace(self, prepared=PreparedGraph(config, prepared.features, block_cutter(self.graph, config)))
 
     @property
     def labels(self) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,10 +11,10 @@ import numpy as np
 
 from . import interrupts
 from .calibration import fit_temperature
-from .config import ConfigGCN, checked, read_settings
+from .config import ConfigGCN, named_settings
 from .dataset import Dataset
 from .errors import MindGCNError
-from .evaluation import known_nodes, labels_in_terms_of, score_test_nodes, unseen_nodes
+from .evaluation import known_nodes
 from .formats import load
 from .graph import Graph, Split
 from .leakage import find_giveaways
@@ -27,7 +26,7 @@ from .run_folder import RESUME, open_run_folder
 from .runtime.device import on_device, use_device
 from .splitting import choose_split
 from .training.loop import Diverged, Progress
-from .training.presets import choose_settings
+from .training.presets import prepare_training
 from .training.resuming import Journal, checksum
 from .training.seeds import Seeds
 from .training.workers import Team
@@ -38,7 +37,7 @@ def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings:
 
     Keywords override the YAML file `config_path`, which overrides the preset. Nothing is written without `output_dir`.
     """
-    given = (read_settings(Path(config_path)) if config_path else {}) | checked(settings)
+    given = named_settings(config_path, settings)
     keywords = "".join(f", {name}={value!r}" for name, value in given.items() if name not in ("output_dir", "resume"))
     graph = load(graph)
     wanted = given.get("output_dir") or given.get("resume")
@@ -97,18 +96,6 @@ def split_for(graph: Graph, config: ConfigGCN) -> Split:
     return split
 
 
-def evaluate(model: Model, graph: Any) -> dict[str, float]:
-    """Test figures on the training run's test nodes or, on another graph, on its own."""
-    graph, started = load(graph), time.perf_counter()
-    labels = labels_in_terms_of(graph, model.class_names, model.multi_label)
-    nodes, which = unseen_nodes(graph, labels, model.known)
-    if len(nodes) == 0:
-        raise MindGCNError(f"The model has learned from every labelled node of {graph.name}. Give it new labels.")
-    logits = model.outputs(graph).logits
-    log.info("Scoring the %s %s.", f"{len(nodes):,}", which)
-    return score_test_nodes(logits[nodes], labels[nodes], model.temperature, started)
-
-
 def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command: str, team: Team) -> Run:
     journal = Journal.load(checkpoint, given) if checkpoint and checkpoint.exists() else None
     asked = journal.config if journal else ConfigGCN(**given)
@@ -116,10 +103,12 @@ def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command
     split = split_for(graph, asked)
     _describe(graph, split)
 
-    config, reasons = (journal.config, journal.reasons) if journal else _settings(graph, split, given, team)
+    if journal:
+        dataset, reasons = Dataset.of(graph, split, on_device(journal.config, graph.num_nodes)), journal.reasons
+    else:
+        dataset, reasons = prepare_training(graph, split, team.with_batch_size(given, len(split.train)))
+    config = dataset.prepared.config
     team.check(config)
-    config = on_device(config, graph.num_nodes)
-    dataset = Dataset.of(graph, split, config)
     where = f"Device: {config.device_target} {config.device_id}, {config.precision}, {config.aggregation} aggregation."
     for line in (*dataset.preparation.notes, *reasons, where):
         log.info("%s", line)
@@ -142,13 +131,6 @@ def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command
         _model(dataset, so_far, seeds.first_outputs(so_far).logits).save(checkpoint.parent)
         raise Diverged(f"{error} The best weights before that are in {checkpoint.parent}.") from None
     return _finished(dataset, journal, seeds, command)
-
-
-def _settings(graph: Graph, split: Split, given: dict[str, Any], team: Team) -> tuple[ConfigGCN, list[str]]:
-    """Rank 0 chooses alone: a race against the clock could end differently on each worker."""
-    if team.size > 1 and given.get("batch_size") is None:
-        given = given | {"batch_size": team.default_batch_size(len(split.train))}
-    return choose_settings(graph, split, given, Team())
 
 
 def _brief(team: Team, journal: Journal) -> None:

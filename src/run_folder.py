@@ -14,6 +14,7 @@ from .errors import MindGCNError
 WEIGHTS, DESCRIPTION, ARRAYS = "gcn.ckpt", "model.json", "model.npz"
 METRICS, PREDICTIONS, HISTORY, LOG = "metrics.json", "predictions.csv", "history.csv", "log"
 RESUME = "resume.ckpt"  # present only while a run is unfinished
+STUDY, WINNER = "study.jsonl", "best.yaml"  # of `tune`
 
 RUNS = Path("train")
 LATEST = RUNS / "latest"
@@ -33,6 +34,8 @@ def open_run_folder(output_dir: str | os.PathLike | None, resume: bool = False) 
         if resume:
             return folder
         raise MindGCNError(f"{folder} holds an unfinished run. Add --resume, or choose another --output_dir.")
+    if (folder / STUDY).exists() and not resume and not (folder / DESCRIPTION).exists():
+        raise MindGCNError(f"{folder} holds an unfinished search. Add --resume, or choose another --output_dir.")
     taken = [name for name in (WEIGHTS, DESCRIPTION, ARRAYS, METRICS, PREDICTIONS, HISTORY) if (folder / name).exists()]
     if taken:
         nothing = ", and nothing to resume" if resume else ""

@@ -2,10 +2,9 @@
 
 import argparse
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from ..config import FIELDS, checked, kind_of, read_settings
+from ..config import FIELDS, kind_of, named_settings
 
 
 def add_setting_flags(parser: argparse.ArgumentParser, names: Iterable[str] = FIELDS) -> None:
@@ -24,5 +23,4 @@ def add_setting_flags(parser: argparse.ArgumentParser, names: Iterable[str] = FI
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """Only those that the user named, so that a preset can fill in the rest."""
     flags = {name: value for name, value in vars(arguments).items() if name in FIELDS and value is not None}
-    path = getattr(arguments, "config_path", None)
-    return (read_settings(Path(path)) if path else {}) | checked(flags)
+    return named_settings(getattr(arguments, "config_path", None), flags)

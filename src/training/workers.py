@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,7 @@ from ..framework import Tensor, ms, nn, ops
 from ..runtime import ranks
 from ..runtime.device import use_device
 from ..sparse.threads import thread_count
-
-LARGEST_DEFAULT_BATCH = 1024
+from .memory import BATCH_SIZE
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,11 @@ class Team:
         length = self._bytes_from_first(len(message).to_bytes(8, "little"), 8)
         return self._bytes_from_first(message, int.from_bytes(length, "little"))
 
-    def default_batch_size(self, training_nodes: int) -> int:
-        return min(LARGEST_DEFAULT_BATCH, math.ceil(training_nodes / self.size))
+    def with_batch_size(self, given: dict[str, Any], training_nodes: int) -> dict[str, Any]:
+        """Several workers need mini-batches to share, also where the graph would fit whole."""
+        if self.size == 1 or given.get("batch_size") is not None:
+            return given
+        return given | {"batch_size": min(BATCH_SIZE, math.ceil(training_nodes / self.size))}
 
     def check(self, config: ConfigGCN) -> None:
         if self.size > 1 and (not config.batch_size or config.needs_whole_graph):
