@@ -1,0 +1,149 @@
+"""The network's logits and gradients against an independent float64 one, whose gradients are finite differences."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse, special
+
+from src.config import ConfigGCN
+from src.dataset import Dataset
+from src.framework import Tensor, ms, nn
+from src.gcn import GCN
+from src.graph import Graph, Split, numbered
+from src.metrics import Accuracy, Loss
+from src.runtime.device import on_device
+from src.training.batches import MiniBatches
+from src.training.step import CompiledStep
+from src.training.workers import Team
+
+NODES, CLASSES = 60, 3
+VARIANTS = {
+    "paper": {},
+    "deep": dict(layers=3, bias=True, skip=True, norm="layer", head=True, directed=True),
+    "batch norm": dict(norm="batch", skip=True, self_loop_weight=2),
+    "learned loop": dict(learn_self_loop=True, self_loop_weight=0.5, bias=True),
+    "smooth": dict(layers=1, head=True, hops=3),
+    "no edges": dict(hops=0),
+}
+
+
+def data_set(body, precision="fp32", multi_label=False, dense=False, **settings):
+    random = np.random.default_rng(0)
+    adjacency = sparse.csr_array(sparse.random(NODES, NODES, 0.02, random_state=1, dtype=np.float32))
+    features = sparse.csr_array(sparse.random(NODES, 40, 0.1, random_state=2, dtype=np.float32))
+    features = random.normal(size=(NODES, 5)).astype(np.float32) if dense else features
+    labels = random.integers(2, size=(NODES, CLASSES)) if multi_label else random.integers(CLASSES, size=NODES)
+    graph = Graph(adjacency, numbered(NODES), features, labels=labels, class_names=tuple("abc"))
+    config = ConfigGCN(**{"dropout": 0, "hidden1": 20, "aggregation": body, "precision": precision} | settings)
+    return Dataset.of(graph, Split(*np.split(random.permutation(NODES), [9, 20])), on_device(config, NODES))
+
+
+def reference(dataset, weights):
+    """The training nodes' logits, and their loss."""
+    config, edges = dataset.prepared.config, dataset.graph.adjacency.toarray().astype(np.float64)
+    edges = edges.T if config.directed else np.maximum(edges, edges.T)
+    np.fill_diagonal(edges, np.exp(weights["log_self_loop"][0]) if config.learn_self_loop else config.self_loop_weight)
+    step = edges / np.sqrt(np.outer(edges.sum(axis=1), edges.sum(axis=1)))
+    powers = [np.linalg.matrix_power(step, hop) for hop in range(config.hops + 1)]
+    spread = step if config.hops == 1 else np.mean(powers, axis=0)
+
+    h, depth = sparse.csr_array(dataset.prepared.features).toarray().astype(np.float64), config.layers + config.head
+    for index in range(depth):
+        own = {name.split(".")[-1]: value for name, value in weights.items() if f"{index}." in name}
+        out = (spread @ h if index < config.layers else h) @ own["weight"] + own.get("bias", 0)
+        h = out + h @ own["skip"] if "skip" in own else out
+        if index < depth - 1 and config.norm != "none":
+            axis = {"layer": 1, "batch": 0}[config.norm]
+            h = (h - h.mean(axis, keepdims=True)) / np.sqrt(h.var(axis, keepdims=True) + 1e-5) * own["gamma"] + own[
+                "beta"
+            ]
+        h = np.maximum(h, 0) if index < depth - 1 else h
+
+    logits, labels = h[dataset.split.train], dataset.labels[dataset.split.train]
+    if labels.ndim == 2:
+        return logits, -np.log(np.where(labels, special.expit(logits), special.expit(-logits))).sum(axis=1).mean()
+    return logits, -special.log_softmax(logits, axis=1)[np.arange(len(labels)), labels].mean()
+
+
+class Probe(nn.Cell):
+    def __init__(self, dataset):
+        super().__init__(auto_prefix=False)
+        self.network = GCN(dataset.prepared.config, dataset.prepared.features.shape[1], CLASSES)
+        self.loss, self.parameters = Loss(dataset.graph.multi_label), ms.ParameterTuple(self.network.trainable_params())
+        for number, parameter in enumerate(self.parameters):
+            if parameter.name != "log_self_loop":
+                parameter.set_data(Tensor(np.random.default_rng(number).normal(0, 0.5, parameter.shape), ms.float32))
+
+    def objective(self, inputs, targets, seed):
+        logits = self.network(*inputs, seed=seed)
+        return self.loss(logits, targets), logits
+
+    def construct(self, inputs, targets, seed):
+        gradients, logits = ms.grad(self.objective, None, self.parameters, has_aux=True)(inputs, targets, seed)
+        return logits + gradients
+
+
+def check_against_reference(dataset, batch=None, compiled=False):
+    probe, seed = Probe(dataset), Tensor([1], ms.int32)
+    batch = batch or dataset.whole_graph_batches()[0]
+    results = CompiledStep(probe).bind(*batch)(seed) if compiled else probe(*batch, seed)
+    logits, *gradients = (result.asnumpy() for result in results)
+    weights = {parameter.name: parameter.asnumpy().astype(np.float64) for parameter in probe.parameters}
+    tolerance = 3e-2 if dataset.prepared.config.precision == "fp16" else 1e-4
+
+    for (name, value), gradient in zip(weights.items(), gradients, strict=True):
+        direction = np.random.default_rng(0).normal(size=value.shape)
+        higher, lower = (reference(dataset, weights | {name: value + shift * direction})[1] for shift in (1e-6, -1e-6))
+        margin = tolerance * np.linalg.norm(gradient) * 3 + 1e-5
+        assert (gradient * direction).sum() == pytest.approx((higher - lower) / 2e-6, abs=margin), name
+    return logits, reference(dataset, weights)[0], tolerance
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("body", ["compiled", "portable", "dense"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_logits_and_gradients(variant, body, precision):
+    logits, exact, tolerance = check_against_reference(data_set(body, precision, **VARIANTS[variant]))
+    np.testing.assert_allclose(logits[: len(exact)], exact, atol=tolerance * np.abs(exact).max())
+
+
+@pytest.mark.parametrize("variant", ["deep", "batch norm"])
+def test_the_same_when_compiled(variant):
+    logits, exact, _ = check_against_reference(data_set("compiled", **VARIANTS[variant]), compiled=True)
+    np.testing.assert_allclose(logits[: len(exact)], exact, atol=1e-3)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_dense_features_propagated_ahead(multi_label):
+    logits, exact, _ = check_against_reference(data_set("compiled", dense=True, multi_label=multi_label))
+    np.testing.assert_allclose(logits, exact, atol=1e-4)
+
+
+@pytest.mark.parametrize("body", ["compiled", "portable", "dense"])
+@pytest.mark.parametrize("variant", ["deep", "learned loop"])
+def test_a_padded_mini_batch_with_every_neighbour_has_the_whole_graphs_gradient(variant, body):
+    dataset = data_set(body, batch_size=9, fanout=0, **VARIANTS[variant])
+    batches = MiniBatches(dataset, dataset.split.train, dataset.training_weights(), True, Team())
+    batches.room += 7
+    ((batch, share),) = batches.epoch(0)
+    assert share == 1
+    check_against_reference(dataset, batch)
+
+
+def test_every_body_draws_the_same_dropout():
+    dataset = data_set("dense", dropout=0.4, node_dropout=0.2, **VARIANTS["deep"])
+    results = []
+    for body, seed in [("dense", 1), ("compiled", 1), ("portable", 1), ("dense", 2)]:
+        stored = dataset.with_config(replace(dataset.prepared.config, aggregation=body))
+        outputs = Probe(stored)(*stored.whole_graph_batches()[0], Tensor([seed], ms.int32))
+        results.append(np.concatenate([output.asnumpy().ravel() for output in outputs]))
+    np.testing.assert_allclose(results[1], results[0], atol=1e-3)
+    np.testing.assert_allclose(results[2], results[0], atol=1e-3)
+    assert not np.allclose(results[3], results[0], atol=0.1)
+
+
+def test_accuracy_ignores_padding():
+    logits = Tensor([[2.0, -1.0], [2.0, 1.0], [0.0, 1.0]])
+    assert Accuracy()(logits, Tensor([[0.5, 0], [0, 0.5], [0, 0]])).item() == 0.5
+    assert Accuracy(multi_label=True)(logits, Tensor([[0.5, -0.5], [-0.5, 0.5], [0, 0]])).item() == 0.5
