@@ -15,7 +15,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import networkx
-from scipy import sparse
 from sklearn.manifold import TSNE
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -55,10 +54,9 @@ def time_run(run: "mindgcn.Run", folder: Path, peers: bool) -> None:
     for path in (*folder.glob("*.gif"), folder / "report.html"):
         print(f"  {path.name}: {path.stat().st_size / 1e6:.2f} MB")
     if peers:
-        features = found.features.toarray() if sparse.issparse(found.features) else found.features
-        for name, vectors in {"embeddings": found.embeddings, "features": features}.items():
-            theirs = timed(f"scikit-learn's t-SNE of the {name}", lambda rows=vectors: TSNE().fit_transform(rows))
-            print(f"  the animation takes {ours / theirs:.2f} of that")
+        # Of the embeddings, which is quicker than of the features.
+        theirs = timed("one t-SNE by scikit-learn", lambda: TSNE().fit_transform(found.embeddings))
+        print(f"  the animation takes {ours / theirs:.2f} of that")
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from ..graph import Matrix
 
 NEIGHBOURS = 12  # weighted equally; perplexity 30 would need 90
 DIMENSIONS = 32  # wider vectors are first reduced to this many
+STILL, FLEETING = 1.0, 1.5  # θ of Barnes-Hut; a frame that is seen for a moment can be coarser, at half the cost
 SPRINGS_UP_TO = 300  # nodes; t-SNE puts those with the same neighbours on one spot, which shows in a small graph
 
 # Stages of (iterations, exaggeration, longest step). Strong attraction first gathers the clusters, and weak attraction
@@ -52,7 +53,7 @@ def snapshot_layouts(earlier: Sequence[np.ndarray], final_layout: np.ndarray) ->
     natural_size = np.sqrt(len(final_layout)) / 2  # about how far a t-SNE of this many points spreads
     for place, embeddings in reversed(list(enumerate(earlier))):
         size, schedule = (natural_size, FROM_NEXT) if place else (1, FROM_SCRATCH)
-        moved = _optimised(layouts[0] * size, _nearest(_reduced(embeddings)), schedule)
+        moved = _optimised(layouts[0] * size, _nearest(_reduced(embeddings)), schedule, FLEETING)
         layouts.insert(0, _fitted(moved @ orthogonal_procrustes(moved, layouts[0])[0]))
     return layouts
 
@@ -98,12 +99,14 @@ def _noise(count: int) -> np.ndarray:
     return np.random.default_rng(0).normal(scale=1e-2, size=(count, 2))
 
 
-def _optimised(start: np.ndarray, attraction: sparse.csr_matrix, schedule: Schedule) -> np.ndarray:
+def _optimised(
+    start: np.ndarray, attraction: sparse.csr_matrix, schedule: Schedule, theta: float = STILL
+) -> np.ndarray:
     if attraction.nnz == 0:
         return start
     layout = TSNEEmbedding(start, PrecomputedAffinities(attraction + attraction.T), negative_gradient_method="bh")
     for iterations, exaggeration, step in schedule:
-        layout.optimize(iterations, exaggeration=exaggeration, max_step_norm=step, theta=1.0, inplace=True)
+        layout.optimize(iterations, exaggeration=exaggeration, max_step_norm=step, theta=theta, inplace=True)
     return np.array(layout)
 
 
