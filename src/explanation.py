@@ -48,7 +48,7 @@ class Explanation:
     @property
     def headline(self) -> str:
         label = f"; its label is {self.label}" if self.label else ""
-        probability = f"{'about ' * self.sampled}{_percent(self.probability)}"
+        probability = _percent(self.probability) + (" (estimated)" if self.sampled else "")
         return f"Node {self.node}: class {self.class_name} with probability {probability}{label}"
 
     def __repr__(self) -> str:

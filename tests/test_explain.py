@@ -82,7 +82,7 @@ def test_large_surroundings_are_sampled_and_say_so(monkeypatch):
     monkeypatch.setattr(surroundings, "MOST_ENTRIES", 2500)
     sampled = model.explain(graph, "n5", exact.class_name)
     assert sampled.sampled and not exact.sampled
-    assert "about" in str(sampled) and "sampled" in str(sampled) and "sampled" not in str(exact)
+    assert "estimated" in str(sampled) and "sampled" in str(sampled) and "sampled" not in str(exact)
     assert sampled.degree == exact.degree
     assert sampled.probability == pytest.approx(exact.probability, abs=0.02)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,7 @@ AGAINST = "#9aa5b1"  # greys, since every hue stands for a class
 @styled()
 def neighbourhood_picture(explanation: Explanation) -> bytes:
     figure = Figure((10.5, 5.6), layout=ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.08))
-    figure.suptitle(shortened(explanation.headline, 100), x=0.012, ha="left", size=13)
+    figure.suptitle(_headline(explanation), x=0.012, ha="left", size=12, wrap=True)
     ring, bars = figure.subplots(ncols=2, width_ratios=(2, 1))
     _draw_neighbours(ring, explanation)
     _draw_features(bars, explanation)
@@ -32,8 +33,13 @@ def neighbourhood_picture(explanation: Explanation) -> bytes:
     handles = [Line2D([], [], linestyle="none", **_dot(explanation, name, 8)) for name in classes]
     handles += [Line2D([], [], **_line(effect, 3)) for effect in (1, -1)]
     names = [*(f"class {shortened(name)}" for name in classes), "in favour", "against"]
-    figure.legend(handles, names, loc="outside lower left", ncols=min(len(names), 5))
+    figure.legend(handles, names, loc="outside lower left", ncols=5 if max(map(len, names)) < 18 else 3)
     return png(figure)
+
+
+def _headline(explanation: Explanation) -> str:
+    node, name, label = (shortened(text, 22) for text in (explanation.node, explanation.class_name, explanation.label))
+    return replace(explanation, node=node, class_name=name, label=label).headline
 
 
 def _draw_neighbours(axes: Axes, explanation: Explanation) -> None:
@@ -41,21 +47,27 @@ def _draw_neighbours(axes: Axes, explanation: Explanation) -> None:
     neighbours, degree = explanation.neighbours, explanation.degree
     which = "Neighbours" if len(neighbours) == degree else f"{len(neighbours)} of {degree:,} neighbours"
     title = f"{which}, coloured by prediction, and their effect" if degree else "The model hears no neighbour"
-    axes.set(title=title, xlim=(-1.95, 1.95), ylim=(-1.35, 1.35), aspect="equal", anchor="NW")
+    axes.set(title=title, xlim=(-1.6, 1.6), ylim=(-1.08, 1.08), aspect="equal", anchor="NW")
     axes.set_axis_off()
-    angles = 2 * np.pi * (np.arange(len(neighbours)) + 0.25) / max(len(neighbours), 1)
-    places = np.column_stack([np.sin(angles), np.cos(angles)])
+    places = _ring(len(neighbours))
     largest = max((abs(neighbour.effect) for neighbour in neighbours), default=0) or 1
     for link in explanation.links:
         axes.plot(*places[list(link)].T, color=FAINT, linewidth=0.9, zorder=1)
     for neighbour, (x, y) in zip(neighbours, places, strict=True):
         axes.plot([0, x], [0, y], zorder=2, **_line(neighbour.effect, 0.6 + 4.4 * abs(neighbour.effect) / largest))
         axes.plot(x, y, zorder=3, **_dot(explanation, neighbour.prediction, 17))
-        side = "left" if x > 0.35 else "right" if x < -0.35 else "center"
-        reach = 1.21 if side == "center" else 1.16
-        text = f"{shortened(neighbour.id, 12 if side == 'center' else 20)}\n{neighbour.effect:+.2g}"
-        axes.text(reach * x, reach * y, text, ha=side, va="center", size=8.5)
+        text, side = f"{shortened(neighbour.id, 20)}\n{neighbour.effect:+.2g}", "left" if x > 0 else "right"
+        axes.annotate(
+            text, (x, y), (np.sign(x) * 13, y * 6), textcoords="offset points", ha=side, va="center", size=8.5
+        )
     axes.plot(0, 0, zorder=3, **_dot(explanation, explanation.class_name, 30))
+
+
+def _ring(count: int) -> np.ndarray:
+    """Down the right and up the left, at even heights, so that names beside them never meet."""
+    right, left = ((2 * np.arange(half) + 1) / max(half, 1) - 1 for half in (count - count // 2, count // 2))
+    heights = np.concatenate([-right, left])
+    return np.column_stack([np.sqrt(1 - heights**2) * np.where(np.arange(count) < len(right), 0.85, -0.85), heights])
 
 
 def _draw_features(axes: Axes, explanation: Explanation) -> None:
