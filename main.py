@@ -3,29 +3,41 @@
 Older images start it with an older Python, so this file keeps to syntax that all of them can read.
 """
 
+import os
 import sys
 from pathlib import Path
 
 OLDEST_PYTHON = (3, 10)
 HERE = Path(__file__).resolve().parent
+VENV = HERE / ".venv"
 
 
-def main() -> int:
+def main(command: str = "train") -> int:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(
             f"Error: mindgcn needs Python 3.10 or later, and this is {sys.version.split()[0]}. "
             "On ModelArts, choose an image with MindSpore 2.7.1 or later."
         )
     sys.path.insert(0, str(HERE))
+    move_to_venv_if_lacking()
     try:
         from src import cli
 
-        return cli.main(["train", *sys.argv[1:]])
+        return cli.main([command, *sys.argv[1:]])
     except ModuleNotFoundError as error:
         sys.exit(
             f"Error: {error.name} is not installed for {sys.executable}. Use `bash {HERE}/scripts/run_train.sh`, which "
             "installs what is missing. A ModelArts job needs pip-requirements.txt in its code directory."
         )
+
+
+def move_to_venv_if_lacking() -> None:
+    """Once the scripts have made a .venv, a plain `python main.py` works too."""
+    if (VENV / "bin" / "python").exists() and Path(sys.prefix).resolve() != VENV.resolve():
+        from scripts.environment import VENV_PYTHON, is_complete
+
+        if not is_complete([]):
+            os.execv(VENV_PYTHON, [str(VENV_PYTHON), *sys.argv])
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def test_what_is_missing_goes_into_a_venv_and_the_installed_mindspore_stays(tmp_
     shutil.copytree(ROOT / "scripts", root / "scripts", ignore=shutil.ignore_patterns("data*", "train"))
     (root / "pyproject.toml").write_text('[project]\ndependencies = ["mindspore>=2.7.1", "lacking>=1"]\n')
     (root / "src").mkdir()
-    (root / "src" / "cli.py").write_text("import lacking, mindspore\ndef main(): print(mindspore.version)")
+    (root / "src" / "cli.py").write_text("import lacking, mindspore\ndef main(*_): print(mindspore.version)")
     wheels.mkdir()
     write_wheel(wheels, "mindspore", "2.10.0")
     write_wheel(wheels, "lacking", "1.0")
@@ -96,3 +96,5 @@ def test_what_is_missing_goes_into_a_venv_and_the_installed_mindspore_stays(tmp_
     assert first.stdout == second.stdout == "matched to the driver\n"
     assert "Installing" in first.stderr and second.stderr == ""
     assert {path.name for path in site.iterdir()} == {"mindspore", "packaging"}
+    shutil.copy(ROOT / "main.py", root)
+    assert subprocess.check_output([base / "bin" / "python", root / "main.py"], text=True) == first.stdout
