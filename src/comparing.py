@@ -41,11 +41,11 @@ def compare(graph: Any, *, config_path: str | os.PathLike | None = None, **setti
 
     training = {"runs": SEEDS if graph.num_nodes < ONE_SEED_FROM else 1} | given | NO_RUN_FOLDER
     sample = baselines.sampled(graph, split)
-    gcn, reasons = _network("GCN", graph, training, sample)
+    gcn, preset = _network("GCN", graph, training, sample)
     mlp, _ = _network("MLP", graph, training | {"hops": 0}, sample)
     simple, featureless = _simple_methods(graph, split, sample)
 
-    notes = [*_notes(graph, split, sample, training["runs"], featureless), *reasons]
+    notes = [*_notes(graph, split, sample, training["runs"], featureless), f"For the GCN: {preset}"]
     methods = sorted([*simple, mlp, gcn], key=lambda method: method.uses_edges)
     comparison = Comparison(graph.name, methods, np.asarray(graph.labels)[sample.test], notes)
     if given.get("output_dir"):
@@ -53,8 +53,8 @@ def compare(graph: Any, *, config_path: str | os.PathLike | None = None, **setti
     return comparison
 
 
-def _network(name: str, graph: Graph, settings: dict[str, Any], sample: Split) -> tuple[Method, list[str]]:
-    """Its figures, and sentences on why it got its settings."""
+def _network(name: str, graph: Graph, settings: dict[str, Any], sample: Split) -> tuple[Method, str]:
+    """Its figures, and the sentence on its preset."""
 
     def only_warnings(record: logging.LogRecord) -> bool:
         return record.levelno > logging.INFO
@@ -69,7 +69,7 @@ def _network(name: str, graph: Graph, settings: dict[str, Any], sample: Split) -
     seconds, found, model = time.perf_counter() - started, trained.findings, trained.model
     runs = [{key.removeprefix("test_"): value for key, value in run.items()} for run in found.metrics["runs"]]
     uses_edges = model.config.hops > 0 or model.preparation.kind == "structure"
-    return Method(name, uses_edges, runs, found.probabilities[sample.test], seconds), list(found.reasons)
+    return Method(name, uses_edges, runs, found.probabilities[sample.test], seconds), found.reasons[0]
 
 
 def _simple_methods(graph: Graph, split: Split, sample: Split) -> tuple[list[Method], bool]:
