@@ -14,7 +14,7 @@ from .framework import Tensor, ms, nn, ops
 from .sparse.activation import Activation
 from .sparse.addition import AddBias, FirstRows, at_most
 from .sparse.dropout import Dropout
-from .sparse.product import Product, Stored, is_dense, row_count
+from .sparse.product import MeanOfHops, Product, Stored, is_dense, row_count
 
 # Each dropout of a layer draws its mask from the layer's seed plus its own number.
 FEATURES, NODES, EDGES, HIDDEN, STREAMS = range(5)
@@ -91,12 +91,15 @@ class Propagation(nn.Cell):
         self.hops = hops
         self.drop_nodes = Dropout(node_dropout, NODES, use_kernels, whole_rows=True)
         self.drop_edges = Dropout(edge_dropout, EDGES, use_kernels)
+        self.all_hops = MeanOfHops(hops) if use_kernels and hops > 1 else None
         self.product, self.first_rows = Product(), FirstRows()
 
     def construct(self, adj: Stored, h: Tensor, seed: Tensor | None, loops: tuple | None) -> Tensor:
         adj, h = self.drop_edges(adj, seed, h.shape[0]), self.drop_nodes(h, seed)
         if self.hops == 1:
             return self.hop(adj, h, loops)
+        if self.all_hops is not None and loops is None and not isinstance(adj, tuple):
+            return self.all_hops(adj, h.astype(ms.float32)).astype(h.dtype)
         total = h
         for _ in range(self.hops):
             h = self.hop(adj, h, loops)

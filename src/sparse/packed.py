@@ -50,6 +50,15 @@ def multiply(
     in_parts(_multiply, work, flat, transposed, dense, out, seed, threshold(rate), 1 / (1 - rate))
 
 
+def mean_of_hops(packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool, hops: int) -> None:
+    """out = the mean of dense, matrix · dense, ..., matrixʰᵒᵖˢ · dense, by Horner's rule."""
+    total, buffers = dense, (out, np.empty_like(out))
+    for left in reversed(range(hops)):  # the last hop lands in `out`
+        multiply(packed, total, buffers[left % 2], transposed)
+        total = np.add(buffers[left % 2], dense, out=buffers[left % 2])
+    out *= 1 / (hops + 1)
+
+
 @kernel
 def _arrays(flat: np.ndarray, transposed: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, columns, stored = np.int64(flat[1]), np.int64(flat[2]), np.int64(flat[3])

@@ -75,6 +75,28 @@ class Product(nn.Cell):
         return ops.unsorted_segment_sum(messages, rows, row_count(matrix)).astype(dense.dtype)
 
 
+class MeanOfHops(nn.Cell):
+    """The mean of H, Â H, ..., Âᴷ H for a packed Â, as one operator in place of 2K."""
+
+    def __init__(self, hops: int) -> None:
+        super().__init__()
+        self.forward, self.backward = _hops_callback(hops, False), _hops_callback(hops, True)
+
+    def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
+        return self.forward(matrix, dense)
+
+    def bprop(self, matrix: Tensor, _dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
+        return ops.zeros_like(matrix), self.backward(matrix, gradient)
+
+
+@cache
+def _hops_callback(hops: int, transposed: bool) -> Callback:
+    def fill(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
+        packed.mean_of_hops(matrix, dense, out, transposed, hops)
+
+    return Callback(fill, lambda _, dense: (dense,))
+
+
 class _CompiledProduct(nn.Cell):
     def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
         return _kernel(matrix.shape[0], False)(matrix, dense)
