@@ -1,0 +1,100 @@
+"""Test scores of the presets on the real graphs. Run it again to carry on: finished cells are kept.
+
+    python benchmarks/accuracy.py --data DATA [GRAPH[:PRESET] ...]
+
+Cells go to benchmarks/results/accuracy.jsonl, from which publish.py writes the docs. Delete a line to measure it anew.
+The citation sets take the seeds 0 to 9 on the public split. The others take three runs: on the first three splits
+where the source has several, else the seeds 0 to 2. Designs and recipes were chosen with seeds from 1000 up.
+"""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from src import fit, load
+
+RESULTS = Path(__file__).resolve().with_name("results") / "accuracy.jsonl"
+CITATION = ("Cora", "Citeseer", "Pubmed")
+WITH_RECIPE = (*CITATION, "Amazon Photo", "Coauthor CS", "Minesweeper", "Chameleon")
+PRESETS = {
+    "paper": {"preset": "paper"},
+    "no edges": {"preset": "paper", "hops": 0},
+    "auto": {"preset": "auto"},
+    "best": {"preset": "best"},
+}
+SCORES = {"Minesweeper": "test_auc", "BlogCatalog": "test_f1_micro"}
+
+
+def graphs(data):
+    """The keywords of `load` for each graph."""
+    tables, networks = data / "tables", data / "networks"
+
+    def table(edges, nodes, label, **more):
+        paths = {name: next(tables.glob(pattern)) for name, pattern in {"edges": edges, "nodes": nodes, **more}.items()}
+        return paths | {"label": label}
+
+    stored = {
+        "Amazon Photo": "amazon_photo",
+        "Coauthor CS": "coauthor_cs",
+        "Minesweeper": "minesweeper",
+        "Chameleon": "chameleon_filtered",
+        "Amazon Computers": "amazon_computers",
+        "Squirrel": "squirrel_filtered",
+        "Cora, random split": "cora",
+    }
+    return {
+        **{name: {"source": data / "planetoid", "dataset": name.lower()} for name in CITATION},
+        **{name: {"source": data / "npz" / f"{file}.npz"} for name, file in stored.items()},
+        "Twitch": table("twitch/*edges*", "twitch/*target*", "mature", features="twitch/*.json"),
+        "Airports, Brazil": table("airports/brazil*", "airports/labels-brazil*", "label"),
+        "Airports, Europe": table("airports/europe*", "airports/labels-europe*", "label"),
+        "Political books": {"source": networks / "polbooks.gml", "label": "gt"},
+        "School": {"source": networks / "sp_school_day_1.gml", "label": "gt"},
+        "BlogCatalog": {"source": networks / "blogcatalog.mat"},
+    }
+
+
+def measure(name, graph, preset):
+    several = [{"split_index": index, "seed": index} for index in range(3)]
+    fits = several if len(graph.splits) > 1 else [{"seed": 0, "runs": 10 if name in CITATION else 3}]
+    started, runs, reasons = time.process_time(), [], []
+    for keywords in fits:
+        run = fit(graph, **PRESETS[preset], **keywords, save_TSNE=False)
+        runs += run.metrics["runs"]
+        reasons.append(run.findings.reasons[0])
+    return {
+        "graph": name,
+        "preset": preset,
+        "scores": [round(100 * run[SCORES.get(name, "test_accuracy")], 2) for run in runs],
+        "calibration_error": round(sum(run["test_calibration_error"] for run in runs) / len(runs), 4),
+        "cpu_seconds_per_run": round((time.process_time() - started) / len(runs), 1),
+        "reasons": reasons,
+    }
+
+
+def finished():
+    lines = RESULTS.read_text().splitlines() if RESULTS.exists() else []
+    return {(cell["graph"], cell["preset"]): cell for cell in map(json.loads, lines)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cells", nargs="*", metavar="GRAPH[:PRESET]", help="by default all")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of real graphs")
+    arguments = parser.parse_args()
+    sources = graphs(arguments.data)
+    for cell in arguments.cells or sources:
+        name, _, only = cell.partition(":")
+        for preset in [only] if only else PRESETS:
+            if (name, preset) not in finished() and (preset != "best" or name in WITH_RECIPE):
+                line = json.dumps(measure(name, load(**sources[name]), preset))
+                with RESULTS.open("a") as file:
+                    print(line, file=file)
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

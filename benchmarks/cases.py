@@ -1,0 +1,115 @@
+"""The graphs and models on which mindgcn meets its peers."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from synthetic import Size, generate
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from src import ConfigGCN, Graph, Split, load
+from src.features import fit_preparation
+from src.graph import numbered
+from src.splitting import choose_split
+
+LARGE = Size(nodes=169_343, edges=1_200_000, features=128, classes=40, train_share=0.54, val_share=0.18)  # ogbn-arxiv
+MEDIUM = Size(nodes=20_000, edges=200_000, features=64, classes=10, train_share=0.5, val_share=0.2, seed=1)
+NO_INPUT_DROPOUT = {"input_dropout": 0, "bias": True, "decay_layers": "all"}
+TUNED = NO_INPUT_DROPOUT | {"skip": True, "head": True, "norm": "layer", "learning_rate": 0.001, "row_normalize": False}
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    graph: Callable[[Path], Graph]  # from the folder of real data
+    settings: dict
+    epochs: int  # timed in each turn
+    cores: int | None = None
+    predicts: bool = False
+
+    def write(self, data: Path, folder: Path) -> None:
+        """The files of contenders/protocol.py. All contenders get the features as mindgcn prepares them."""
+        graph, config = self.graph(data), ConfigGCN(**self.settings)
+        settings = asdict(replace(config, input_dropout=config.feature_dropout))
+        (folder / "settings.json").write_text(json.dumps(settings))
+        np.savez(folder / "nodes.npz", labels=graph.labels, **choose_split(graph).parts())
+        sparse.save_npz(folder / "adjacency.npz", (graph.undirected > 0).astype(np.float32), compressed=False)
+        features = fit_preparation(graph, row_normalize=config.row_normalize).apply(graph)
+        if sparse.issparse(features):
+            sparse.save_npz(folder / "features.npz", features, compressed=False)
+        else:
+            np.save(folder / "features.npy", features)
+
+
+def planetoid(name):
+    return lambda data: load(data / "planetoid", dataset=name)
+
+
+def stored(name):
+    return lambda data: load(data / "npz" / f"{name}.npz")
+
+
+def generated(size, hub=False, filled=1.0):
+    def graph(_):
+        adjacency, features, labels, *split = generate(size)
+        if hub:
+            spokes = np.zeros(size.nodes - 1, int), np.arange(1, size.nodes)
+            adjacency = adjacency.maximum(sparse.csr_matrix((np.ones(size.nodes - 1), spokes), adjacency.shape))
+        if filled < 1:
+            features = sparse.csr_array(features > np.quantile(features[:1000], 1 - filled), dtype=np.float32)
+        adjacency, names = sparse.csr_array(adjacency, dtype=np.float32), tuple(numbered(size.classes))
+        return Graph(
+            adjacency, numbered(size.nodes), features, labels=labels, class_names=names, splits=(Split(*split),)
+        )
+
+    return graph
+
+
+CASES = {
+    "cora": Case("Cora, `paper`", planetoid("cora"), {}, 40),
+    "citeseer": Case("Citeseer, `paper`", planetoid("citeseer"), {}, 40),
+    "pubmed": Case("Pubmed, `paper`", planetoid("pubmed"), {}, 20),
+    "photo": Case(
+        "Amazon Photo, 6 × 256", stored("amazon_photo"), TUNED | {"layers": 6, "hidden1": 256, "weight_decay": 5e-5}, 4
+    ),
+    "cs": Case("Coauthor CS, 2 × 512", stored("coauthor_cs"), TUNED | {"hidden1": 512, "dropout": 0.3}, 2),
+    "large": Case("Large, 2 × 256", generated(LARGE), NO_INPUT_DROPOUT | {"hidden1": 256}, 1, predicts=True),
+    "large_norm": Case(
+        "Large, 3 × 256, batch norm",
+        generated(LARGE),
+        NO_INPUT_DROPOUT | {"hidden1": 256, "layers": 3, "norm": "batch"},
+        1,
+    ),
+    "batches": Case(
+        "Mini-batches, 3 × 256, 240,000 nodes",
+        generated(Size().scaled(0.1)),
+        NO_INPUT_DROPOUT | {"hidden1": 256, "layers": 3, "batch_size": 1024, "fanout": 10},
+        1,
+    ),
+    "width_7": Case("Medium, width 7", generated(MEDIUM), {"hidden1": 7}, 8),
+    "width_100": Case("Medium, width 100", generated(MEDIUM), {"hidden1": 100}, 4),
+    "width_100_tenfold": Case("The same, ten times the graph", generated(MEDIUM.scaled(10)), {"hidden1": 100}, 1),
+    "width_512": Case(
+        "Medium, sparse features, width 512",
+        generated(replace(MEDIUM, features=2000), filled=0.01),
+        {"hidden1": 512},
+        2,
+    ),
+    "hub": Case(
+        "A hub with a million neighbours",
+        generated(replace(MEDIUM, nodes=1_000_001, edges=1_000_000, features=16), hub=True),
+        {},
+        1,
+    ),
+    "deep": Case(
+        "Minesweeper, 12 × 64, batch norm",
+        stored("minesweeper"),
+        TUNED | {"layers": 12, "hidden1": 64, "norm": "batch", "dropout": 0.2, "learning_rate": 0.01},
+        4,
+    ),
+    "one_core": Case("Medium, width 100, one core", generated(MEDIUM), {"hidden1": 100}, 4, cores=1),
+}

@@ -1,0 +1,87 @@
+"""The same GCN in PyTorch, around a peer's own convolution, with every saving that we know of for it."""
+
+from itertools import pairwise
+
+import torch
+from scipy import sparse
+from torch import nn
+from torch.nn import functional
+
+
+def as_torch(features, keep_sparse):
+    if not sparse.issparse(features):
+        return torch.from_numpy(features)
+    if not keep_sparse:
+        return torch.from_numpy(features.toarray())
+    parts = (torch.from_numpy(part) for part in (features.indptr, features.indices, features.data))
+    return torch.sparse_csr_tensor(*parts, features.shape)
+
+
+class Network(nn.Module):
+    """`convolution(fan_in, fan_out, bias)` makes a layer, and `call(layer, index, h)` applies it."""
+
+    def __init__(self, case, convolution):
+        super().__init__()
+        self.case = case
+        widths = [case.features.shape[1], *[case.hidden1] * (case.layers + case.head - 1), int(case.labels.max()) + 1]
+        pairs = list(pairwise(widths))
+        self.convolutions = nn.ModuleList(convolution(*pair, case.bias) for pair in pairs[: case.layers])
+        self.skips = nn.ParameterList(
+            nn.init.xavier_uniform_(torch.empty(pair)) for pair in pairs[: case.layers * case.skip]
+        )
+        norm = {"none": nn.Identity, "layer": nn.LayerNorm, "batch": nn.BatchNorm1d}[case.norm]
+        self.norms = nn.ModuleList(norm(width) for width in widths[1:-1])
+        self.head = nn.Linear(*pairs[-1], bias=case.bias) if case.head else nn.Identity()
+
+    def forward(self, h, call):
+        h = self.dropout(h, self.case.input_dropout)
+        for index, layer in enumerate(self.convolutions):
+            heard = call(layer, index, h)
+            h = heard + (h if len(h) == len(heard) else h[: len(heard)]) @ self.skips[index] if self.skips else heard
+            if index < len(self.norms):
+                h = self.dropout(self.norms[index](h).relu_(), self.case.dropout)
+        return self.head(h)
+
+    def dropout(self, h, rate):
+        if not (rate and self.training):
+            return h
+        if h.is_sparse_csr:
+            return torch.sparse_csr_tensor(
+                h.crow_indices(), h.col_indices(), functional.dropout(h.values(), rate), h.shape
+            )
+        return functional.dropout(h, rate)
+
+
+class WholeGraph:
+    """A subclass sets `features`, and gives `convolution` and `call`."""
+
+    def __init__(self, case):
+        self.case = case
+        self.labels, self.train, self.val = (torch.from_numpy(a).long() for a in (case.labels, case.train, case.val))
+
+    def start(self, seed):
+        torch.manual_seed(seed)
+        self.network = Network(self.case, self.convolution)
+        penalised = self.network.convolutions[0] if self.case.decay_layers == "first" else self.network
+        decayed = set(penalised.parameters())
+        groups = [
+            {"params": list(penalised.parameters()), "weight_decay": self.case.weight_decay},
+            {"params": [parameter for parameter in self.network.parameters() if parameter not in decayed]},
+        ]
+        self.optimizer = torch.optim.Adam(groups, self.case.learning_rate, fused=torch.__version__ >= "2.4")
+
+    def learn(self, logits, labels):
+        self.optimizer.zero_grad()
+        functional.cross_entropy(logits, labels).backward()
+        self.optimizer.step()
+
+    def epoch(self):
+        self.learn(self.network.train()(self.features, self.call)[self.train], self.labels[self.train])
+        return functional.cross_entropy(self.logits()[self.val], self.labels[self.val]).item()
+
+    @torch.inference_mode()
+    def logits(self):
+        return self.network.eval()(self.features, self.call)
+
+    def predict(self):
+        return self.logits().argmax(1).numpy()
