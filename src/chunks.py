@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .errors import MindGCNError
 
-IN_MEMORY_BYTES = 2**26
+IN_MEMORY_BYTES = 2**27
 
 
 class GrowingArray:

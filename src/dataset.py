@@ -52,7 +52,8 @@ class PreparedGraph:
 
     def fixed_inputs(self, field: Field, *, for_gradient: bool) -> tuple:
         """The network's arguments for a field that is used in every epoch."""
-        features, blocks = self.features[field.nodes], list(field.blocks)
+        in_order = np.array_equal(field.nodes, np.arange(self.num_nodes))
+        features, blocks = self.features if in_order else self.features[field.nodes], list(field.blocks)
         if blocks and isinstance(features, np.ndarray) and _first_propagation_is_constant(self.config, for_gradient):
             block = packed.pack(blocks.pop(0), with_transpose=False)
             propagated = np.empty((len(block), features.shape[1]), np.float32)

@@ -6,6 +6,7 @@ the N. On a whole graph R = N. Matrices may be dense tensors or any form that `s
 
 import math
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from .sparse.product import MeanOfHops, Product, Stored, is_dense, row_count
 # Each dropout of a layer draws its mask from the layer's seed plus its own number.
 FEATURES, NODES, EDGES, HIDDEN, STREAMS = range(5)
 
-Blocks = Stored | list[Stored]
+Blocks: TypeAlias = Stored | list[Stored]
 Weights = dict[str, np.ndarray]
 
 
@@ -147,7 +148,7 @@ class GCN(nn.Cell):
         self.between = nn.CellList(
             [Activation(width, config.norm, config.dropout, HIDDEN, use_kernels) for width in widths[1:-1]]
         )
-        start = np.float32([math.log(config.self_loop_weight)])  # learning the logarithm keeps λ positive
+        start = np.log([config.self_loop_weight], dtype=np.float32)  # learning the logarithm keeps λ positive
         self.log_self_loop = ms.Parameter(start, "log_self_loop") if config.learn_self_loop else None
 
     def construct(

@@ -1,14 +1,12 @@
 """A look at a graph and its split, which needs no MindSpore."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from .config import ConfigGCN, checked
 from .errors import MindGCNError
 from .formats import load
 from .report.inspection import Inspection
-from .splitting import choose_split
+from .splitting import split_of
 
 
 def inspect(graph: Any, **settings: Any) -> Inspection:
@@ -18,13 +16,8 @@ def inspect(graph: Any, **settings: Any) -> Inspection:
     would choose with these settings.
     """
     config, graph = ConfigGCN(**checked(settings)), load(graph)
-    if config.split_file:
-        from .formats.table_split import read_split
-
-        graph = replace(graph, splits=read_split(Path(config.split_file), graph))
-    sizes = {name: getattr(config, name) for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num")}
     try:
-        return Inspection(graph, choose_split(graph, split_index=config.split_index, **sizes))
+        return Inspection(graph, split_of(graph, config))
     except MindGCNError as error:
         if settings:
             raise

@@ -24,7 +24,7 @@ from .report.findings import Findings, Snapshot, sample_nodes
 from .run import Run, summarize
 from .run_folder import RESUME, open_run_folder
 from .runtime.device import on_device, use_device
-from .splitting import choose_split
+from .splitting import split_of
 from .training.loop import Diverged, Progress
 from .training.presets import prepare_training
 from .training.resuming import Journal, checksum
@@ -82,12 +82,7 @@ def assist_training(graph: Graph, given: dict[str, Any], team: Team) -> None:
 
 def split_for(graph: Graph, config: ConfigGCN) -> Split:
     """The split that these settings ask for, once it is clear that no column gives the label away."""
-    if config.split_file:
-        from .formats.table_split import read_split
-
-        graph = replace(graph, splits=read_split(Path(config.split_file), graph))
-    sizes = {name: getattr(config, name) for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num")}
-    split = choose_split(graph, split_index=config.split_index, **sizes)
+    split = split_of(graph, config)
     if giveaways := find_giveaways(graph, split.train):
         raise MindGCNError(
             f"{graph.name}: the label can be read straight from {', '.join(giveaways)}, so any score would be empty. "

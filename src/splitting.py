@@ -1,7 +1,11 @@
 """Which nodes train, which validate and which test."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
+from .config import ConfigGCN
 from .errors import MindGCNError
 from .graph import Graph, Split
 
@@ -11,6 +15,16 @@ FLAGS = ("--train_nodes_num", "--eval_nodes_num", "--test_nodes_num")
 Sizes = tuple[int | None, int | None, int | None]
 
 
+def split_of(graph: Graph, config: ConfigGCN) -> Split:
+    """The split that these settings ask for."""
+    if config.split_file:
+        from .formats.table_split import read_split  # loads the table library
+
+        graph = replace(graph, splits=read_split(Path(config.split_file), graph))
+    sizes = {name: getattr(config, name) for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num")}
+    return choose_split(graph, split_index=config.split_index, **sizes)
+
+
 def choose_split(
     graph: Graph,
     *,
@@ -18,21 +32,21 @@ def choose_split(
     train_nodes_num: int | None = None,
     eval_nodes_num: int | None = None,
     test_nodes_num: int | None = None,
-    seed: int = 0,
 ) -> Split:
-    """The source's split if it has one, else a seeded stratified 60/20/20 draw. It holds only labelled nodes.
+    """The source's split if it has one, else the stratified 60/20/20 draw of that number.
 
-    Either way the nodes stand in one line, and the counts cut it as in the model zoo: training nodes from the front,
-    validation nodes after them, test nodes from the back.
+    Either way the labelled nodes stand in one line, and the counts cut it as in the model zoo: training nodes from the
+    front, validation nodes after them, test nodes from the back.
     """
     _check_labels(graph)
-    if not 0 <= split_index < max(1, len(graph.splits)):
-        have = f"splits 0 to {len(graph.splits) - 1}" if graph.splits else "no split of its own; --seed draws another"
-        raise MindGCNError(f"{graph.name}: --split_index is {split_index}, but it has {have}.")
-    if graph.splits:
-        line, usual = _line_of_source(graph, graph.splits[split_index], seed)
+    if not graph.splits:
+        line, usual = _line_of_draw(graph, seed=split_index)
+    elif split_index < len(graph.splits):
+        line, usual = _line_of_source(graph, graph.splits[split_index], seed=0)
     else:
-        line, usual = _line_of_draw(graph, seed)
+        raise MindGCNError(
+            f"{graph.name}: --split_index is {split_index}, but it has splits 0 to {len(graph.splits) - 1}."
+        )
     train, val, test = _sizes(graph, (train_nodes_num, eval_nodes_num, test_nodes_num), usual, len(line))
     return Split(np.sort(line[:train]), np.sort(line[train : train + val]), np.sort(line[len(line) - test :]))
 

@@ -20,11 +20,11 @@ from src.training.workers import Team
 NODES, CLASSES = 60, 3
 VARIANTS = {
     "paper": {},
-    "deep": dict(layers=3, bias=True, skip=True, norm="layer", head=True, directed=True),
-    "batch norm": dict(norm="batch", skip=True, self_loop_weight=2),
-    "learned loop": dict(learn_self_loop=True, self_loop_weight=0.5, bias=True),
-    "smooth": dict(layers=1, head=True, hops=3),
-    "no edges": dict(hops=0),
+    "deep": {"layers": 3, "bias": True, "skip": True, "norm": "layer", "head": True, "directed": True},
+    "batch norm": {"norm": "batch", "skip": True, "self_loop_weight": 2},
+    "learned loop": {"learn_self_loop": True, "self_loop_weight": 0.5, "bias": True},
+    "smooth": {"layers": 1, "head": True, "hops": 3},
+    "no edges": {"hops": 0},
 }
 
 

@@ -26,7 +26,7 @@ def test_the_draw_is_stratified_and_seeded():
     graph = labelled([0] * 100 + [1] * 20 + [-1] * 7)
     split = choose_split(graph)
     assert [np.bincount(graph.labels[nodes]).tolist() for nodes in lists(split)] == [[60, 12], [20, 4], [20, 4]]
-    assert lists(split) == lists(choose_split(graph)) != lists(choose_split(graph, seed=1))
+    assert lists(split) == lists(choose_split(graph)) != lists(choose_split(graph, split_index=1))
     assert list(map(len, lists(choose_split(graph, train_nodes_num=10, test_nodes_num=50)))) == [10, 24, 50]
     assert list(map(len, lists(choose_split(graph, train_nodes_num=100)))) == [100, 10, 9]
 
@@ -44,8 +44,8 @@ def test_any_labels_split_well_in_any_row_order(more, random):
 
 def test_a_rare_class_of_a_multi_label_target_reaches_training():
     graph = labelled([[1, 0, 0]] * 20 + [[1, 1, 0]] * 9 + [[1, 1, 1], [-1, -1, -1]])
-    for seed in range(10):
-        split = choose_split(graph, seed=seed)
+    for index in range(10):
+        split = choose_split(graph, split_index=index)
         assert 29 in split.train and sum(map(len, lists(split))) == 30
 
 
@@ -70,9 +70,14 @@ def test_a_source_without_validation_nodes_lends_some_from_training():
         ([0, 1, 2], {}, "class of its own.*--label"),
         ([0, 1, 0], {"train_nodes_num": 3}, "--train_nodes_num 3 the split needs 4"),
         ([0, 1, 0], {"eval_nodes_num": 0}, "--eval_nodes_num is 0"),
-        ([0, 1, 0], {"split_index": 1}, "--split_index"),
     ],
 )
 def test_errors_name_the_flag(labels, options, message):
     with pytest.raises(MindGCNError, match=message):
         choose_split(labelled(labels), **options)
+
+
+def test_a_split_that_the_source_lacks():
+    graph = labelled([0, 1, 0], Split(np.array([0]), np.array([1]), np.array([2])))
+    with pytest.raises(MindGCNError, match="--split_index is 1, but it has splits 0 to 0"):
+        choose_split(graph, split_index=1)

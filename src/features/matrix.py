@@ -66,19 +66,18 @@ class FeatureMatrix:
         return [self.columns[place] for place in self.order] or [f"feature {place}" for place in range(len(self.mean))]
 
     def encode(self, graph: Graph) -> Iterator[Matrix]:
-        in_order = self.order == sorted(self.order)
+        in_order, centred = self.order == sorted(self.order), self.mean.any()
+        mean, spread = self.mean.astype(np.float32), self.spread.astype(np.float32)
         for chunk in self._matching_chunks(graph):
-            values = _without_missing(dense(chunk) - self.mean if self.mean.any() else chunk)[0]
+            values: Any = dense(chunk) - mean if centred else chunk.copy()
+            stored = values if isinstance(values, np.ndarray) else values.data
+            stored[~np.isfinite(stored)] = 0
             if self.row_normalize:
                 sums = values.sum(axis=1)
                 sums[sums == 0] = 1
-                if isinstance(values, np.ndarray):
-                    values /= sums[:, None]
-                else:
-                    values.data /= np.repeat(sums, np.diff(values.indptr))
+                stored /= sums[:, None] if stored is values else np.repeat(sums, np.diff(values.indptr))
             elif not self.counts:
-                stored = values if isinstance(values, np.ndarray) else values.data
-                stored /= self.spread if isinstance(values, np.ndarray) else self.spread[values.indices]
+                stored /= spread if stored is values else spread[values.indices]
                 stored.clip(-CLIP, CLIP, out=stored)
             yield values if in_order else values[:, self.order]
 

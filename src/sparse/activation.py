@@ -69,7 +69,7 @@ def _moments(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
 @cache
 def _measure() -> Callback:
     def fill(x: Array, mean: Array, variance: Array) -> None:
-        offset, square = sum(in_parts(kernels.column_sums, x.size, x)) / len(x)
+        offset, square = np.add.reduce(in_parts(kernels.column_sums, x.size, x)) / len(x)
         mean[:], variance[:] = x[0] + offset, np.maximum(square - offset**2, 0)
 
     return Callback(fill, lambda x: (x[1:], x[1:]), outputs=2)
@@ -131,7 +131,9 @@ def _layer_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
     def backward(
         x: Array, gamma: Array, out: Array, gradient: Array, of_x: Array, of_gamma: Array, of_beta: Array
     ) -> None:
-        of_gamma[:], of_beta[:] = sum(in_parts(kernels.by_row_back, x.size, x, gamma, out, gradient, gain, of_x))
+        of_gamma[:], of_beta[:] = np.add.reduce(
+            in_parts(kernels.by_row_back, x.size, x, gamma, out, gradient, gain, of_x)
+        )
 
     return Callback(forward, _like_first), Callback(backward, _with_affine, outputs=3)
 
@@ -171,7 +173,7 @@ def _batch_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
         of_beta: Array,
     ) -> None:
         inverse = 1 / np.sqrt(variance + EPSILON)
-        centred, of_beta[:] = sum(in_parts(kernels.by_column_sums, x.size, x, mean, out, grad, gain))
+        centred, of_beta[:] = np.add.reduce(in_parts(kernels.by_column_sums, x.size, x, mean, out, grad, gain))
         of_gamma[:] = centred * inverse
         # The gradient of batch norm is scale · (g - mean(g) - x̂ · mean(g x̂)), here regrouped by g, x and 1.
         scale = gamma * inverse
@@ -182,4 +184,4 @@ def _batch_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
     return Callback(forward, _like_first), Callback(backward, _with_affine, outputs=3)
 
 
-_FUSED = {"none": _Plain, "layer": _WithLayerNorm, "batch": _WithBatchNorm}
+_FUSED: dict[str, type[nn.Cell]] = {"none": _Plain, "layer": _WithLayerNorm, "batch": _WithBatchNorm}

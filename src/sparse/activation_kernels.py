@@ -17,13 +17,13 @@ Array = np.ndarray
 
 
 @kernel
-def _rectified(value: float, place: int, seed: int, limit: int, gain: float) -> float:
+def _rectified(value: float, place: int, seed: int, limit: int, gain: float) -> np.floating:
     silent = (value < 0) | (not kept(place, seed, limit))  # false for NaN, which must reach the loss
     return np.float32(0) if silent else value * np.float32(gain)
 
 
 @kernel
-def _passed(gradient: float, out: float, gain: float) -> float:
+def _passed(gradient: float, out: float, gain: float) -> np.floating:
     return gradient * np.float32(gain) if out > 0 else np.float32(0)
 
 
@@ -42,7 +42,7 @@ def plain_back(out: Array, gradient: Array, gain: float, x_gradient: Array, part
 
 
 @kernel
-def _row_moments(x: Array, row: int) -> tuple[float, float]:
+def _row_moments(x: Array, row: int) -> tuple[np.floating, np.floating]:
     """Mean, and one over the standard deviation."""
     width = np.float32(x.shape[1])
     total = squares = np.float32(0)

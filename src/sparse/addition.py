@@ -66,7 +66,7 @@ def _callbacks() -> tuple[Callback, Callback]:
         in_parts(_add, x.size, x, bias, out)
 
     def sum_rows(x: np.ndarray, out: np.ndarray) -> None:
-        out[:] = sum(in_parts(_sum_rows, x.size, x))
+        out[:] = np.add.reduce(in_parts(_sum_rows, x.size, x))
 
     return Callback(add, lambda x, _: (x,)), Callback(sum_rows, lambda x: (x[1:],))
 

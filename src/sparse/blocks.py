@@ -97,7 +97,7 @@ def _cut(
 
 
 @kernel
-def _random_below(bound: int, seed: np.uint64, counter: int) -> int:
+def _random_below(bound: int, seed: np.uint64, counter: int) -> np.int64:
     """SplitMix64 of a seed and a counter, so that a draw depends on nothing drawn before it."""
     mixed = seed * np.uint64(0xD1342543DE82EF95) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -71,4 +71,5 @@ def raise_failure() -> None:
 @lru_cache(4096)  # each step reuses the addresses of the last, and a view owns no memory
 def _view(address: int, shape: tuple[int, ...], kind: bytes) -> np.ndarray:
     dtype = np.dtype(kind.decode())
-    return np.ndarray(shape, dtype, (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address))
+    memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address)
+    return np.ndarray(shape, dtype, memoryview(memory))

@@ -11,7 +11,7 @@ Dropout on a packed matrix is left to the kernel, which applies it as it reads: 
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from ..graph import Matrix
 from . import packed
 from .callback import Callback
 
-Stored = Tensor | tuple
+Stored: TypeAlias = Tensor | tuple
 
 
 def store(matrix: Matrix, body: str, kind: Any = np.float32, *, for_gradient: bool = True, room: int = 0) -> Stored:

@@ -6,11 +6,13 @@ LLVM maps the vector to whatever the processor has: one AVX-512 register, two of
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANES = 16
+
+intrinsic: Any = extending.intrinsic  # its declared type keeps the first argument, which numba supplies
 
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

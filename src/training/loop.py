@@ -49,7 +49,7 @@ def train(trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = 
     config = trainer.config
     while len(progress.history) < config.epochs and not _has_stalled(trainer, progress):
         number, started = len(progress.history) + 1, time.perf_counter()
-        epoch = Epoch(number, *trainer.epoch(progress.seed, number), time.perf_counter() - started)
+        epoch = Epoch._make([number, *trainer.epoch(progress.seed, number), time.perf_counter() - started])
         if not math.isfinite(epoch.train_loss + epoch.val_loss):
             way_out = "Lower --learning_rate" + (" or use --precision fp32" if config.precision == "fp16" else "")
             raise Diverged(f"The loss turned NaN or infinite in epoch {number}. {way_out}.")

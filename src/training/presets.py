@@ -30,8 +30,9 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Datas
     size = graph.num_nodes, graph.num_edges
     preset = given.get("preset") or ConfigGCN.preset or ("paper" if size in CITATION_SETS else "auto")
     trials = Trials(graph, split, given | {"preset": preset})
+    settings: Settings = {}
     if preset == "paper":
-        settings, why = {}, "the settings of Kipf & Welling"
+        why = "the settings of Kipf & Welling"
     elif preset == "auto":
         settings, why = _race(trials)
     elif size in BENCHMARKS:

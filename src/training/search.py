@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import TrialState
 
 from ..config import LOCAL_SETTINGS, ConfigGCN
@@ -62,7 +62,7 @@ def search(trials: Trials, budget: Budget, journal: Path | None = None) -> tuple
 
 def _open_study(trials: Trials, journal: Path | None) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    storage = JournalStorage(JournalFileBackend(str(journal), _NoLock())) if journal else None
+    storage = JournalStorage(JournalFileBackend(str(journal), _NoLock(str(journal)))) if journal else None
     pruner = optuna.pruners.PercentilePruner(50, n_startup_trials=4)
     study = optuna.create_study(
         storage=storage, study_name="gcn", direction="maximize", pruner=pruner, load_if_exists=True
@@ -123,7 +123,7 @@ def _varied(design: Settings, steps: dict[str, int]) -> Settings:
     return design | changed | {"layers": max(1, base.layers + steps["reach"])}
 
 
-class _NoLock:
+class _NoLock(JournalFileOpenLock):
     """One process writes a study. Optuna's own lock is a file, which a kill would leave in the way."""
 
     def acquire(self) -> bool:

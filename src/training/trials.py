@@ -26,7 +26,8 @@ class Trials:
 
     def designs(self) -> tuple[Traits, dict[str, Settings]]:
         """Those that still differ once the user's settings are in."""
-        traits, distinct = Traits.of(self.dataset), {}
+        traits = Traits.of(self.dataset)
+        distinct: dict[ConfigGCN, tuple[str, Settings]] = {}
         for name, design in designs_for(traits).items():
             if self.given.get("batch_size") and design.get("norm") == "batch":
                 design = design | {"norm": "layer"}
