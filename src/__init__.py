@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .config import ConfigGCN as ConfigGCN
     from .errors import MindGCNError as MindGCNError
     from .evaluation import evaluate as evaluate
-    from .explanation import Explanation as Explanation
+    from .explain.explanation import Explanation as Explanation
     from .formats import load as load
     from .gcn import GCN as GCN
     from .gcn import GraphConvolution as GraphConvolution
@@ -33,7 +33,7 @@ _HOMES = {
     "ConfigGCN": "config",
     "MindGCNError": "errors",
     "evaluate": "evaluation",
-    "Explanation": "explanation",
+    "Explanation": "explain.explanation",
     "load": "formats",
     "GCN": "gcn",
     "GraphConvolution": "gcn",

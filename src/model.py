@@ -15,13 +15,13 @@ import numpy as np
 from . import calibration, interrupts
 from .adjacency import normalized_matrix
 from .atomic import atomic_path, write_text
-from .attribution import Explainer, find_node
 from .checkpoint import load_checkpoint, save_checkpoint
 from .config import LOCAL_SETTINGS, ConfigGCN
 from .dataset import PreparedGraph
 from .errors import MindGCNError
 from .evaluation import is_weighted
-from .explanation import Explanation
+from .explain.attribution import Explainer, find_node
+from .explain.explanation import Explanation
 from .features import Preparation, listing
 from .formats import load
 from .framework import Tensor

@@ -8,9 +8,9 @@ from scipy import sparse
 from small_models import VARIANTS, random_graph, random_model
 
 import src as mindgcn_api
-from src import surroundings
 from src.cli import main
 from src.errors import MindGCNError
+from src.explain import surroundings
 
 
 def without_edge(graph, node, neighbour, both_ways=True):

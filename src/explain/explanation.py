@@ -64,18 +64,18 @@ class Explanation:
         return "\n\n".join([f"{_one_line(self.headline)}.", *parts])
 
     def png(self) -> bytes:
-        from .report.neighbourhood import neighbourhood_picture
+        from ..report.neighbourhood import neighbourhood_picture
 
         return neighbourhood_picture(self)
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the picture as PNG."""
-        from .report.figures import save_picture
+        from ..report.figures import save_picture
 
         save_picture(Path(path), self.png())
 
     def _repr_html_(self) -> str:
-        from .report.templating import render
+        from ..report.templating import render
 
         return render("explanation.html", text=repr(self), headline=self.headline, picture=self.png())
 

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from . import interrupts
-from .dataset import PreparedGraph
-from .errors import MindGCNError
+from .. import interrupts
+from ..dataset import PreparedGraph
+from ..errors import MindGCNError
+from ..features import FeatureMatrix, Terms
+from ..framework import Tensor, ms
+from ..gcn import GCN
+from ..graph import Graph
+from ..predictions import class_texts
 from .explanation import Explanation, Feature, Neighbour
-from .features import FeatureMatrix, Terms
-from .framework import Tensor, ms
-from .gcn import GCN
-from .graph import Graph
-from .predictions import class_texts
 from .surroundings import Surroundings
 
 if TYPE_CHECKING:
-    from .model import Model
+    from ..model import Model
 
 NEIGHBOURS_TRIED, FEATURES_TRIED = 16, 12
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from .dataset import Field, PreparedGraph
-from .graph import Matrix
+from ..dataset import Field, PreparedGraph
+from ..graph import Matrix
 
 MOST_NODES, MOST_ENTRIES = 50_000, 2_000_000
 FANOUTS = (0, 32, 8, 2)  # tried in turn; 0 is exact
