@@ -96,11 +96,12 @@ def test_two_workers_equal_one_with_twice_the_batch(start, tmp_path):
 def test_a_killed_worker_stops_all_and_resume_finishes_amazon_photo(start, real_data, tmp_path):
     photo = real_data / "npz" / "amazon_photo.npz"
     settings = {
-        "hidden1": 32,
+        "hidden1": 64,
+        "skip": True,
         "row_normalize": False,
         "weight_decay": 0,
         "input_dropout": 0,
-        "epochs": 50,
+        "epochs": 30,
         "early_stopping": 0,
     }
     job = start(photo, **settings)
@@ -117,7 +118,7 @@ def test_a_killed_worker_stops_all_and_resume_finishes_amazon_photo(start, real_
     output, _ = finished(start(photo, resume=True))
     assert "Resuming seed" in output and "Epoch: 0001" not in output
     metrics = json.loads((tmp_path / "train" / "1" / "metrics.json").read_text())
-    assert metrics["epochs_run"] == 50 and metrics["test_accuracy"] >= 0.92
+    assert metrics["epochs_run"] == 30 and metrics["test_accuracy"] >= 0.92
 
 
 STOPPED, REFUSED = "Stopped. To continue, add --resume\n", "Error: The disk is full.\n[INFO] DISTRIBUTED(7) Start\n"
