@@ -27,34 +27,38 @@ PRESETS = {
 }
 SCORES = {"Minesweeper": "test_auc", "BlogCatalog": "test_f1_micro"}
 
+# The keywords of `load` for each graph, with paths below the folder of data.
+GRAPHS = {
+    **{name: {"source": "planetoid", "dataset": name.lower()} for name in CITATION},
+    "Amazon Photo": {"source": "npz/amazon_photo.npz"},
+    "Coauthor CS": {"source": "npz/coauthor_cs.npz"},
+    "Minesweeper": {"source": "npz/minesweeper.npz"},
+    "Chameleon": {"source": "npz/chameleon_filtered.npz"},
+    "Amazon Computers": {"source": "npz/amazon_computers.npz"},
+    "Squirrel": {"source": "npz/squirrel_filtered.npz"},
+    "Twitch": {
+        "edges": "tables/twitch/PTBR_edges.csv",
+        "nodes": "tables/twitch/PTBR_target.csv",
+        "features": "tables/twitch/PTBR.json",
+        "label": "mature",
+    },
+    "Cora, 60 % labelled": {"source": "npz/cora.npz"},
+    **{
+        f"Airports, {place}": {
+            "edges": f"tables/airports/{place.lower()}-airports.edgelist",
+            "nodes": f"tables/airports/labels-{place.lower()}-airports.txt",
+            "label": "label",
+        }
+        for place in ("Brazil", "Europe")
+    },
+    "Political books": {"source": "networks/polbooks.gml", "label": "gt"},
+    "School": {"source": "networks/sp_school_day_1.gml", "label": "gt"},
+    "BlogCatalog": {"source": "networks/blogcatalog.mat"},
+}
 
-def graphs(data):
-    """The keywords of `load` for each graph."""
-    tables, networks = data / "tables", data / "networks"
 
-    def table(edges, nodes, label, **more):
-        paths = {name: next(tables.glob(pattern)) for name, pattern in {"edges": edges, "nodes": nodes, **more}.items()}
-        return paths | {"label": label}
-
-    stored = {
-        "Amazon Photo": "amazon_photo",
-        "Coauthor CS": "coauthor_cs",
-        "Minesweeper": "minesweeper",
-        "Chameleon": "chameleon_filtered",
-        "Amazon Computers": "amazon_computers",
-        "Squirrel": "squirrel_filtered",
-        "Cora, random split": "cora",
-    }
-    return {
-        **{name: {"source": data / "planetoid", "dataset": name.lower()} for name in CITATION},
-        **{name: {"source": data / "npz" / f"{file}.npz"} for name, file in stored.items()},
-        "Twitch": table("twitch/*edges*", "twitch/*target*", "mature", features="twitch/*.json"),
-        "Airports, Brazil": table("airports/brazil*", "airports/labels-brazil*", "label"),
-        "Airports, Europe": table("airports/europe*", "airports/labels-europe*", "label"),
-        "Political books": {"source": networks / "polbooks.gml", "label": "gt"},
-        "School": {"source": networks / "sp_school_day_1.gml", "label": "gt"},
-        "BlogCatalog": {"source": networks / "blogcatalog.mat"},
-    }
+def read(name, data):
+    return load(**{key: value if key in ("dataset", "label") else data / value for key, value in GRAPHS[name].items()})
 
 
 def measure(name, graph, preset):
@@ -85,12 +89,11 @@ def main():
     parser.add_argument("cells", nargs="*", metavar="GRAPH[:PRESET]", help="by default all")
     parser.add_argument("--data", type=Path, required=True, help="the folder of real graphs")
     arguments = parser.parse_args()
-    sources = graphs(arguments.data)
-    for cell in arguments.cells or sources:
+    for cell in arguments.cells or GRAPHS:
         name, _, only = cell.partition(":")
         for preset in [only] if only else PRESETS:
             if (name, preset) not in finished() and (preset != "best" or name in WITH_RECIPE):
-                line = json.dumps(measure(name, load(**sources[name]), preset))
+                line = json.dumps(measure(name, read(name, arguments.data), preset))
                 with RESULTS.open("a") as file:
                     print(line, file=file)
                 print(line, flush=True)

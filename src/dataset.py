@@ -95,18 +95,6 @@ class Dataset:
         assert self.graph.labels is not None  # or there would be no split
         return self.graph.labels
 
-    def training_weights(self) -> np.ndarray:
-        """(N,) how much each training node counts: 1 on average, and more in a rare class if the settings ask."""
-        weights, train = np.zeros(self.graph.num_nodes, np.float32), self.split.train
-        weights[train] = 1
-        if self.prepared.config.class_weights:
-            member = (
-                self.labels[train] if self.graph.multi_label else np.eye(self.graph.num_classes)[self.labels[train]]
-            )
-            rarity = np.maximum((member / np.maximum(member.sum(axis=0), 1)).max(axis=1), 1 / len(train))
-            weights[train] = rarity / rarity.mean()
-        return weights
-
     def whole_graph_batches(self) -> tuple[Batch, Batch]:
         """The exact receptive fields of the training nodes and of the validation nodes."""
         prepared, train, val = self.prepared, self.split.train, self.split.val
@@ -115,17 +103,17 @@ class Dataset:
         )
         scoring = prepared.fixed_inputs(prepared.field(val), for_gradient=False)
         return (
-            self.batch(learning, train, self.training_weights()[train] / len(train)),
-            self.batch(scoring, val, np.full(len(val), 1 / len(val))),
+            self.batch(learning, train, 1 / len(train)),
+            self.batch(scoring, val, 1 / len(val)),
         )
 
-    def batch(self, inputs: tuple, nodes: np.ndarray, weights: np.ndarray) -> Batch:
+    def batch(self, inputs: tuple, nodes: np.ndarray, weight: float) -> Batch:
         """Only the labels of `nodes` are read. Any further rows that the network returns get no weight."""
         blocks, features = inputs[:2]
         rows = row_count(blocks[-1] if blocks else features)
         labels = self.labels[nodes]
         signs = 2 * labels - 1 if self.graph.multi_label else labels[:, None] == np.arange(self.graph.num_classes)
-        return Batch(inputs, as_tensor(padded(signs * weights[:, None].astype(np.float32), rows), np.float32))
+        return Batch(inputs, as_tensor(padded(signs * np.float32(weight), rows), np.float32))
 
 
 def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
@@ -140,5 +128,5 @@ def padded(array: np.ndarray, rows: int) -> np.ndarray:
 
 def _first_propagation_is_constant(config: ConfigGCN, training: bool) -> bool:
     """Whether Â · X can be computed once, because nothing random or learned comes before it or needs X itself."""
-    random = training and (config.feature_dropout or config.node_dropout or config.edge_dropout)
+    random = training and (config.feature_dropout or config.node_dropout)
     return config.hops == 1 and not (random or config.learn_self_loop or config.skip)

@@ -1,10 +1,14 @@
 """MindSpore, imported with the settings that it reads only once. Take `ms`, `nn` and `ops` from here."""
 
 import os
+import tempfile
 
 os.environ.setdefault("GLOG_v", "4")  # its warnings concern its own internals; errors still arrive as exceptions
 os.environ["MS_COMPILER_CACHE_ENABLE"] = "0"  # a step loaded from that cache crashes or returns NaN
 os.environ.setdefault("DNNL_PRIMITIVE_CACHE_CAPACITY", "32")  # each new matmul shape keeps 0.6 MB, up to 1,024 of them
+# When a compile fails, MindSpore writes rank_0/ into this folder, which by default is the current one.
+os.environ.setdefault("MS_OM_PATH", f"{tempfile.gettempdir()}/mindgcn-compiler-{os.getpid()}")
+
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 

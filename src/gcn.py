@@ -18,7 +18,7 @@ from .sparse.dropout import Dropout
 from .sparse.product import MeanOfHops, Product, Stored, is_dense, row_count
 
 # Each dropout of a layer draws its mask from the layer's seed plus its own number.
-FEATURES, NODES, EDGES, HIDDEN, STREAMS = range(5)
+FEATURES, NODES, HIDDEN, STREAMS = range(4)
 
 Blocks: TypeAlias = Stored | list[Stored]
 Weights = dict[str, np.ndarray]
@@ -79,27 +79,24 @@ class GraphConvolution(nn.Cell):
 
 
 class Propagation(nn.Cell):
-    """Â · H or, over K hops, the mean of H, Â H, ..., Âᴷ H. Training may first silence nodes and drop edges.
+    """Â · H or, over K hops, the mean of H, Â H, ..., Âᴷ H. Training may first silence nodes.
 
     With `loops` = (λ, s), where s = (d + λ)^-½, `adj` is the plain A and Â H = s ⊙ (A (s ⊙ H) + λ s ⊙ H).
     This keeps a learned λ outside the sparse product.
     """
 
-    def __init__(
-        self, hops: int = 1, node_dropout: float = 0, edge_dropout: float = 0, use_kernels: bool = False
-    ) -> None:
+    def __init__(self, hops: int = 1, node_dropout: float = 0, use_kernels: bool = False) -> None:
         super().__init__()
         self.hops = hops
         self.drop_nodes = Dropout(node_dropout, NODES, use_kernels, whole_rows=True)
-        self.drop_edges = Dropout(edge_dropout, EDGES, use_kernels)
         self.all_hops = MeanOfHops(hops) if use_kernels and hops > 1 else None
         self.product, self.first_rows = Product(), FirstRows()
 
     def construct(self, adj: Stored, h: Tensor, seed: Tensor | None, loops: tuple | None) -> Tensor:
-        adj, h = self.drop_edges(adj, seed, h.shape[0]), self.drop_nodes(h, seed)
+        h = self.drop_nodes(h, seed)
         if self.hops == 1:
             return self.hop(adj, h, loops)
-        if self.all_hops is not None and loops is None and not isinstance(adj, tuple):
+        if self.all_hops is not None and loops is None:
             return self.all_hops(adj, h.astype(ms.float32)).astype(h.dtype)
         total = h
         for _ in range(self.hops):
@@ -138,7 +135,7 @@ class GCN(nn.Cell):
                     config.feature_dropout if index == 0 else None,  # later inputs were dropped by `between`
                     bias=config.bias,
                     skip=config.skip and index < config.layers,
-                    propagation=Propagation(config.hops, config.node_dropout, config.edge_dropout, use_kernels),
+                    propagation=Propagation(config.hops, config.node_dropout, use_kernels),
                     half=half,
                     use_kernels=use_kernels,
                 )

@@ -25,9 +25,9 @@ from src.training.trainer import Trainer
 use_device("CPU")
 single = load("karate")
 multi = replace(single, labels=np.eye(2, dtype=bool)[single.labels])
-shared = dict(layers=1, head=True, bias=True, skip=True, learn_self_loop=True, node_dropout=0.1, edge_dropout=0.1)
+shared = dict(layers=1, head=True, bias=True, skip=True, learn_self_loop=True, node_dropout=0.1)
 whole = shared | dict(norm="batch", hops=2, consistency=1.0, samples=1, optimizer="sgd")
-batched = shared | dict(norm="layer", batch_size=8, class_weights=True, decay_layers="all")
+batched = shared | dict(norm="layer", batch_size=8, decay_layers="all")
 for body, precision, graph, options in [
     *((body, precision, single, {}) for body in ("dense", "portable") for precision in ("fp16", "fp32")),
     ("dense", "fp16", single, whole),

@@ -5,13 +5,10 @@ A command that needs more than `parser.parse_args` also has `parse(parser, words
 
 import argparse
 import logging
-import os
 import shlex
 import sys
-import tempfile
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import NoReturn
 
 from tqdm import tqdm
@@ -48,8 +45,6 @@ class Console(logging.Handler):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return the exit status."""
-    # When a compile fails, MindSpore writes rank_0/ into this folder, which by default is the current one.
-    os.environ.setdefault("MS_OM_PATH", str(Path(tempfile.gettempdir(), f"mindgcn-compiler-{os.getpid()}")))
     status = _run(list(sys.argv[1:] if argv is None else argv))
     if status and ranks.has_peers():
         ranks.abandon_job(status)

@@ -23,8 +23,8 @@ class MiniBatches:
     nodes for each worker of the team, and the weights of all workers' nodes together average the loss.
     """
 
-    def __init__(self, dataset: Dataset, nodes: np.ndarray, weights: np.ndarray, training: bool, team: Team) -> None:
-        self.dataset, self.nodes, self.weights, self.training, self.team = dataset, nodes, weights, training, team
+    def __init__(self, dataset: Dataset, nodes: np.ndarray, training: bool, team: Team) -> None:
+        self.dataset, self.nodes, self.training, self.team = dataset, nodes, training, team
         self.config = dataset.prepared.config
         self.batch_size = min(self.config.batch_size or len(nodes), math.ceil(len(nodes) / team.size))
         draws = np.random.default_rng(0)
@@ -76,7 +76,7 @@ class MiniBatches:
         ]
         features = prepared.store(_rows_of(prepared.features, field.nodes, rows[0]), self.training, stored[0])
         inputs = blocks, features, *prepared.degrees(padded(field.nodes, rows[0]))
-        return self.dataset.batch(inputs, nodes, self.weights[nodes] / len(shared)), len(shared) / len(self.nodes)
+        return self.dataset.batch(inputs, nodes, 1 / len(shared)), len(shared) / len(self.nodes)
 
 
 def _enlarged(matrix: sparse.csr_array, rows: int, columns: int) -> sparse.csr_array:

@@ -21,13 +21,14 @@ LEAST_PAIRS, MOST_NODES = 20, 50_000  # for measuring agreement
 _COMMON: Settings = {"bias": True, "head": True, "decay_layers": "all", "monitor": "accuracy"}
 # Feng et al. 2020, with the first linear layer ahead of the propagation, so that few columns are propagated.
 SMOOTH = _COMMON | {"layers": 1, "hidden1": 32, "node_dropout": 0.5, "consistency": 1.0, "sharpening": 0.3}
-SMOOTH |= {"input_dropout": 0.7, "epochs": 1500, "early_stopping": 150}
-# Luo et al. 2024.
-PLAIN = _COMMON | {"hidden1": 128, "input_dropout": 0.0, "row_normalize": False, "learning_rate": 0.005}
-PLAIN |= {"epochs": 500, "early_stopping": 80}
-SKIP = PLAIN | {"skip": True, "norm": "layer"}
-DEEP = SKIP | {"layers": 10, "hidden1": 32, "norm": "batch", "dropout": 0.1, "learning_rate": 0.01, "weight_decay": 0.0}
-SAMPLED = SKIP | {"batch_size": BATCH_SIZE, "dropout": 0.2, "weight_decay": 0.0, "epochs": 10, "early_stopping": 2}
+SMOOTH |= {"input_dropout": 0.7, "learning_rate": 0.02, "epochs": 600, "early_stopping": 100}
+# Luo, Shi & Wu 2024, narrower.
+_WIDE = _COMMON | {"hidden1": 64, "input_dropout": 0.0, "row_normalize": False, "epochs": 400, "early_stopping": 60}
+PLAIN = _WIDE | {"layers": 4, "hidden1": 256, "dropout": 0.2, "learning_rate": 0.005, "weight_decay": 1e-3}
+SKIP = _WIDE | {"skip": True, "norm": "layer"}
+DEEP = SKIP | {"layers": 10, "hidden1": 32, "norm": "batch", "dropout": 0.1, "weight_decay": 0.0}
+SAMPLED = SKIP | {"hidden1": 128, "dropout": 0.2, "weight_decay": 0.0, "learning_rate": 0.003}
+SAMPLED |= {"batch_size": BATCH_SIZE, "epochs": 10, "early_stopping": 2}
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,14 @@ class Traits:
     features: int
     feature_kind: str
     label_rate: float
+    multi_label: bool
     agreement: float | None
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Traits":
         nodes, features = dataset.prepared.features.shape
-        return cls(nodes, features, dataset.preparation.kind, len(dataset.split.train) / nodes, _agreement(dataset))
+        label_rate, multi_label = len(dataset.split.train) / nodes, dataset.graph.multi_label
+        return cls(nodes, features, dataset.preparation.kind, label_rate, multi_label, _agreement(dataset))
 
     def __str__(self) -> str:
         agreement = "unknown" if self.agreement is None else f"{self.agreement:.2f}"
@@ -59,13 +62,15 @@ def designs_for(traits: Traits) -> dict[str, Settings]:
         return {"no edges": SAMPLED | {"hops": 0}, "sampled": SAMPLED}
     alike = traits.agreement is None or traits.agreement >= LIKE_NEIGHBOURS
     designs: dict[str, Settings] = {"paper": {}, "no edges": {"hops": 0}}
+    if traits.multi_label:  # having every class right is too rare to pick an epoch by
+        return designs | {"skip": SKIP | {"monitor": "loss", "weight_decay": 0.0, "input_dropout": 0.1}}
     if traits.label_rate < FEW_LABELS and alike:
-        return designs | {f"smooth over {hops} hops": SMOOTH | {"hops": hops} for hops in (2, 8)}
-    designs["skip"] = SKIP
+        return designs | {f"smooth over {hops} hops": SMOOTH | {"hops": hops} for hops in (3, 8)}
+    designs["skip"] = SKIP | {"input_dropout": 0.2 if traits.feature_kind == "structure" else 0.0}
     if not alike and traits.features <= FEW_FEATURES:
         designs["deep"] = DEEP  # what little a node says about itself has to be combined over many steps
     elif not alike:
-        designs["plain"] = PLAIN | {"layers": 4, "hidden1": 256, "dropout": 0.2, "weight_decay": 1e-3}
+        designs["plain"] = PLAIN
     return designs
 
 

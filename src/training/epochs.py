@@ -31,8 +31,8 @@ class WholeGraphEpochs:
 class MiniBatchEpochs:
     def __init__(self, dataset: Dataset, learner: TrainNetWrapper, scorer: LossAccuracyWrapper, team: Team) -> None:
         self.team, self._learn, self._score = team, CompiledStep(learner), CompiledStep(scorer)
-        self._training = MiniBatches(dataset, dataset.split.train, dataset.training_weights(), True, team)
-        self._validation = MiniBatches(dataset, dataset.split.val, np.ones(dataset.graph.num_nodes), False, team)
+        self._training = MiniBatches(dataset, dataset.split.train, True, team)
+        self._validation = MiniBatches(dataset, dataset.split.val, False, team)
         self.steps = len(self._training)
 
     def __call__(self, seed: int) -> list[float]:

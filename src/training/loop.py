@@ -69,5 +69,8 @@ def merit(epoch: Epoch, monitor: str) -> tuple[float, ...]:
 
 
 def _has_stalled(trainer: Trainer, progress: Progress) -> bool:
+    """Accuracy can stay flat while the model learns, so a loss that still falls keeps a run going too."""
     done, patience = len(progress.history), trainer.config.early_stopping
-    return 0 < patience <= done - progress.best_epoch and done * trainer.steps_per_epoch >= WARM_UP_STEPS
+    if not 0 < patience <= done - progress.best_epoch or done * trainer.steps_per_epoch < WARM_UP_STEPS:
+        return False
+    return patience <= done - min(progress.history, key=lambda epoch: epoch.val_loss).epoch

@@ -47,7 +47,7 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Datas
     named = [field.name for field in fields(chosen) if field.name not in (*LOCAL_SETTINGS, "preset")]
     origins = {
         "Settings from the preset": [name for name in named if name in settings and name not in given],
-        "Settings that you named": [name for name in named if name in given],
+        "Settings given": [name for name in named if name in given],
     }
     listed = [
         f"{origin}: {', '.join(f'{name} {getattr(chosen, name)}' for name in names)}."
