@@ -12,6 +12,7 @@ from .framework import Tensor, ms, nn, ops
 from .gcn import GCN
 
 SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
+CONSISTENCY_RAMP = 50  # steps; at full weight from the start, the samples can agree on one class and stay there
 LOSS_SCALE, LOSS_SCALE_WINDOW = 2**15, 100
 
 
@@ -98,7 +99,8 @@ class TrainNetWrapper(nn.Cell):
             samples.append(self.network(*inputs, seed=seed + sample * SAMPLE_STRIDE))
             loss = loss + self.loss(samples[sample], targets)
         if self.consistency:
-            loss = loss / self.samples + self.consistency * self.disagreement(samples)
+            ramp = ops.minimum(self.optimizer.global_step.reshape(()).astype(ms.float32) / CONSISTENCY_RAMP, 1.0)
+            loss = loss / self.samples + self.consistency * ramp * self.disagreement(samples)
         figures = ops.stack([loss, self.accuracy(samples[0], targets)])
         return loss if self.scaler is None else self.scaler.scale(loss), figures
 

@@ -24,7 +24,7 @@ SMOOTH = _COMMON | {"layers": 1, "hidden1": 32, "node_dropout": 0.5, "consistenc
 SMOOTH |= {"input_dropout": 0.7, "learning_rate": 0.02, "epochs": 600, "early_stopping": 100}
 # Luo, Shi & Wu 2024, narrower.
 _WIDE = _COMMON | {"hidden1": 64, "input_dropout": 0.0, "row_normalize": False, "epochs": 400, "early_stopping": 60}
-PLAIN = _WIDE | {"layers": 4, "hidden1": 256, "dropout": 0.2, "learning_rate": 0.005, "weight_decay": 1e-3}
+PLAIN = _WIDE | {"layers": 3, "hidden1": 128, "self_loop_weight": 0.25, "learning_rate": 0.005, "weight_decay": 1e-3}
 SKIP = _WIDE | {"skip": True, "norm": "layer"}
 DEEP = SKIP | {"layers": 10, "hidden1": 32, "norm": "batch", "dropout": 0.1, "weight_decay": 0.0}
 SAMPLED = SKIP | {"hidden1": 128, "dropout": 0.2, "weight_decay": 0.0, "learning_rate": 0.003}
