@@ -46,13 +46,13 @@ def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings:
 
 
 def run_training(
-    graph: Graph, given: dict[str, Any], folder: Path | None, command: str, team: Team | None = None
+    graph: Graph, given: dict[str, Any], folder: Path | None, command: str, team: Team | None = None, origin: str = ""
 ) -> Run:
-    """`given` are the checked settings that the user named, and `folder` comes from `open_run_folder`."""
+    """`given` are checked settings: the user's, unless the sentence `origin` says whose. `folder` is open for a run."""
     checkpoint = folder / RESUME if folder else None
     try:
         with interrupts.deferred():
-            run = _train(graph, given, checkpoint, command, team or Team())
+            run = _train(graph, given, checkpoint, command, team or Team(), origin)
             if folder and checkpoint:
                 run.write_results(folder)
                 checkpoint.unlink(missing_ok=True)
@@ -91,7 +91,7 @@ def split_for(graph: Graph, config: ConfigGCN) -> Split:
     return split
 
 
-def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command: str, team: Team) -> Run:
+def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command: str, team: Team, origin: str) -> Run:
     journal = Journal.load(checkpoint, given) if checkpoint and checkpoint.exists() else None
     asked = journal.config if journal else ConfigGCN(**given)
     use_device(asked.device_target, asked.device_id)
@@ -102,6 +102,7 @@ def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command
         dataset, reasons = Dataset.of(graph, split, on_device(journal.config, graph.num_nodes)), journal.reasons
     else:
         dataset, reasons = prepare_training(graph, split, team.with_batch_size(given, len(split.train)))
+        reasons[0] = origin or reasons[0]
     config = dataset.prepared.config
     team.check(config)
     where = f"Device: {config.device_target} {config.device_id}, {config.precision}, {config.aggregation} aggregation."

@@ -55,9 +55,8 @@ def run_tuning(graph: Graph, given: dict[str, Any], budget: Budget, folder: Path
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"To continue, add --resume --output_dir {folder}" if folder else "") from None
     winner = settings | given
-    log.info("Training %s.", why)
     if folder:
         portable = {name: value for name, value in winner.items() if name not in LOCAL_SETTINGS}
         write_text(folder / WINNER, f"# For --config_path: {why}\n{yaml.safe_dump(portable)}")
-        log.info("Its settings are in %s", folder / WINNER)
-    return run_training(graph, winner, folder, command)
+        log.info("The winning settings are in %s", folder / WINNER)
+    return run_training(graph, winner, folder, command, origin=f"Tuned: {why}.")

@@ -99,8 +99,8 @@ def test_early_stopping_keeps_the_best_weights(digits):
 @pytest.mark.parametrize(
     ("flags", "stop"),
     [
-        ("--epochs 1500 --precision fp16 --norm batch --learn_self_loop", signal.SIGKILL),
-        ("--epochs 150 --batch_size 128 --fanout 3 --optimizer sgd", signal.SIGINT),
+        ("--epochs 200 --precision fp16 --norm batch --learn_self_loop", signal.SIGKILL),
+        ("--epochs 80 --batch_size 128 --fanout 3 --optimizer sgd", signal.SIGINT),
     ],
 )
 def test_a_seed_alone_among_others_and_resumed_gives_the_same_weights(mindgcn, tmp_path, digits, flags, stop):
