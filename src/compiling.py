@@ -1,9 +1,17 @@
 """Turning Python loops into machine code that is kept on disk."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+
+
+class _OptionalCache(FunctionCache):
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # on a full disk, the kernel compiles again next time
+            super().save_overload(sig, data)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -12,4 +20,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     # The file is named after the function, so this gives each spelling its own.
     function.__qualname__ = f"{__package__}.{function.__qualname__}"
     reorder_sums = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that still lets a NaN through
-    return numba.njit(cache=True, nogil=True, fastmath=reorder_sums, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, fastmath=reorder_sums, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+        compiled._cache = _OptionalCache(function)
+    return compiled

@@ -1,5 +1,6 @@
 """MindSpore, imported with the settings that it reads only once. Take `ms`, `nn` and `ops` from here."""
 
+import logging
 import os
 import tempfile
 
@@ -11,5 +12,8 @@ os.environ.setdefault("MS_OM_PATH", f"{tempfile.gettempdir()}/mindgcn-compiler-{
 
 import mindspore as ms
 from mindspore import Tensor, nn, ops
+
+# Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
+logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112
 
 __all__ = ["Tensor", "ms", "nn", "ops"]

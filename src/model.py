@@ -22,7 +22,7 @@ from .errors import MindGCNError
 from .evaluation import is_weighted
 from .explain.attribution import Explainer, find_node
 from .explain.explanation import Explanation
-from .features import Preparation, listing
+from .features import Preparation
 from .formats import load
 from .framework import Tensor
 from .gcn import GCN, Weights
@@ -34,6 +34,7 @@ from .progress import log
 from .run_folder import ARRAYS, DESCRIPTION, WEIGHTS, read_description
 from .runtime.device import on_device, use_device
 from .scores import predicted
+from .wording import listing
 
 FORMAT_VERSION = 1
 PREPARATION = "preparation."

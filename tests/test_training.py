@@ -176,7 +176,7 @@ def test_a_full_disk(tmp_path):
     command = (
         f"trap '' XFSZ; ulimit -f 12; exec {sys.executable} {ROOT}/main.py --dataset digits --preset paper --epochs 2"
     )
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "no_kernels_yet")}
     done = subprocess.run(["bash", "-c", command], cwd=tmp_path, env=environment, capture_output=True, text=True)
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1

@@ -14,6 +14,8 @@ from .trials import Trials
 RECIPES = Path(__file__).with_name("recipes")
 RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each design and for the winner, by `epoch_seconds`
 BEST_TRIALS = 30
+# With few validation nodes a larger design often leads by luck, so these start that many nodes ahead.
+SMALLEST, HEAD_START = ("paper", "no edges"), 2
 
 # By nodes and edges, so that the name of a file does not count. The second Citeseer is the model zoo's.
 CITATION_SETS = {(2708, 5278): "cora", (3327, 4552): "citeseer", (3312, 4536): "citeseer", (19717, 44324): "pubmed"}
@@ -70,7 +72,8 @@ def _race(trials: Trials) -> tuple[Settings, str]:
                 failures.append(error)
         if not scores:
             raise failures[0]
-    winner = max(scores or designs, key=lambda name: round(scores.get(name, 0), 5))
+    right = {name: round(score * len(trials.dataset.split.val)) for name, score in scores.items()}
+    winner = max(scores or designs, key=lambda name: right.get(name, 0) + HEAD_START * (name in SMALLEST))
     results = ", ".join(f"{name} {score:.1%}" for name, score in scores.items()) or "no race was needed"
     settings = designs[winner] | {"epochs": trials.affordable_epochs(designs[winner], FINAL_SECONDS)}
     return settings, f"{traits}. Validation accuracy: {results}. Taking {winner}"
