@@ -23,7 +23,8 @@ def main(command: str = "train") -> int:
     try:
         from src import cli
 
-        return cli.main([command, *sys.argv[1:]])
+        sys.argv.insert(1, command)
+        return cli.main()
     except ModuleNotFoundError as error:
         sys.exit(
             f"Error: {error.name} is not installed for {sys.executable}. Use `bash {HERE}/scripts/run_train.sh`, which "

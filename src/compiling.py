@@ -6,9 +6,15 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _OptionalCache(FunctionCache):
+    def load_overload(self, sig: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # numba would also import its whole compiler, which a stored kernel does not need
+        with suppress(OSError):
+            return self._load_overload(sig, context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # on a full disk, the kernel compiles again next time
             super().save_overload(sig, data)

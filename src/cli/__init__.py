@@ -4,6 +4,8 @@ A command that needs more than `parser.parse_args` also has `parse(parser, words
 """
 
 import argparse
+import atexit
+import gc
 import logging
 import shlex
 import sys
@@ -44,11 +46,19 @@ class Console(logging.Handler):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return the exit status."""
+    """Run one command and return the exit status. Without `argv`, the command is all that this process does."""
+    if argv is None:
+        _spare_the_collector()
     status = _run(list(sys.argv[1:] if argv is None else argv))
     if status and ranks.has_peers():
         ranks.abandon_job(status)
     return status
+
+
+def _spare_the_collector() -> None:
+    """The libraries load half a million objects that live to the end. Scanning them is a fifth of a short run."""
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
 
 
 def _run(words: list[str]) -> int:
