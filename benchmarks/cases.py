@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +28,9 @@ class Case:
     graph: Callable[[Path], Graph]  # from the folder of real data
     settings: dict
     epochs: int  # timed in each turn
+    settling: int = 0  # further epochs, to get past the steep part of training before accuracies are compared
     cores: int | None = None
+    peers_environment: dict = field(default_factory=dict)
     predicts: bool = False
 
     def write(self, data: Path, folder: Path) -> None:
@@ -74,15 +76,27 @@ CASES = {
     "citeseer": Case("Citeseer, `paper`", planetoid("citeseer"), {}, 40),
     "pubmed": Case("Pubmed, `paper`", planetoid("pubmed"), {}, 20),
     "photo": Case(
-        "Amazon Photo, 6 × 256", stored("amazon_photo"), TUNED | {"layers": 6, "hidden1": 256, "weight_decay": 5e-5}, 4
+        "Amazon Photo, 6 × 256",
+        stored("amazon_photo"),
+        TUNED | {"layers": 6, "hidden1": 256, "weight_decay": 5e-5},
+        4,
+        settling=40,
     ),
     "cs": Case("Coauthor CS, 2 × 512", stored("coauthor_cs"), TUNED | {"hidden1": 512, "dropout": 0.3}, 2),
     "large": Case("Large, 2 × 256", generated(LARGE), NO_INPUT_DROPOUT | {"hidden1": 256}, 1, predicts=True),
+    "large_pooled": Case(
+        "The same, peers keeping freed memory",
+        generated(LARGE),
+        NO_INPUT_DROPOUT | {"hidden1": 256},
+        1,
+        peers_environment={"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)},
+    ),
     "large_norm": Case(
         "Large, 3 × 256, batch norm",
         generated(LARGE),
         NO_INPUT_DROPOUT | {"hidden1": 256, "layers": 3, "norm": "batch"},
         1,
+        settling=8,
     ),
     "batches": Case(
         "Mini-batches, 3 × 256, 240,000 nodes",
@@ -90,14 +104,15 @@ CASES = {
         NO_INPUT_DROPOUT | {"hidden1": 256, "layers": 3, "batch_size": 1024, "fanout": 10},
         1,
     ),
-    "width_7": Case("Medium, width 7", generated(MEDIUM), {"hidden1": 7}, 8),
+    "width_7": Case("Medium, width 7", generated(MEDIUM), {"hidden1": 7}, 8, settling=200),
     "width_100": Case("Medium, width 100", generated(MEDIUM), {"hidden1": 100}, 4),
     "width_100_tenfold": Case("The same, ten times the graph", generated(MEDIUM.scaled(10)), {"hidden1": 100}, 1),
     "width_512": Case(
         "Medium, sparse features, width 512",
-        generated(replace(MEDIUM, features=2000), filled=0.01),
+        generated(replace(MEDIUM, features=500), filled=0.04),
         {"hidden1": 512},
         2,
+        settling=25,
     ),
     "hub": Case(
         "A hub with a million neighbours",
@@ -110,6 +125,7 @@ CASES = {
         stored("minesweeper"),
         TUNED | {"layers": 12, "hidden1": 64, "norm": "batch", "dropout": 0.2, "learning_rate": 0.01},
         4,
+        settling=70,
     ),
     "one_core": Case("Medium, width 100, one core", generated(MEDIUM), {"hidden1": 100}, 4, cores=1),
 }

@@ -25,16 +25,20 @@ HERE = Path(__file__).resolve().parent
 RESULTS = HERE / "results" / "speed.json"
 TURNS = 5
 PROCESSES = {"process": 1, "process_100": 100}  # seeds of Cora
-ACCURACY_GAP = 0.04  # single seeds, often in the steep part of training
+ACCURACY_GAP = 0.04  # between single seeds
 
 
 class Contender:
-    def __init__(self, name, python, folder, way=(), cores=None):
+    def __init__(self, name, python, folder, way, cores, environment):
         self.name, self.way = name, way
         self.command = [python, HERE / "contenders" / f"run_{name.lower()}.py", folder, *way]
         pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
         self.process = subprocess.Popen(
-            [*pinned, *self.command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [*pinned, *self.command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | environment,
         )
 
     def ask(self, question, count=0):
@@ -49,7 +53,7 @@ class Contender:
         self.process.wait()
 
 
-def line_up(arguments, folder, cores):
+def line_up(arguments, folder, cores=None, peers_environment=None):
     """mindgcn, and each peer in the fastest of the ways in which it can take the data. All are warmed up alike."""
     case = read_case(folder)
     forms = ["sparse"] if sparse.issparse(case.features) else ["dense"]
@@ -69,7 +73,7 @@ def line_up(arguments, folder, cores):
     for name, (python, options) in ways.items():
         tried = []
         for way in options:
-            contender = Contender(name, python, folder, way, cores)
+            contender = Contender(name, python, folder, way, cores, (name != "mindgcn" and peers_environment) or {})
             tried.append((min(contender.ask("epochs", 1 if case.batch_size else 3)), contender))
         tried.sort(key=lambda pair: pair[0])
         for _, slower in tried[1:]:
@@ -77,13 +81,13 @@ def line_up(arguments, folder, cores):
         yield from (fastest for _, fastest in tried[:1])
 
 
-def in_turns(contenders, question, count, turns=TURNS):
-    """Each contender's median, in milliseconds."""
+def in_turns(contenders, question, count, turns=TURNS, warm_up=1):
+    """Each contender's median, in milliseconds. A turn starts untimed, since caches and memory go cold in between."""
     seconds = {contender.name: [] for contender in contenders}
     for _ in range(turns):
         for contender in contenders:
             time.sleep(0.3)  # the last one's threads stop spinning
-            seconds[contender.name] += contender.ask(question, count)
+            seconds[contender.name] += contender.ask(question, warm_up + count)[warm_up:]
     return {name: 1000 * statistics.median(times) for name, times in seconds.items()}
 
 
@@ -92,7 +96,7 @@ def floor_ms(case):
     from src.framework import ops
 
     square = ops.ones((2048, 2048))
-    rate = 2 * 2048**3 / min(timed(lambda: ops.matmul(square, square).asnumpy()) for _ in range(8))
+    rate = 2 * 2048**3 / min(timed(lambda: ops.matmul(square, square).asnumpy()) for _ in range(30))
     widths = [case.features.shape[1], *[case.hidden1] * (case.layers + case.head - 1), case.labels.max() + 1]
     operations = 0
     for index, (fan_in, fan_out) in enumerate(pairwise(widths)):
@@ -110,16 +114,19 @@ def timed(function, *arguments, **keywords):
 def race(key, arguments, folder):
     case = CASES[key]
     case.write(arguments.data, folder)
-    contenders, written = list(line_up(arguments, folder, case.cores)), read_case(folder)
-    found = {"title": case.title, "ms": in_turns(contenders, "epochs", case.epochs, 2 if written.batch_size else TURNS)}
+    contenders, written = list(line_up(arguments, folder, case.cores, case.peers_environment)), read_case(folder)
+    long_epochs = {"turns": 2, "warm_up": 0} if written.batch_size else {}
+    found = {"title": case.title, "ms": in_turns(contenders, "epochs", case.epochs, **long_epochs)}
     found["megabytes"] = {each.name: each.ask("megabytes") for each in contenders}
+    for contender in contenders:
+        contender.ask("epochs", case.settling)
     found["accuracy"] = {each.name: each.ask("accuracy") for each in contenders}
     found["ways"] = {each.name: " ".join(each.way) for each in contenders}
-    if not (written.batch_size or case.cores) and written.hidden1 >= 256:
+    if written.hidden1 >= 256 and not (written.batch_size or written.input_dropout):
         found["floor_ms"] = floor_ms(written)
     yield key, found
     if case.predicts:
-        yield "predict", {"title": f"`predict`: {case.title}", "ms": in_turns(contenders, "predictions", 1)}
+        yield "predict", {"title": f"`predict`: {case.title}", "ms": in_turns(contenders, "predictions", 2)}
     for contender in contenders:
         contender.stop()
 
@@ -127,7 +134,7 @@ def race(key, arguments, folder):
 def race_processes(key, arguments, folder):
     """Ours is the real command, from the Planetoid files to a run folder. The peers get Cora ready prepared."""
     CASES["cora"].write(arguments.data, folder)
-    runs, (ours, *peers) = PROCESSES[key], line_up(arguments, folder, None)
+    runs, (ours, *peers) = PROCESSES[key], line_up(arguments, folder)
     if runs > 1:  # start-up no longer counts, so the epoch decides which is faster
         pace = in_turns(peers, "epochs", 20)
     for contender in (ours, *peers):

@@ -69,8 +69,20 @@ def row_chunks(matrix: Any, cells: int) -> Iterator[tuple[int, Any]]:
     rows = matrix.shape[0]
     step = max(1, cells * rows // max(1, matrix.size))  # a sparse matrix counts only what it stores
     for top in range(0, rows, step):
-        yield top, matrix if step >= rows else matrix[top : top + step]
+        yield top, row_band(matrix, top, top + step)
         release(matrix)
+
+
+def row_band(matrix: Any, top: int, bottom: int) -> Any:
+    """matrix[top:bottom], which SciPy would cut by testing the column of every stored value."""
+    if top == 0 and bottom >= matrix.shape[0]:
+        return matrix
+    if not isinstance(matrix, sparse.csr_array):
+        return matrix[top:bottom]
+    starts = matrix.indptr[top : bottom + 1]
+    stored = slice(starts[0], starts[-1])
+    parts = matrix.data[stored].copy(), matrix.indices[stored].copy(), starts - starts[0]
+    return sparse.csr_array(parts, (len(starts) - 1, matrix.shape[1]))
 
 
 def release(matrix: Any) -> None:

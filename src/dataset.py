@@ -1,6 +1,7 @@
 """A graph made ready for the network: prepared features, Â, the split, and batches of tensors cut from them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -38,7 +39,9 @@ class PreparedGraph:
 
     @classmethod
     def of(cls, graph: Graph, preparation: Preparation, config: ConfigGCN) -> "PreparedGraph":
-        return cls(config, preparation.apply(graph), block_cutter(graph, config))
+        with ThreadPoolExecutor(1) as beside:
+            cutter = beside.submit(block_cutter, graph, config)
+            return cls(config, preparation.apply(graph), cutter.result())
 
     @property
     def num_nodes(self) -> int:

@@ -65,7 +65,7 @@ class GraphConvolution(nn.Cell):
 
         if adj is None:
             output = self.product(h, weight)
-        elif is_dense(h) and at_most(row_count(adj) * self.in_dim, row_count(h) * self.out_dim):
+        elif is_dense(h) and at_most(row_count(adj) * self.in_dim + 1, row_count(h) * self.out_dim):
             output = self.product(self.propagate(adj, h, seed, loops), weight)  # (Â H) W
         else:
             output = self.propagate(adj, self.product(h, weight), seed, loops)  # Â (H W)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .chunks import GrowingSparseArray, row_chunks
+from .chunks import GrowingSparseArray, row_band, row_chunks
 from .errors import MindGCNError
 
 UNLABELLED = -1
@@ -93,7 +93,8 @@ class Graph:
         """The adjacency without self-loops and made symmetric. A pair given both ways takes the larger weight."""
         incoming, bands = sparse.csr_array(self.adjacency.T), GrowingSparseArray()
         for top, outgoing in row_chunks(self.adjacency, EDGES_PER_BAND):
-            bands.append(without_self_loops(outgoing.maximum(incoming[top : top + outgoing.shape[0]]), top))
+            both_ways = outgoing.maximum(row_band(incoming, top, top + outgoing.shape[0]))
+            bands.append(without_self_loops(both_ways, top))
         return bands.finish(self.num_nodes)
 
     def _edge_problem(self) -> str | None:

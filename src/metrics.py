@@ -10,6 +10,7 @@ from collections.abc import Callable
 from .config import ConfigGCN
 from .framework import Tensor, ms, nn, ops
 from .gcn import GCN
+from .sparse.pool import FiguresFirst
 
 SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
 CONSISTENCY_RAMP = 50  # steps; at full weight from the start, the samples can agree on one class and stay there
@@ -70,7 +71,7 @@ class TrainNetWrapper(nn.Cell):
         combine: Callable[[tuple], tuple] | None = None,
     ) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.combine = network, combine
+        self.network, self.combine, self.figures_first = network, combine, FiguresFirst()
         self.loss, self.accuracy = Loss(multi_label), Accuracy(multi_label)
         self.consistency, self.sharpening = config.consistency, config.sharpening
         self.samples = config.samples if config.consistency else 1
@@ -102,6 +103,7 @@ class TrainNetWrapper(nn.Cell):
             ramp = ops.minimum(self.optimizer.global_step.reshape(()).astype(ms.float32) / CONSISTENCY_RAMP, 1.0)
             loss = loss / self.samples + self.consistency * ramp * self.disagreement(samples)
         figures = ops.stack([loss, self.accuracy(samples[0], targets)])
+        loss = self.figures_first(loss, ops.stop_gradient(figures))
         return loss if self.scaler is None else self.scaler.scale(loss), figures
 
     def disagreement(self, samples: list[Tensor]) -> Tensor:

@@ -44,8 +44,10 @@ class Activation(nn.Cell):
         if self.norm == "batch":
             inputs = inputs + self.statistics(exact, seed)
         if seed is None:
-            return self.in_evaluation(exact, self.no_seed, *inputs).astype(x.dtype)
-        return self.in_training(exact, seed, *inputs).astype(x.dtype)
+            out = self.in_evaluation(exact, self.no_seed, *inputs)
+        else:
+            out = self.in_training(exact, seed, *inputs)
+        return (out[0] if self.norm == "none" else out).astype(x.dtype)
 
     def statistics(self, x: Tensor, seed: Tensor | None) -> tuple[Tensor, Tensor]:
         """Batch norm's mean and variance: those of these rows in training, their running average otherwise."""
@@ -84,28 +86,30 @@ def _with_affine(x: tuple, *_: tuple) -> tuple:
 
 
 class _Plain(nn.Cell):
+    """Returns the output, and which of its values survived."""
+
     def __init__(self, rate: float, stream: int) -> None:
         super().__init__()
         self.forward, self.backward = _plain_callbacks(rate, stream)
 
-    def construct(self, x: Tensor, seed: Tensor) -> Tensor:
+    def construct(self, x: Tensor, seed: Tensor) -> tuple:
         return self.forward(x, seed)
 
-    def bprop(self, _x: Tensor, seed: Tensor, out: Tensor, gradient: Tensor) -> tuple:
-        return self.backward(out, gradient), ops.zeros_like(seed)
+    def bprop(self, _x: Tensor, seed: Tensor, outs: tuple, gradients: tuple) -> tuple:
+        return self.backward(gradients[0], outs[1]), ops.zeros_like(seed)
 
 
 @cache
 def _plain_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
     limit, gain = threshold(rate), 1 / (1 - rate)
 
-    def forward(x: Array, seed: Array, out: Array) -> None:
-        in_parts(kernels.plain, x.size, x, seed.item() + stream, limit, gain, out)
+    def forward(x: Array, seed: Array, out: Array, alive: Array) -> None:
+        in_parts(kernels.plain, x.size, x, seed.item() + stream, limit, gain, out, alive.view(np.uint8))
 
-    def backward(out: Array, gradient: Array, x_gradient: Array) -> None:
-        in_parts(kernels.plain_back, out.size, out, gradient, gain, x_gradient)
+    def backward(gradient: Array, alive: Array, x_gradient: Array) -> None:
+        in_parts(kernels.plain_back, gradient.size, alive.view(np.uint8), gradient, gain, x_gradient)
 
-    return Callback(forward, _like_first), Callback(backward, _like_first)
+    return Callback(forward, lambda x, _: (x, (x[0] * x[1] // 4 + 1,)), outputs=2), Callback(backward, _like_first)
 
 
 class _WithLayerNorm(nn.Cell):

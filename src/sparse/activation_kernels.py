@@ -1,7 +1,6 @@
 """CPU kernels that normalise, rectify and drop in one pass over memory, and their gradients.
 
-Each takes its share of the rows, `part` of `parts`. A gradient needs no mask: a value survived if its output is
-positive.
+Each takes its share of the rows, `part` of `parts`. A value survived if its output is positive.
 """
 
 import numpy as np
@@ -28,17 +27,19 @@ def _passed(gradient: float, out: float, gain: float) -> np.floating:
 
 
 @kernel
-def plain(x: Array, seed: int, limit: int, gain: float, out: Array, part: int, parts: int) -> None:
+def plain(x: Array, seed: int, limit: int, gain: float, out: Array, alive: Array, part: int, parts: int) -> None:
+    """Without a norm. `alive` gets a byte for each value, so that the gradient need not hold on to `out`."""
     values, results = x.reshape(-1), out.reshape(-1)
     for place in share(x.size, part, parts):
-        results[place] = _rectified(values[place], place, seed, limit, gain)
+        result = _rectified(values[place], place, seed, limit, gain)
+        results[place], alive[place] = result, result > 0
 
 
 @kernel
-def plain_back(out: Array, gradient: Array, gain: float, x_gradient: Array, part: int, parts: int) -> None:
-    outs, gradients, results = out.reshape(-1), gradient.reshape(-1), x_gradient.reshape(-1)
-    for place in share(out.size, part, parts):
-        results[place] = _passed(gradients[place], outs[place], gain)
+def plain_back(alive: Array, gradient: Array, gain: float, x_gradient: Array, part: int, parts: int) -> None:
+    gradients, results = gradient.reshape(-1), x_gradient.reshape(-1)
+    for place in share(gradient.size, part, parts):
+        results[place] = _passed(gradients[place], alive[place], gain)
 
 
 @kernel

@@ -57,7 +57,8 @@ class _CompiledAddBias(nn.Cell):
         return self.add(x, bias)
 
     def bprop(self, _x: Tensor, _bias: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
-        return gradient, self.sum_rows(gradient)
+        of_bias = self.sum_rows(gradient)
+        return ops.depend(gradient, of_bias), of_bias  # at once, so that the gradient's memory is soon free
 
 
 @cache

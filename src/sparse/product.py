@@ -61,7 +61,7 @@ class Product(nn.Cell):
     def __init__(self) -> None:
         super().__init__()
         self.by_kernel, self.by_dropping_kernel = _CompiledProduct(), _DroppingProduct()
-        self.matmul = ops.MatMul()
+        self.matmul = _DenseProduct()
 
     def construct(self, matrix: Stored, dense: Tensor) -> Tensor:
         if is_dense(matrix):
@@ -95,6 +95,20 @@ def _hops_callback(hops: int, transposed: bool) -> Callback:
         packed.mean_of_hops(matrix, dense, out, transposed, hops)
 
     return Callback(fill, lambda _, dense: (dense,))
+
+
+class _DenseProduct(nn.Cell):
+    def __init__(self) -> None:
+        super().__init__()
+        self.plain, self.left_turned, self.right_turned = ops.MatMul(), ops.MatMul(True), ops.MatMul(False, True)
+
+    def construct(self, left: Tensor, right: Tensor) -> Tensor:
+        return self.plain(left, right)
+
+    def bprop(self, left: Tensor, right: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
+        # MindSpore would leave the weights' gradients to the very end, and hold every layer's arrays until then.
+        of_right = self.left_turned(left, gradient)
+        return self.right_turned(ops.depend(gradient, of_right), right), of_right
 
 
 class _CompiledProduct(nn.Cell):

@@ -8,6 +8,7 @@ from ..dataset import Dataset
 from ..framework import Tensor, ms, ops
 from ..gcn import GCN, Weights, glorot
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
+from ..sparse.pool import leave_gap
 from .epochs import MiniBatchEpochs, WholeGraphEpochs
 from .workers import Team
 
@@ -29,6 +30,7 @@ class Trainer:
         random = np.random.default_rng(seed)
         drawn = {weight.name: glorot(weight.shape, random) for weight in self._weights if weight.ndim == 2}
         self.restore(self._untrained | drawn)
+        leave_gap()
 
     def epoch(self, seed: int, number: int) -> list[float]:
         """Train for one epoch. Returns the loss and accuracy of training, then of validation."""
