@@ -1,21 +1,23 @@
 """Exact predictions for every node. They run eagerly, so a new graph costs no compile and leaves nothing behind."""
 
-import mmap
-import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from . import interrupts
+from .chunks import GrowingArray, release
 from .dataset import PreparedGraph
 from .framework import Tensor
 from .gcn import GCN, Weights
 from .graph import Matrix
 from .progress import progress_bar
+from .sparse import packed
 
 LAYER_BYTES = 1 << 29  # a graph whose layers are larger than this is worked through in chunks
 CHUNK_BYTES = 1 << 28
+EDGE_BYTES = 32
 
 
 class Outputs(NamedTuple):
@@ -58,43 +60,51 @@ class Predictor:
 
     def _layer_by_layer(self) -> Outputs:
         """Each layer is finished for all nodes before the next begins, so no node is computed twice."""
-        prepared, depth = self.prepared, self.network.depth
-        read: Matrix = prepared.features
+        depth = self.network.depth
+        written = self.prepared.features
         for index in range(depth):
-            written = _OnDisk(prepared.num_nodes, self.network.layers[index].out_dim)
-            convolves = index < self.network.convolutions and prepared.config.hops > 0
-            with progress_bar(f"Predicting, layer {index + 1} of {depth}", prepared.num_nodes, "node") as bar:
-                for rows in self._chunks():
-                    interrupts.check()
-                    nodes, blocks = prepared.cutter.cut(rows, int(convolves))
-                    block = prepared.store(blocks[0], False) if convolves else None
-                    (degrees,) = prepared.degrees(nodes) or (None,)
-                    output = self.network.layer(index, block, prepared.store(read[nodes], False), degrees, None)
-                    written.array[rows[0] : rows[-1] + 1] = output.asnumpy()
-                    written.release()
-                    bar.update(len(rows))
-            if index == depth - 1:
-                return Outputs(written.array, read if index else written.array)
-            read = written.array
-        raise AssertionError("a network has at least one layer")
+            with progress_bar(f"Predicting, layer {index + 1} of {depth}", self.prepared.num_nodes, "node") as bar:
+                read, chunks = written, GrowingArray(on_disk=True)
+                for chunk in self._chunks_of_layer(index, read):
+                    chunks.append(chunk)
+                    bar.update(len(chunk))
+                written = chunks.finish()
+            release(read)
+        return Outputs(written, read if depth > 1 else written)
 
-    def _chunks(self) -> Iterator[np.ndarray]:
-        """Runs of nodes whose neighbours' rows together fit CHUNK_BYTES."""
-        offsets = self.prepared.cutter.adjacency.indptr
-        rows_read = offsets[:-1] + np.arange(len(offsets) - 1)
-        chunk_of = rows_read // max(CHUNK_BYTES // self._row_bytes, 1)
-        yield from np.split(np.arange(len(chunk_of)), np.flatnonzero(np.diff(chunk_of)) + 1)
+    def _chunks_of_layer(self, index: int, read: Matrix) -> Iterator[np.ndarray]:
+        prepared, config = self.prepared, self.prepared.config
+        convolves = index < self.network.convolutions and config.hops > 0
+        can_sum = isinstance(read, np.ndarray) and not config.learn_self_loop
+        for rows in self._runs_of_nodes(EDGE_BYTES if can_sum else self._row_bytes):
+            interrupts.check()
+            nodes, blocks = prepared.cutter.cut(rows, int(convolves))
+            release(prepared.cutter.adjacency)
+            if convolves and can_sum:
+                blocks[0], inputs = _with_neighbours_summed(blocks[0], nodes, read)
+            else:
+                inputs = read[nodes]
+            block = prepared.store(blocks[0], False) if convolves else None
+            (degrees,) = prepared.degrees(nodes) or (None,)
+            yield self.network.layer(index, block, prepared.store(inputs, False), degrees, None).float().asnumpy()
+
+    def _runs_of_nodes(self, edge_bytes: int) -> list[np.ndarray]:
+        """Each run takes about CHUNK_BYTES, for its edges and for the copies of its rows that a layer makes."""
+        nodes = np.arange(self.prepared.num_nodes)
+        before = self.prepared.cutter.adjacency.indptr[:-1].astype(np.int64) * edge_bytes + nodes * 8 * self._row_bytes
+        return np.split(nodes, np.flatnonzero(np.diff(before // CHUNK_BYTES)) + 1)
 
 
-class _OnDisk:
-    """A float32 matrix in a temporary file, which goes when the array does."""
+def _with_neighbours_summed(
+    block: sparse.csr_array, nodes: np.ndarray, read: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """A block and inputs with the same product, in which each node has one neighbour: the sum of its real ones.
 
-    def __init__(self, rows: int, columns: int) -> None:
-        with tempfile.TemporaryFile() as file:
-            file.truncate(4 * rows * columns)
-            self._map = mmap.mmap(file.fileno(), 0)
-        self.array: np.ndarray = np.ndarray((rows, columns), np.float32, self._map)
-
-    def release(self) -> None:
-        """Hand the written pages over to the system's cache."""
-        self._map.madvise(mmap.MADV_DONTNEED)
+    The sums are taken where the rows lie. To copy out a row for every edge would take ten times as long.
+    """
+    count = block.shape[0]
+    over_all_nodes = sparse.csr_array((block.data, nodes[block.indices], block.indptr), (count, len(read)))
+    inputs = np.empty((2 * count, read.shape[1]), np.float32)
+    inputs[:count] = read[nodes[:count]]
+    packed.multiply(packed.pack(over_all_nodes, with_transpose=False), read, inputs[count:])
+    return sparse.csr_array(sparse.eye(count, 2 * count, count, np.float32)), inputs
