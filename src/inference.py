@@ -15,7 +15,7 @@ from .graph import Matrix
 from .progress import progress_bar
 from .sparse import packed
 
-LAYER_BYTES = 1 << 29  # a graph whose layers are larger than this is worked through in chunks
+WHOLE_BYTES = 1 << 30  # a graph that takes more than this to predict whole is worked through in chunks
 CHUNK_BYTES = 1 << 28
 EDGE_BYTES = 32
 
@@ -25,19 +25,31 @@ class Outputs(NamedTuple):
     embeddings: np.ndarray  # (N, H): what the last layer reads, or the logits if it is the only one
 
 
+def bytes_to_predict_whole(prepared: PreparedGraph, classes: int) -> float | None:
+    """About what one pass over the whole graph takes, or None if it goes in chunks instead."""
+    config, edges = prepared.config, prepared.cutter.adjacency.nnz
+    needed = 24 * edges * bool(config.hops) + 5 * prepared.num_nodes * _row_bytes(prepared, classes)
+    return needed if needed <= WHOLE_BYTES or config.hops > 1 else None
+
+
+def _row_bytes(prepared: PreparedGraph, classes: int) -> int:
+    dense_input = prepared.features.shape[1] if isinstance(prepared.features, np.ndarray) else 0
+    return 4 * max(prepared.config.hidden1, classes, dense_input)
+
+
 class Predictor:
     """Runs any weights of one shape on one graph."""
 
     def __init__(self, prepared: PreparedGraph, classes: int) -> None:
         self.prepared = prepared
         self.network = GCN(prepared.config, prepared.features.shape[1], classes)
-        dense_input = prepared.features.shape[1] if isinstance(prepared.features, np.ndarray) else 0
-        self._row_bytes = 4 * max(prepared.config.hidden1, classes, dense_input)
+        self._row_bytes = _row_bytes(prepared, classes)
+        self._whole = bytes_to_predict_whole(prepared, classes) is not None
         self._inputs: tuple | None = None
 
     def __call__(self, weights: Weights) -> Outputs:
         self._load(weights)
-        if self.prepared.num_nodes * self._row_bytes > LAYER_BYTES and self.prepared.config.hops <= 1:
+        if not self._whole:
             return self._layer_by_layer()
         if self._inputs is None:
             everyone = self.prepared.field(np.arange(self.prepared.num_nodes))
@@ -100,7 +112,7 @@ def _with_neighbours_summed(
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """A block and inputs with the same product, in which each node has one neighbour: the sum of its real ones.
 
-    The sums are taken where the rows lie. To copy out a row for every edge would take ten times as long.
+    The sums are taken where the rows lie, which spares copying out a row for every edge.
     """
     count = block.shape[0]
     over_all_nodes = sparse.csr_array((block.data, nodes[block.indices], block.indptr), (count, len(read)))

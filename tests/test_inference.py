@@ -15,7 +15,7 @@ def test_layer_by_layer_is_exact(variant, sparse_features, monkeypatch):
     model = random_model(graph, **settings)
     whole = model.outputs(graph)
 
-    monkeypatch.setattr(inference, "LAYER_BYTES", 0)
+    monkeypatch.setattr(inference, "WHOLE_BYTES", 0)
     monkeypatch.setattr(inference, "CHUNK_BYTES", 12_000)
     in_chunks = model.outputs(graph)
 

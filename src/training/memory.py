@@ -9,6 +9,7 @@ import psutil
 from ..config import ConfigGCN
 from ..dataset import Dataset
 from ..errors import MindGCNError
+from ..inference import WHOLE_BYTES, bytes_to_predict_whole
 
 BATCH_SIZE = 1024
 LIBRARIES = 600e6  # MindSpore, numba and one compiled step
@@ -55,7 +56,7 @@ def needed_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     edges, depth = dataset.prepared.cutter.adjacency.nnz, config.layers + config.head
     is_dense = isinstance(features, np.ndarray) or config.aggregation == "dense"
     feature_bytes = 4 * inputs if is_dense else 8 * features.size / nodes
-    graph = 8 * edges + nodes * (150 + 2 * feature_bytes)
+    graph = 8 * edges + 2 * nodes * feature_bytes
     weights = 32 * (inputs + (depth - 2) * hidden + classes) * hidden * (1 + config.skip)
 
     rows, entries = step_sizes(nodes, edges, config)
@@ -69,7 +70,11 @@ def needed_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     elif config.aggregation == "dense":
         blocks = 8 * sum(np.multiply(rows[:-1], rows[1:]))
     copies = 4 if config.batch_size else 2 + bool(config.feature_dropout)  # batches wait ahead; validation has its own
-    return LIBRARIES + graph + weights + layers + blocks + copies * rows[0] * feature_bytes
+    training = graph + weights + layers + blocks + copies * rows[0] * feature_bytes
+
+    whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), classes)
+    scoring = (WHOLE_BYTES if whole is None else graph + whole) + 12 * nodes * classes
+    return LIBRARIES + 150 * nodes + max(training, scoring)
 
 
 def step_sizes(nodes: int, edges: int, config: ConfigGCN) -> tuple[list[float], list[float]]:
