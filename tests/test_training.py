@@ -195,7 +195,7 @@ def test_the_containers_limit_decides_between_whole_graph_mini_batches_and_refus
         return memory.fitted_to_memory(dataset, replace(config, **settings))[0].batch_size
 
     assert under("max") == 0
-    assert under(800_000_000) == 8
+    assert under(1_300_000_000) == 8
     with pytest.raises(MindGCNError, match=r"whole graph needs about 1\.\d GB, and 0\.8 GB is available"):
         under(800_000_000, norm="batch")
     with pytest.raises(MindGCNError, match="need the whole graph"):

@@ -35,7 +35,9 @@ class DGL(WholeGraph):
         self.graph = dgl.add_self_loop(dgl.from_scipy(sparse.csr_matrix(self.case.adjacency), idtype=kind))
 
     def convolution(self, fan_in, fan_out, bias):
-        return Convolution(fan_in, fan_out, bias=bias, allow_zero_in_degree=True)
+        # "both" would take the degrees from the sample, and the model would then fail on the whole graph.
+        norm = "right" if self.case.batch_size else "both"
+        return Convolution(fan_in, fan_out, norm, bias=bias, allow_zero_in_degree=True)
 
     def call(self, layer, _, h):
         return layer(self.graph, h)
