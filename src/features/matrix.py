@@ -101,7 +101,7 @@ class FeatureMatrix:
             # Lists of indices mention only the features that occur, so the others are zero.
             yield matrix @ sparse.csr_array((np.ones(len(found)), (places[found], found)), (matrix.shape[1], width))
         else:
-            yield np.column_stack([numbers_of(graph, name) for name in self.columns])
+            yield np.column_stack([numbers_of(graph, name) for name in self.columns]).astype(np.float32)
 
 
 def _chunks(matrix: Matrix) -> Iterator[Matrix]:
