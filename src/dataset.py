@@ -57,14 +57,18 @@ class PreparedGraph:
         """The network's arguments for a field that is used in every epoch."""
         in_order = np.array_equal(field.nodes, np.arange(self.num_nodes))
         features, blocks = self.features if in_order else self.features[field.nodes], list(field.blocks)
-        if blocks and isinstance(features, np.ndarray) and _first_propagation_is_constant(self.config, for_gradient):
-            block = packed.pack(blocks.pop(0), with_transpose=False)
-            propagated = np.empty((len(block), features.shape[1]), np.float32)
-            packed.multiply(block, features, propagated)
-            features = propagated
+        if self.can_propagate_ahead(for_gradient):
+            features = packed.product(blocks.pop(0), features)
         distinct = {id(block): block for block in blocks}
         stored = {key: self.store(block, for_gradient) for key, block in distinct.items()}
         return [stored[id(block)] for block in blocks], self.store(features, for_gradient), *self.degrees(field.nodes)
+
+    def can_propagate_ahead(self, training: bool) -> bool:
+        """Whether Â · X can be computed outside the step: nothing random or learned precedes it or needs X itself."""
+        config = self.config
+        random = training and (config.feature_dropout or config.node_dropout)
+        plain = config.hops == 1 and not (random or config.learn_self_loop or config.skip)
+        return plain and isinstance(self.features, np.ndarray)
 
     def store(self, matrix: Matrix, for_gradient: bool, room: int = 0) -> Stored:
         kind = np.float16 if self.config.precision == "fp16" else np.float32
@@ -127,9 +131,3 @@ def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
 
 def padded(array: np.ndarray, rows: int) -> np.ndarray:
     return np.pad(array, [(0, rows - len(array))] + [(0, 0)] * (array.ndim - 1))
-
-
-def _first_propagation_is_constant(config: ConfigGCN, training: bool) -> bool:
-    """Whether Â · X can be computed once, because nothing random or learned comes before it or needs X itself."""
-    random = training and (config.feature_dropout or config.node_dropout)
-    return config.hops == 1 and not (random or config.learn_self_loop or config.skip)

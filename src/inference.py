@@ -90,33 +90,25 @@ class Predictor:
         can_sum = isinstance(read, np.ndarray) and not config.learn_self_loop
         for rows in self._runs_of_nodes(EDGE_BYTES if can_sum else self._row_bytes):
             interrupts.check()
-            nodes, blocks = prepared.cutter.cut(rows, int(convolves))
-            release(prepared.cutter.adjacency)
             if convolves and can_sum:
-                blocks[0], inputs = _with_neighbours_summed(blocks[0], nodes, read)
+                blocks, inputs, degrees = *self._with_neighbours_summed(rows, read), None
             else:
-                inputs = read[nodes]
+                nodes, blocks = prepared.cutter.cut(rows, int(convolves))
+                inputs, (degrees,) = read[nodes], prepared.degrees(nodes) or (None,)
+            release(prepared.cutter.adjacency)
             block = prepared.store(blocks[0], False) if convolves else None
-            (degrees,) = prepared.degrees(nodes) or (None,)
             yield self.network.layer(index, block, prepared.store(inputs, False), degrees, None).float().asnumpy()
+
+    def _with_neighbours_summed(self, rows: np.ndarray, read: np.ndarray) -> tuple[list[sparse.csr_array], np.ndarray]:
+        """A block and inputs with the same product, in which each node has one neighbour: the sum of its real ones.
+
+        The sums are taken where the rows lie, which spares copying out a row for every edge.
+        """
+        count, sums = len(rows), packed.product(self.prepared.cutter.rows(rows), read)
+        return [sparse.csr_array(sparse.eye(count, 2 * count, count, np.float32))], np.vstack([read[rows], sums])
 
     def _runs_of_nodes(self, edge_bytes: int) -> list[np.ndarray]:
         """Each run takes about CHUNK_BYTES, for its edges and for the copies of its rows that a layer makes."""
         nodes = np.arange(self.prepared.num_nodes)
         before = self.prepared.cutter.adjacency.indptr[:-1].astype(np.int64) * edge_bytes + nodes * 8 * self._row_bytes
         return np.split(nodes, np.flatnonzero(np.diff(before // CHUNK_BYTES)) + 1)
-
-
-def _with_neighbours_summed(
-    block: sparse.csr_array, nodes: np.ndarray, read: np.ndarray
-) -> tuple[sparse.csr_array, np.ndarray]:
-    """A block and inputs with the same product, in which each node has one neighbour: the sum of its real ones.
-
-    The sums are taken where the rows lie, which spares copying out a row for every edge.
-    """
-    count = block.shape[0]
-    over_all_nodes = sparse.csr_array((block.data, nodes[block.indices], block.indptr), (count, len(read)))
-    inputs = np.empty((2 * count, read.shape[1]), np.float32)
-    inputs[:count] = read[nodes[:count]]
-    packed.multiply(packed.pack(over_all_nodes, with_transpose=False), read, inputs[count:])
-    return sparse.csr_array(sparse.eye(count, 2 * count, count, np.float32)), inputs

@@ -59,7 +59,7 @@ def test_the_wheel_is_whole_and_trains_from_a_folder_that_cannot_be_written(chec
     flags = ["--dataset=karate", "--preset=paper", "--epochs=20", "--save_TSNE=False", "--report=False"]
     assert "Test set results" in call(site / "bin" / "mindgcn", "train", *flags, **places)
     assert (tmp_path / "train" / "latest" / "gcn.ckpt").is_file()
-    assert list(cache.rglob("*_cut*.nbc"))
+    assert list(cache.rglob("*_renumber*.nbc"))
     assert call(sys.executable, "-c", KERNEL.format("mindgcn"), **places).split()[1] == "1"
 
 

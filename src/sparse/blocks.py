@@ -37,30 +37,35 @@ class BlockCutter:
         """The nodes whose features are needed, and a block per layer, first layer first. A fanout of 0 is exact."""
         nodes = np.array(wanted, np.int32)
         blocks: list[sparse.csr_array] = []
-        edges = self.adjacency.indptr, self.adjacency.indices, self.adjacency.data
         for layer in range(layers):
             if blocks and not fanout and blocks[-1].shape[0] == len(nodes):
                 blocks.append(blocks[-1])  # the field has stopped growing
                 continue
-            stream = np.uint64(seed * 256 + layer)
-            *arrays, nodes = _cut(*edges, self._scale, self._loop, self._column_of, nodes, fanout, stream)
-            blocks.append(sparse.csr_array(tuple(arrays), shape=(len(arrays[2]) - 1, len(nodes))))
+            rows = self.rows(nodes, fanout, seed, layer)
+            columns, nodes = _renumber(rows.indices, nodes, self._column_of)
+            blocks.append(sparse.csr_array((rows.data, columns, rows.indptr), (rows.shape[0], len(nodes))))
         return nodes, blocks[::-1]
+
+    def rows(self, nodes: np.ndarray, fanout: int = 0, seed: int = 0, layer: int = 0) -> sparse.csr_array:
+        """These nodes' rows of Â, with a column for every node. `layer` counts back from the last."""
+        edges, stream = self.adjacency, np.uint64(seed * 256 + layer)
+        nodes = nodes.astype(np.int32, copy=False)
+        arrays = _rows(edges.indptr, edges.indices, edges.data, self._scale, self._loop, nodes, fanout, stream)
+        return sparse.csr_array(arrays, (len(nodes), edges.shape[0]))
 
 
 @kernel
-def _cut(
+def _rows(
     offsets: np.ndarray,
     neighbours: np.ndarray,
     weights: np.ndarray,
     scale: np.ndarray,
     loop: float,
-    column_of: np.ndarray,
     rows: np.ndarray,
     fanout: int,
     seed: np.uint64,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """One block as CSR values, columns and offsets, and the node behind each column."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """CSR values, columns and offsets. Each row starts with its self-loop."""
     starts = np.zeros(len(rows) + 1, np.int32)
     for row, node in enumerate(rows):
         degree = offsets[node + 1] - offsets[node]
@@ -82,6 +87,14 @@ def _cut(
             values[starts[row] + 1 + draw] = weights[edge] * stands_for * scale[node]
 
     # A separate pass, so that the cache misses of the one above overlap.
+    for entry, node in enumerate(columns):
+        values[entry] *= scale[node]
+    return values, columns, starts
+
+
+@kernel
+def _renumber(columns: np.ndarray, rows: np.ndarray, column_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns, counted among only the nodes that occur, and those nodes, with `rows` first."""
     nodes, count = np.empty(min(len(rows) + len(columns), len(column_of)), np.int32), len(rows)
     for row, node in enumerate(rows):
         nodes[row], column_of[node] = node, row
@@ -90,10 +103,9 @@ def _cut(
             nodes[count], column_of[node] = node, count
             count += 1
         columns[entry] = column_of[node]
-        values[entry] *= scale[node]
     for node in nodes[:count]:
         column_of[node] = ABSENT
-    return values, columns, starts, nodes[:count]
+    return columns, nodes[:count]
 
 
 @kernel

@@ -50,6 +50,13 @@ def multiply(
     in_parts(_multiply, work, flat, transposed, dense, out, seed, threshold(rate), 1 / (1 - rate))
 
 
+def product(matrix: sparse.csr_array, dense: np.ndarray) -> np.ndarray:
+    """matrix · dense, outside any step."""
+    out = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
+    multiply(pack(matrix, with_transpose=False), dense, out)
+    return out
+
+
 def mean_of_hops(packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool, hops: int) -> None:
     """out = the mean of dense, matrix · dense, ..., matrixʰᵒᵖˢ · dense, by Horner's rule."""
     total, buffers = dense, (out, np.empty_like(out))

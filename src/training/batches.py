@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ..dataset import Batch, Dataset, Field, padded
 from ..graph import Matrix
+from ..sparse import packed
 from .workers import Team
 
 AHEAD = 2  # batches that the sampler keeps ready
@@ -27,6 +28,7 @@ class MiniBatches:
         self.dataset, self.nodes, self.training, self.team = dataset, nodes, training, team
         self.config = dataset.prepared.config
         self.batch_size = min(self.config.batch_size or len(nodes), math.ceil(len(nodes) / team.size))
+        self._propagates = dataset.prepared.can_propagate_ahead(training)
         draws = np.random.default_rng(0)
         probes = [self._field(draws.choice(nodes, self.batch_size, replace=False), seed) for seed in range(PROBES)]
         sizes = np.array([self._sizes(field) for field in probes])
@@ -49,7 +51,8 @@ class MiniBatches:
                 yield ready.popleft().result()
 
     def _field(self, nodes: np.ndarray, seed: int) -> Field:
-        return self.dataset.prepared.field(nodes, fanout=self.config.fanout, seed=seed)
+        layers = self.config.layers - self._propagates if self.config.hops else 0
+        return Field(*self.dataset.prepared.cutter.cut(nodes, layers, self.config.fanout, seed))
 
     def _sizes(self, field: Field) -> list[list[int]]:
         """Rows and stored values of the features, then of each block."""
@@ -74,17 +77,20 @@ class MiniBatches:
             prepared.store(_enlarged(block, rows[level + 1], rows[level]), self.training, stored[level + 1])
             for level, block in enumerate(field.blocks)
         ]
-        features = prepared.store(_rows_of(prepared.features, field.nodes, rows[0]), self.training, stored[0])
+        features = prepared.store(self._features(field, rows[0], seed), self.training, stored[0])
         inputs = blocks, features, *prepared.degrees(padded(field.nodes, rows[0]))
         return self.dataset.batch(inputs, nodes, 1 / len(shared)), len(shared) / len(self.nodes)
+
+    def _features(self, field: Field, rows: int, seed: int) -> Matrix:
+        features, cutter = self.dataset.prepared.features, self.dataset.prepared.cutter
+        if not isinstance(features, np.ndarray):
+            return _enlarged(features[field.nodes], rows, features.shape[1])
+        if self._propagates:  # the outermost ring, which holds most of a batch's nodes, is then never copied
+            first_block = cutter.rows(field.nodes, self.config.fanout, seed, len(field.blocks))
+            return packed.product(_enlarged(first_block, rows, len(features)), features)
+        return np.take(features, padded(field.nodes, rows), axis=0)  # the padding repeats a row that no block reads
 
 
 def _enlarged(matrix: sparse.csr_array, rows: int, columns: int) -> sparse.csr_array:
     offsets = np.pad(matrix.indptr, (0, rows - matrix.shape[0]), mode="edge")
     return sparse.csr_array((matrix.data, matrix.indices, offsets), shape=(rows, columns))
-
-
-def _rows_of(features: Matrix, nodes: np.ndarray, rows: int) -> Matrix:
-    if isinstance(features, np.ndarray):
-        return np.take(features, padded(nodes, rows), axis=0)  # the padding repeats a row that no block reads
-    return _enlarged(features[nodes], rows, features.shape[1])
