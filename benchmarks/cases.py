@@ -103,6 +103,7 @@ CASES = {
         generated(Size().scaled(0.1)),
         NO_INPUT_DROPOUT | {"hidden1": 256, "layers": 3, "batch_size": 1024, "fanout": 10},
         1,
+        settling=4,
     ),
     "width_7": Case("Medium, width 7", generated(MEDIUM), {"hidden1": 7}, 8, settling=200),
     "width_100": Case("Medium, width 100", generated(MEDIUM), {"hidden1": 100}, 4),
@@ -110,7 +111,7 @@ CASES = {
     "width_512": Case(
         "Medium, sparse features, width 512",
         generated(replace(MEDIUM, features=500), filled=0.04),
-        {"hidden1": 512},
+        {"hidden1": 512, "row_normalize": False, "learning_rate": 0.003},  # or accuracy swings from epoch to epoch
         2,
         settling=25,
     ),
