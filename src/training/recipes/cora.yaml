@@ -12,4 +12,5 @@ decay_layers: all
 input_dropout: 0.7
 node_dropout: 0.5
 consistency: 1.0
+samples: 4
 sharpening: 0.3
