@@ -200,3 +200,13 @@ def test_the_containers_limit_decides_between_whole_graph_mini_batches_and_refus
         under(800_000_000, norm="batch")
     with pytest.raises(MindGCNError, match="need the whole graph"):
         under("max", hops=4, batch_size=8)
+
+
+def test_a_card_has_to_hold_only_the_step(digits, monkeypatch):
+    monkeypatch.setattr(memory, "BATCH_SIZE", 8)
+    config = ConfigGCN(hidden1=2000, fanout=2, device_target="GPU", precision="fp16", aggregation="portable")
+    dataset = Dataset.of(digits, choose_split(digits), config)
+    monkeypatch.setattr(memory, "CARD", 50e6)  # far less than the libraries take on the host
+    assert memory.fitted_to_memory(dataset, config)[0].batch_size == 8
+    with pytest.raises(MindGCNError, match="whole graph needs"):
+        memory.fitted_to_memory(dataset, replace(config, batch_size=0))

@@ -26,11 +26,11 @@ def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, st
             "--norm batch, --consistency and --hops above 1 need the whole graph, and --batch_size asks for "
             "mini-batches. Use --batch_size 0, or --norm layer --consistency 0 --hops 1."
         )
-    room = available_bytes() if config.device_target == "CPU" else min(available_bytes(), CARD)
     if config.batch_size is None:
-        fits = needed_bytes(dataset, replace(config, batch_size=0)) <= WHOLE_GRAPH_SHARE * room
+        needed, room = _tightest(dataset, replace(config, batch_size=0))
+        fits = needed <= WHOLE_GRAPH_SHARE * room
         config = replace(config, batch_size=0 if fits or config.needs_whole_graph else BATCH_SIZE)
-    needed = needed_bytes(dataset, config)
+    needed, room = _tightest(dataset, config)
     how = f"in mini-batches of {config.batch_size:,}" if config.batch_size else "on the whole graph"
     if needed > room:
         way_out = "Lower --batch_size, --fanout or --layers" if config.batch_size else "Use --batch_size 1024"
@@ -42,6 +42,14 @@ def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, st
     return config, f"Training {how}, in about {needed / 1e9:,.1f} GB of the {room / 1e9:,.1f} GB available."
 
 
+def _tightest(dataset: Dataset, config: ConfigGCN) -> tuple[float, float]:
+    """The bytes needed and the bytes there are: on the host or, if that is fuller, on the card."""
+    places = [(needed_bytes(dataset, config), available_bytes())]
+    if config.device_target != "CPU":
+        places.append((step_bytes(dataset, config), CARD))
+    return max(places, key=lambda place: place[0] / place[1])
+
+
 def available_bytes() -> float:
     """What this process may grow to: the machine's free memory and its own, within the limit of its container."""
     limits = [path.read_text().strip() for name in CONTAINER_LIMITS if (path := CGROUPS / name).exists()]
@@ -51,12 +59,17 @@ def available_bytes() -> float:
 
 def needed_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     """The formula of docs/sizing.md."""
-    features, nodes = dataset.prepared.features, dataset.graph.num_nodes
-    inputs, hidden, classes = features.shape[1], config.hidden1, dataset.graph.num_classes
+    nodes, classes = dataset.graph.num_nodes, dataset.graph.num_classes
+    graph = 8 * dataset.prepared.cutter.adjacency.nnz + 2 * nodes * _feature_bytes(dataset, config)
+    whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), classes)
+    scoring = (WHOLE_BYTES if whole is None else graph + whole) + 12 * nodes * classes
+    return LIBRARIES + 150 * nodes + max(graph + step_bytes(dataset, config), scoring)
+
+
+def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:
+    """What a training step holds, which is all that a card has to."""
+    (nodes, inputs), hidden, classes = dataset.prepared.features.shape, config.hidden1, dataset.graph.num_classes
     edges, depth = dataset.prepared.cutter.adjacency.nnz, config.layers + config.head
-    is_dense = isinstance(features, np.ndarray) or config.aggregation == "dense"
-    feature_bytes = 4 * inputs if is_dense else 8 * features.size / nodes
-    graph = 8 * edges + 2 * nodes * feature_bytes
     weights = 32 * (inputs + (depth - 2) * hidden + classes) * hidden * (1 + config.skip)
 
     rows, entries = step_sizes(nodes, edges, config)
@@ -70,11 +83,14 @@ def needed_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     elif config.aggregation == "dense":
         blocks = 8 * sum(np.multiply(rows[:-1], rows[1:]))
     copies = 4 if config.batch_size else 2 + bool(config.feature_dropout)  # batches wait ahead; validation has its own
-    training = graph + weights + layers + blocks + copies * rows[0] * feature_bytes
+    return weights + layers + blocks + copies * rows[0] * _feature_bytes(dataset, config)
 
-    whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), classes)
-    scoring = (WHOLE_BYTES if whole is None else graph + whole) + 12 * nodes * classes
-    return LIBRARIES + 150 * nodes + max(training, scoring)
+
+def _feature_bytes(dataset: Dataset, config: ConfigGCN) -> float:
+    """Of one node."""
+    features = dataset.prepared.features
+    is_dense = isinstance(features, np.ndarray) or config.aggregation == "dense"
+    return 4 * features.shape[1] if is_dense else 8 * features.size / features.shape[0]
 
 
 def step_sizes(nodes: int, edges: int, config: ConfigGCN) -> tuple[list[float], list[float]]:
