@@ -31,5 +31,4 @@ def normalized_adjacency(
 
 
 def normalized_matrix(graph: Graph, config: ConfigGCN) -> sparse.csr_array:
-    _, (whole,) = block_cutter(graph, config).cut(np.arange(graph.num_nodes), layers=1)
-    return whole
+    return block_cutter(graph, config).rows(np.arange(graph.num_nodes))

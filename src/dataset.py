@@ -47,11 +47,13 @@ class PreparedGraph:
     def num_nodes(self) -> int:
         return self.features.shape[0]
 
-    def field(self, wanted: np.ndarray, *, whole: bool = False, fanout: int = 0, seed: int = 0) -> Field:
+    def field(
+        self, wanted: np.ndarray, *, whole: bool = False, fanout: int = 0, seed: int = 0, from_layer: int = 0
+    ) -> Field:
         """The receptive field of the wanted nodes. `whole` keeps every node in every layer."""
         if whole or self.config.hops > 1:
             wanted = np.concatenate([wanted, np.setdiff1d(np.arange(self.num_nodes), wanted)])
-        return Field(*self.cutter.cut(wanted, self.config.layers if self.config.hops else 0, fanout, seed))
+        return Field(*self.cutter.cut(wanted, self.config.layers - from_layer if self.config.hops else 0, fanout, seed))
 
     def fixed_inputs(self, field: Field, *, for_gradient: bool) -> tuple:
         """The network's arguments for a field that is used in every epoch."""

@@ -17,7 +17,7 @@ from .sparse import packed
 
 WHOLE_BYTES = 1 << 30  # a graph that takes more than this to predict whole is worked through in chunks
 CHUNK_BYTES = 1 << 28
-EDGE_BYTES = 32
+EDGE_BYTES = 32  # for each edge of a chunk, if its neighbours' rows are not copied
 
 
 class Outputs(NamedTuple):
@@ -41,15 +41,13 @@ class Predictor:
     """Runs any weights of one shape on one graph."""
 
     def __init__(self, prepared: PreparedGraph, classes: int) -> None:
-        self.prepared = prepared
+        self.prepared, self.classes = prepared, classes
         self.network = GCN(prepared.config, prepared.features.shape[1], classes)
-        self._row_bytes = _row_bytes(prepared, classes)
-        self._whole = bytes_to_predict_whole(prepared, classes) is not None
         self._inputs: tuple | None = None
 
     def __call__(self, weights: Weights) -> Outputs:
         self._load(weights)
-        if not self._whole:
+        if bytes_to_predict_whole(self.prepared, self.classes) is None:
             return self._layer_by_layer()
         if self._inputs is None:
             everyone = self.prepared.field(np.arange(self.prepared.num_nodes))
@@ -88,7 +86,7 @@ class Predictor:
         prepared, config = self.prepared, self.prepared.config
         convolves = index < self.network.convolutions and config.hops > 0
         can_sum = isinstance(read, np.ndarray) and not config.learn_self_loop
-        for rows in self._runs_of_nodes(EDGE_BYTES if can_sum else self._row_bytes):
+        for rows in self._runs_of_nodes(can_sum):
             interrupts.check()
             if convolves and can_sum:
                 blocks, inputs, degrees = *self._with_neighbours_summed(rows, read), None
@@ -107,8 +105,9 @@ class Predictor:
         count, sums = len(rows), packed.product(self.prepared.cutter.rows(rows), read)
         return [sparse.csr_array(sparse.eye(count, 2 * count, count, np.float32))], np.vstack([read[rows], sums])
 
-    def _runs_of_nodes(self, edge_bytes: int) -> list[np.ndarray]:
+    def _runs_of_nodes(self, can_sum: bool) -> list[np.ndarray]:
         """Each run takes about CHUNK_BYTES, for its edges and for the copies of its rows that a layer makes."""
-        nodes = np.arange(self.prepared.num_nodes)
-        before = self.prepared.cutter.adjacency.indptr[:-1].astype(np.int64) * edge_bytes + nodes * 8 * self._row_bytes
+        nodes, row_bytes = np.arange(self.prepared.num_nodes), _row_bytes(self.prepared, self.classes)
+        edge_bytes = EDGE_BYTES if can_sum else row_bytes
+        before = self.prepared.cutter.adjacency.indptr[:-1].astype(np.int64) * edge_bytes + nodes * 8 * row_bytes
         return np.split(nodes, np.flatnonzero(np.diff(before // CHUNK_BYTES)) + 1)

@@ -121,7 +121,9 @@ def test_dense_features_propagated_ahead(multi_label):
 
 
 @pytest.mark.parametrize("body", ["compiled", "portable", "dense"])
-@pytest.mark.parametrize(("variant", "dense"), [("deep", False), ("learned loop", True), ("paper", True)])
+@pytest.mark.parametrize(
+    ("variant", "dense"), [("deep", False), ("learned loop", False), ("learned loop", True), ("paper", True)]
+)
 def test_a_padded_mini_batch_with_every_neighbour_has_the_whole_graphs_gradient(variant, dense, body):
     dataset = data_set(body, dense=dense, batch_size=9, fanout=0, **VARIANTS[variant])
     batches = MiniBatches(dataset, dataset.split.train, True, Team())

@@ -51,8 +51,8 @@ class MiniBatches:
                 yield ready.popleft().result()
 
     def _field(self, nodes: np.ndarray, seed: int) -> Field:
-        layers = self.config.layers - self._propagates if self.config.hops else 0
-        return Field(*self.dataset.prepared.cutter.cut(nodes, layers, self.config.fanout, seed))
+        from_layer = 1 if self._propagates else 0
+        return self.dataset.prepared.field(nodes, fanout=self.config.fanout, seed=seed, from_layer=from_layer)
 
     def _sizes(self, field: Field) -> list[list[int]]:
         """Rows and stored values of the features, then of each block."""
