@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import ConfigGCN, Graph, Split, load
 from src.features import fit_preparation
 from src.graph import numbered
-from src.splitting import choose_split
+from src.splits.drawing import choose_split
 
 LARGE = Size(nodes=169_343, edges=1_200_000, features=128, classes=40, train_share=0.54, val_share=0.18)  # ogbn-arxiv
 MEDIUM = Size(nodes=20_000, edges=200_000, features=64, classes=10, train_share=0.5, val_share=0.2, seed=1)

@@ -8,43 +8,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .adjacency import normalized_adjacency as normalized_adjacency
-    from .comparing import compare as compare
+    from .analysis.comparing import compare as compare
+    from .analysis.inspecting import inspect as inspect
     from .config import ConfigGCN as ConfigGCN
     from .errors import MindGCNError as MindGCNError
-    from .evaluation import evaluate as evaluate
-    from .explain.explanation import Explanation as Explanation
     from .formats import load as load
     from .gcn import GCN as GCN
     from .gcn import GraphConvolution as GraphConvolution
     from .graph import Graph as Graph
     from .graph import Split as Split
-    from .inspecting import inspect as inspect
-    from .model import Model as Model
-    from .model import load_model as load_model
+    from .model.adjacency import normalized_adjacency as normalized_adjacency
+    from .model.evaluation import evaluate as evaluate
+    from .model.explain.explanation import Explanation as Explanation
+    from .model.model import Model as Model
+    from .model.model import load_model as load_model
+    from .model.run import Run as Run
     from .pipeline import fit as fit
-    from .run import Run as Run
-    from .tuning import tune as tune
+    from .tuning.tune import tune as tune
 
 # Each name is imported on first use, so that `--help` does not wait for MindSpore.
 _HOMES = {
-    "normalized_adjacency": "adjacency",
-    "compare": "comparing",
+    "normalized_adjacency": "model.adjacency",
+    "compare": "analysis.comparing",
     "ConfigGCN": "config",
     "MindGCNError": "errors",
-    "evaluate": "evaluation",
-    "Explanation": "explain.explanation",
+    "evaluate": "model.evaluation",
+    "Explanation": "model.explain.explanation",
     "load": "formats",
     "GCN": "gcn",
     "GraphConvolution": "gcn",
     "Graph": "graph",
     "Split": "graph",
-    "inspect": "inspecting",
-    "Model": "model",
-    "load_model": "model",
+    "inspect": "analysis.inspecting",
+    "Model": "model.model",
+    "load_model": "model.model",
     "fit": "pipeline",
-    "Run": "run",
-    "tune": "tuning",
+    "Run": "model.run",
+    "tune": "tuning.tune",
 }
 __all__ = list(_HOMES)
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from .config import ConfigGCN
 from .framework import Tensor, ms, nn, ops
-from .sparse.activation import Activation
-from .sparse.addition import AddBias, FirstRows, at_most
-from .sparse.dropout import Dropout
-from .sparse.product import MeanOfHops, Product, Stored, is_dense, row_count
+from .ops.activation import Activation
+from .ops.addition import AddBias, FirstRows, at_most
+from .ops.dropout import Dropout
+from .ops.product import MeanOfHops, Product, Stored, is_dense, row_count
 
 # Each dropout of a layer draws its mask from the layer's seed plus its own number.
 FEATURES, NODES, HIDDEN, STREAMS = range(4)

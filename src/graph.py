@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .chunks import GrowingSparseArray, row_band, row_chunks
 from .errors import MindGCNError
+from .system.chunks import GrowingSparseArray, row_band, row_chunks
 
 UNLABELLED = -1
 EDGES_PER_BAND = 2**21
@@ -76,6 +76,15 @@ class Graph:
     @property
     def num_classes(self) -> int:
         return len(self.class_names)
+
+    @cached_property
+    def id_texts(self) -> np.ndarray:
+        """The ids as text, which is how nodes are matched, sorted and stored, whatever type they were given in."""
+        return np.array([str(node) for node in self.ids.tolist()], dtype=object)
+
+    @property
+    def class_texts(self) -> tuple[str, ...]:
+        return tuple(map(str, self.class_names))
 
     @property
     def multi_label(self) -> bool:

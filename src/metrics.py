@@ -10,7 +10,7 @@ from collections.abc import Callable
 from .config import ConfigGCN
 from .framework import Tensor, ms, nn, ops
 from .gcn import GCN
-from .sparse.pool import FiguresFirst
+from .ops.pool import FiguresFirst
 
 SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
 CONSISTENCY_RAMP = 50  # steps; at full weight from the start, the samples can agree on one class and stay there

@@ -9,27 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from . import interrupts
-from .calibration import fit_temperature
 from .config import ConfigGCN, named_settings
 from .dataset import Dataset
 from .errors import MindGCNError
-from .evaluation import known_nodes
 from .formats import load
 from .graph import Graph, Split
-from .leakage import find_giveaways
-from .model import Model
-from .progress import log
+from .model.evaluation import known_nodes
+from .model.model import Model
+from .model.run import Run, summarize
 from .report.findings import Findings, Snapshot, sample_nodes
-from .run import Run, summarize
-from .run_folder import RESUME, open_run_folder
+from .runs.folder import RESUME, open_run_folder
 from .runtime.device import on_device, use_device
-from .splitting import split_of
+from .runtime.workers import Team
+from .splits.drawing import split_of
+from .splits.leakage import find_giveaways
+from .system import interrupts
+from .system.progress import log
+from .tasks.calibration import fit_temperature
 from .training.loop import Diverged, Progress
-from .training.presets import prepare_training
 from .training.resuming import Journal, checksum
 from .training.seeds import Seeds
-from .training.workers import Team
+from .tuning.presets import prepare_training
 
 
 def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings: Any) -> Run:
@@ -148,7 +148,7 @@ def _model(dataset: Dataset, progress: Progress, logits: np.ndarray) -> Model:
     graph, split = dataset.graph, dataset.split
     return Model(
         dataset.prepared.config,
-        graph.class_names,
+        graph.class_texts,
         graph.multi_label,
         dataset.preparation,
         progress.best_weights,

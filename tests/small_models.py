@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from src.config import ConfigGCN
-from src.evaluation import known_nodes
 from src.features import fit_preparation
 from src.gcn import GCN
 from src.graph import Graph, Split
-from src.model import Model
+from src.model.evaluation import known_nodes
+from src.model.model import Model
 
 VARIANTS = {
     "paper": {},

@@ -12,10 +12,10 @@ from src.framework import Tensor, ms, nn
 from src.gcn import GCN
 from src.graph import Graph, Split, numbered
 from src.metrics import Accuracy, Loss
+from src.ops.step import CompiledStep
 from src.runtime.device import on_device
+from src.runtime.workers import Team
 from src.training.batches import MiniBatches
-from src.training.step import CompiledStep
-from src.training.workers import Team
 
 NODES, CLASSES = 60, 3
 VARIANTS = {

@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from src.config import FIELDS, ConfigGCN
 from src.dataset import Dataset
 from src.graph import Graph, Split, numbered
-from src.model import Model
+from src.model.model import Model
 from src.runtime.device import on_device
 from src.training.trainer import Trainer
 

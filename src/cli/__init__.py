@@ -16,8 +16,8 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from ..errors import MindGCNError
-from ..progress import log
 from ..runtime import ranks
+from ..system.progress import log
 
 COMMANDS = {
     "train": "Train, test, and write a run folder",

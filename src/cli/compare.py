@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     graph = read_graph(arguments)
     folder = Path(given.pop("output_dir", None) or Path("compare") / file_name(graph.name))
 
-    from ..comparing import compare
+    from ..analysis.comparing import compare
 
     comparison = compare(graph, **given)
     print(f"\n{comparison}", flush=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import MindGCNError
 from ..formats.mindrecord_files import MAX_SHARDS, check_target
-from ..progress import log
+from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
 
 # These tuned the model zoo's row-by-row converter. Sizes here follow from the graph.
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         log.info(note)
 
     from ..formats import mindrecord
-    from ..formats.table_split import read_split
+    from ..splits.reading import read_split
 
     if arguments.split_file:
         graph = replace(graph, splits=read_split(arguments.split_file, graph))

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     config = ConfigGCN(**given_settings(arguments))
 
-    from ..diagnosis import describe_machine, dropout_problem, trials
+    from ..runtime.doctor import describe_machine, dropout_problem, trials
 
     facts = describe_machine(config)
     print("```", *(f"{name + ':':<11}{fact}" for name, fact in facts.items()), sep="\n", flush=True)

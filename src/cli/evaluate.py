@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..progress import log
+from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
 from .model_flags import add_model_flags, check_model, read_model
 from .setting_flags import given_settings
@@ -20,6 +20,6 @@ def run(arguments: argparse.Namespace) -> None:
     for note in graph.notes:
         log.info("%s", note)
 
-    from ..evaluation import evaluate
+    from ..model.evaluation import evaluate
 
     evaluate(model, graph, test_nodes_num=given_settings(arguments).get("test_nodes_num"))

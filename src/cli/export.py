@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..atomic import atomic_path
 from ..errors import MindGCNError
-from ..progress import log
+from ..system.atomic import atomic_path
+from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
 from .model_flags import add_model_flags, check_model, check_target, read_model
 

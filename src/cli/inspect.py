@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
     graph = read_graph(arguments)
     folder = Path(given.pop("output_dir", None) or Path("inspect") / file_name(graph.name))
 
-    from ..inspecting import inspect
+    from ..analysis.inspecting import inspect
 
     inspection = inspect(graph, **given)
     print(inspection, flush=True)

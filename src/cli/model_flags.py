@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MindGCNError
-from ..model_files import model_files
-from ..run_folder import DESCRIPTION, HISTORY, LATEST, PREDICTIONS, read_description
+from ..runs.folder import DESCRIPTION, HISTORY, LATEST, PREDICTIONS, read_description
+from ..runs.model_files import model_files
 from .setting_flags import add_setting_flags, given_settings
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.model import Model
 
 DEVICE = ("device_target", "device_id")
 
@@ -30,7 +30,7 @@ def check_model(arguments: argparse.Namespace) -> None:
 
 
 def read_model(arguments: argparse.Namespace) -> Model:
-    from ..model import load_model
+    from ..model.model import load_model
 
     settings = given_settings(arguments)
     return load_model(arguments.model, **{name: settings[name] for name in DEVICE if name in settings})

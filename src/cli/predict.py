@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MindGCNError
-from ..predictions import Wide, check_table_name, prediction_columns, write_table
-from ..progress import log
 from ..report import file_name
+from ..runs.predictions import Wide, check_table_name, prediction_columns, write_table
+from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
 from .model_flags import add_model_flags, check_model, check_target, read_model
 
 if TYPE_CHECKING:
     from ..graph import Graph
-    from ..model import Model
+    from ..model.model import Model
 
 TABLE = Path("predictions.csv")
 

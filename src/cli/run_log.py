@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..atomic import write_error
 from ..errors import MindGCNError
-from ..progress import log
+from ..system.atomic import write_error
+from ..system.progress import log
 
 
 class _LogFile(logging.FileHandler):

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..config import checked
-from ..progress import log
-from ..run_folder import LOG, RESUME, open_run_folder
+from ..runs.folder import LOG, RESUME, open_run_folder
 from ..runtime import ranks
 from ..runtime.modelarts import fetched, published
+from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
 from .job_flags import add_job_flags, is_job, run_url, with_data_at
 from .run_log import logged_to
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     if ranks.has_peers():
         ranks.prepare_worker()
     if ranks.is_scheduler():
-        from ..training.workers import join_team
+        from ..runtime.workers import join_team
 
         join_team("CPU")  # ends the process once the workers have finished
         return
@@ -69,7 +69,7 @@ def _train(arguments: argparse.Namespace, folder: Path | None, stack: ExitStack)
     graph = None if ranks.size() > 1 else read_graph(arguments)
 
     from ..pipeline import assist_training, run_training
-    from ..training.workers import join_team
+    from ..runtime.workers import join_team
 
     team = join_team(given.get("device_target", "auto"), given.get("device_id"))  # an absent device leaves no empty run
     if team.size == 1 and ranks.rank() > 0 and is_job(arguments):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..run_folder import LOG, open_run_folder
+from ..runs.folder import LOG, open_run_folder
 from .graph_flags import add_graph_flags, read_graph
 from .run_log import logged_to
 from .setting_flags import add_setting_flags, given_settings
@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     given, graph = given_settings(arguments), read_graph(arguments)
 
     from ..runtime.device import use_device
-    from ..tuning import budget_of, run_tuning
+    from ..tuning.tune import budget_of, run_tuning
 
     budget = budget_of(arguments.trials, arguments.minutes)
     use_device(given.get("device_target", "auto"), given.get("device_id"))  # an absent device leaves no empty run

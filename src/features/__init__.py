@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..chunks import GrowingArray
 from ..errors import MindGCNError
 from ..graph import Graph, Matrix, dense
-from ..wording import listing
+from ..system.chunks import GrowingArray
+from ..system.wording import listing
 from .columns import Number, Terms, fit_column
 from .matrix import SPARSE_BELOW, FeatureMatrix
 from .structure import Structure

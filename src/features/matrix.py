@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..chunks import row_chunks
 from ..graph import Graph, Matrix, dense
-from ..wording import natural_key
+from ..system.chunks import row_chunks
+from ..system.wording import natural_key
 from .lookup import mismatch, numbers_of
 
 SPARSE_BELOW = 0.2  # the share of filled cells under which a matrix is kept sparse

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..chunks import row_chunks
 from ..errors import MindGCNError
 from ..graph import EDGES_PER_BAND, Graph, Matrix
+from ..system.chunks import row_chunks
 
 DEGREE_BANDS = 12
 DEGREE_MEASURES = ("degree", "total edge weight", "neighbours' mean degree")
@@ -36,7 +36,7 @@ class Structure:
     @classmethod
     def fit(cls, graph: Graph) -> "Structure":
         measures = _degree_measures(graph.undirected)
-        ids = graph.ids.astype(str)
+        ids = graph.id_texts.astype(str)
         return cls(
             mean=measures.mean(axis=0),
             spread=np.maximum(measures.std(axis=0), 1e-3),
@@ -78,7 +78,7 @@ class Structure:
 
     def _locate(self, graph: Graph) -> np.ndarray:
         """Where each training node is in this graph, or -1."""
-        row_of = dict(zip(graph.ids.tolist(), range(graph.num_nodes), strict=True))
+        row_of = dict(zip(graph.id_texts.tolist(), range(graph.num_nodes), strict=True))
         position = np.array([row_of.get(node, -1) for node in self.ids.tolist()])
         kept, same_rows = self._share_of_edges_kept(graph, position), np.arange(len(self.ids))
         if kept < 1 and graph.num_nodes == len(self.ids) and self._share_of_edges_kept(graph, same_rows) == 1:

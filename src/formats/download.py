@@ -5,9 +5,9 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..atomic import atomic_path
 from ..errors import MindGCNError
-from ..progress import log, progress_bar
+from ..system.atomic import atomic_path
+from ..system.progress import log, progress_bar
 from . import limits
 
 UPSTREAM = "https://raw.githubusercontent.com/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3/data"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import UNLABELLED
-from ..wording import natural_key
+from ..system.wording import natural_key
 from . import limits
 
 NO_LABEL = {"", "nan", "null", "n/a", "#n/a", "<na>", "?"}

@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..atomic import atomic_path
-from ..chunks import row_chunks
 from ..errors import MindGCNError
 from ..graph import Graph, Split
-from ..progress import log, progress_bar
+from ..system.atomic import atomic_path
+from ..system.chunks import row_chunks
+from ..system.progress import log, progress_bar
 from . import model_zoo
 from .mindrecord_files import Shards, check_target, open_shards, read_rows, write_rows
 

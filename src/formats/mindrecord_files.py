@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..atomic import write_error
 from ..errors import MindGCNError
+from ..system.atomic import write_error
 from .damage import reading
 
 MAX_SHARDS = 1000

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..progress import log
+from ..system.progress import log
 
 if TYPE_CHECKING:
     from .findings import Findings

@@ -13,9 +13,9 @@ import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from ..atomic import write_text
-from ..scores import score
-from .baselines import main_measure
+from ..analysis.baselines import main_measure
+from ..system.atomic import write_text
+from ..tasks.scores import score
 from .figures import chart, png, save_picture, shortened, styled
 from .palette import INK, NEUTRAL, PALE
 from .templating import render

@@ -15,9 +15,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..atomic import atomic_path
 from ..graph import UNLABELLED, Graph
-from ..progress import log
+from ..system.atomic import atomic_path
+from ..system.progress import log
 from .palette import FAINT, INK, MOST_LOOKS, MUTED, class_name, look
 
 CHINESE_FONTS = (

@@ -60,7 +60,7 @@ def _top_degrees(graph: Graph) -> Axes:
         names = [f"class {name}" if name.isdigit() else name for name in names]  # or it reads as a second count
         texts = [f"{count:,} · {name}" for count, name in zip(counts[nodes], names, strict=True)]
     axes.bar_label(axes.barh(range(len(nodes)), counts[nodes], color=colours), texts, color=MUTED, size=7.5, padding=3)
-    axes.set_yticks(range(len(nodes)), [shortened(name, 20) for name in graph.ids[nodes]], size=8)
+    axes.set_yticks(range(len(nodes)), [shortened(name, 20) for name in graph.id_texts[nodes]], size=8)
     axes.set(ylim=(len(nodes) - 0.4, -0.6), xlim=(0, 1.3 * max(counts.max(), 1)))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.grid(False)

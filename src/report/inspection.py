@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..graph import Graph, Split
-from ..wording import listing
+from ..system.wording import listing
 from .census import MOST_PAIRS, Homophily, class_sizes, component_sizes, degrees, homophily
 from .figures import save_picture, shortened
 from .review import PART_NAMES
@@ -51,7 +51,7 @@ class Inspection:
     @cached_property
     def facts(self) -> dict[str, str]:
         graph, counts, components = self.graph, degrees(self.graph), component_sizes(self.graph)
-        largest, top = components.max(), shortened(graph.ids[counts.argmax()], 60)
+        largest, top = components.max(), shortened(graph.id_texts[counts.argmax()], 60)
         facts = {
             "Nodes": f"{graph.num_nodes:,}",
             "Edges": f"{graph.num_edges:,} (undirected, without repeats or self-loops)",
@@ -74,7 +74,7 @@ class Inspection:
         """Name, size, and share of the labelled nodes, largest first."""
         sizes, labelled = class_sizes(self.graph), max(self.graph.labelled.sum(), 1)
         return [
-            (shortened(self.graph.class_names[number], 60), int(sizes[number]), sizes[number] / labelled)
+            (shortened(self.graph.class_texts[number], 60), int(sizes[number]), sizes[number] / labelled)
             for number in np.argsort(-sizes, kind="stable")[:MOST_CLASSES]
         ]
 

@@ -15,7 +15,7 @@ from .figures import png, shortened, styled
 from .palette import FAINT, INK, MUTED, PAPER, look
 
 if TYPE_CHECKING:
-    from ..explain.explanation import Explanation
+    from ..model.explain.explanation import Explanation
 
 AGAINST = "#9aa5b1"  # greys, since every hue stands for a class
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..atomic import write_text
 from ..config import FIELDS, LOCAL_SETTINGS
-from ..scores import class_counts, predicted
+from ..system.atomic import write_text
+from ..tasks.scores import class_counts, predicted
 from .census import degrees
 from .figures import MAP_LIMIT, accuracy_name, legend_order, sample_note, save_picture, shortened
 from .findings import Findings
@@ -123,7 +123,7 @@ def _nodes(findings: Findings, nodes: np.ndarray, counts: np.ndarray) -> list[di
     graph, probabilities = findings.graph, findings.probabilities[nodes]
     parts = [*PART_NAMES.values(), "not in the split"]
     columns = {
-        "id": [shortened(name, LONGEST_NAME) for name in graph.ids[nodes]],
+        "id": [shortened(name, LONGEST_NAME) for name in graph.id_texts[nodes]],
         "degree": counts[nodes].tolist(),
         "part": [parts[number] for number in parts_of_nodes(findings)[nodes]],
         "confidence": probabilities.max(axis=1).astype(float).round(3).tolist(),

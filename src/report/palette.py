@@ -48,4 +48,4 @@ def drawn_classes(graph: Graph, nodes: np.ndarray) -> np.ndarray:
 
 
 def class_name(graph: Graph, class_number: int) -> str:
-    return "no label" if class_number == UNLABELLED else graph.class_names[class_number]
+    return "no label" if class_number == UNLABELLED else graph.class_texts[class_number]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..scores import calibration_bins, calibration_error
+from ..tasks.scores import calibration_bins, calibration_error
 from .census import class_sizes, degrees
 from .figures import accuracy_name, chart, map_axes, map_figure, png, sample_note, scatter, shortened, styled
 from .findings import Findings
@@ -109,7 +109,7 @@ def _confusion(findings: Findings, judged: Judged) -> Axes:
     axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, edgecolor=PAPER, linewidth=1.5 if few else 0.3)
     axes.set(aspect="equal", ylim=edges[[-1, 0]])
     names, size = (
-        [shortened(graph.class_names[number], 18) for number in classes],
+        [shortened(graph.class_texts[number], 18) for number in classes],
         10 if len(classes) <= 4 else 8 if few else 6.5,
     )
     axes.set_xticks(range(len(classes)), names, size=size)

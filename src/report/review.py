@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..graph import UNLABELLED
-from ..scores import correct, predicted
+from ..tasks.scores import correct, predicted
 from .findings import Findings, at_most
 
 PART_NAMES = {"train": "training", "val": "validation", "test": "test"}

@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..atomic import write_error
 from ..errors import MindGCNError
-from ..progress import log
-from ..run_folder import ARRAYS, DESCRIPTION, HISTORY, LOG, METRICS, PREDICTIONS, RESUME, WEIGHTS, open_run_folder
+from ..runs.folder import ARRAYS, DESCRIPTION, HISTORY, LOG, METRICS, PREDICTIONS, RESUME, WEIGHTS, open_run_folder
+from ..system.atomic import write_error
+from ..system.progress import log
 
 CACHE = Path("/cache")  # the job's large disk
 SECONDS_BETWEEN_UPLOADS = 60

@@ -19,9 +19,9 @@ from typing import NoReturn
 
 import psutil
 
-from .. import interrupts
 from ..errors import MindGCNError
-from ..progress import log
+from ..system import interrupts
+from ..system.progress import log
 from . import ranks
 
 LOOPBACK = "127.0.0.1"

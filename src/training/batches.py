@@ -8,10 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 from scipy import sparse
 
-from ..dataset import Batch, Dataset, Field, padded
+from ..dataset import Batch, Dataset
+from ..features.prepared import Field, padded
 from ..graph import Matrix
-from ..sparse import packed
-from .workers import Team
+from ..ops.cpu import packed
+from ..runtime.workers import Team
 
 AHEAD = 2  # batches that the sampler keeps ready
 PROBES = 8

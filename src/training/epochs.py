@@ -5,14 +5,14 @@ from itertools import count
 
 import numpy as np
 
-from .. import interrupts
 from ..dataset import Batch, Dataset
 from ..framework import Tensor, nn, ops
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
-from ..sparse.callback import raise_failure
+from ..ops.cpu.callback import raise_failure
+from ..ops.step import CompiledStep
+from ..runtime.workers import Team
+from ..system import interrupts
 from .batches import MiniBatches
-from .step import CompiledStep
-from .workers import Team
 
 
 class WholeGraphEpochs:

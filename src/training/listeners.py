@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
-from ..inference import Predictor
-from ..progress import log
 from ..report.findings import Snapshot
+from ..runtime.inference import Predictor
+from ..system.progress import log
 from .loop import Progress
 from .trainer import Trainer
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .. import interrupts
 from ..errors import MindGCNError
 from ..gcn import Weights
+from ..system import interrupts
 from .trainer import Trainer
 
 WARM_UP_STEPS = 50  # validation can stay flat this long before the model starts to learn

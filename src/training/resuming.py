@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import interrupts
-from ..checkpoint import load_checkpoint, save_checkpoint
 from ..config import LOCAL_SETTINGS, ConfigGCN
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..gcn import Weights
 from ..report.findings import Snapshot
+from ..runs.checkpoint import load_checkpoint, save_checkpoint
+from ..system import interrupts
 from .loop import Epoch, Progress
 
 FORMAT_VERSION = 1

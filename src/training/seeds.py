@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..calibration import fit_temperature, probabilities
 from ..dataset import Dataset
-from ..evaluation import score_test_nodes
-from ..inference import Outputs, Predictor
-from ..progress import log, progress_bar
+from ..model.evaluation import score_test_nodes
 from ..report.findings import sample_nodes
 from ..runtime.device import on_device
-from ..scores import correct
+from ..runtime.inference import Outputs, Predictor
+from ..runtime.workers import Team
+from ..system.progress import log, progress_bar
+from ..tasks.calibration import fit_temperature, probabilities
+from ..tasks.scores import correct
 from .listeners import EpochLog, Snapshots
 from .loop import Listener, Progress, train
 from .resuming import Journal, SaveTimer
 from .trainer import Trainer
-from .workers import Team
 
 
 class Seeds:

@@ -8,9 +8,9 @@ from ..dataset import Dataset
 from ..framework import Tensor, ms, ops
 from ..gcn import GCN, Weights, glorot
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
-from ..sparse.pool import leave_gap
+from ..ops.pool import leave_gap
+from ..runtime.workers import Team
 from .epochs import MiniBatchEpochs, WholeGraphEpochs
-from .workers import Team
 
 
 class Trainer:

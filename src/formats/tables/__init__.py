@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ...errors import MindGCNError
 from ...graph import Graph, Matrix
-from ...wording import listing
+from ...system.wording import listing
 from ..damage import reading
 from ..labels import encode_labels
 from .cells import as_attribute, as_text

@@ -15,7 +15,7 @@ from typing import IO, Any
 import polars as pl
 
 from ...errors import MindGCNError
-from ...progress import progress_bar
+from ...system.progress import progress_bar
 from .. import limits
 from ..text import encoding_of
 from .layout import find_separator, layout_of, single_spaced, split_rows

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ...chunks import GrowingArray, GrowingSparseArray, release
 from ...errors import MindGCNError
-from ...progress import progress_bar
-from ...wording import listing
+from ...system.chunks import GrowingArray, GrowingSparseArray, release
+from ...system.progress import progress_bar
+from ...system.wording import listing
 from .cells import as_numbers, as_text, as_written
 from .ids import natural_order, positions
 from .layout import SOURCE_NAME, TARGET_NAME

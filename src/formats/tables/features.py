@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ...chunks import GrowingArray
 from ...errors import MindGCNError
 from ...graph import Matrix
+from ...system.chunks import GrowingArray
 from .. import limits
 from ..arrays import as_csr, as_features
 from ..damage import reading

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
-from ...progress import progress_bar
+from ...system.progress import progress_bar
 from ..damage import reading
 from .delimited import text_chunks
 from .layout import NUMERIC

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ...chunks import GrowingArray
 from ...errors import MindGCNError
 from ...features.columns import ID_NAME
+from ...system.chunks import GrowingArray
 from .cells import as_numbers, as_text, parse_numbers
 from .ids import as_row_numbers, positions
 from .table import ROW, Table

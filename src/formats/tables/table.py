@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ...errors import MindGCNError
-from ...wording import listing
+from ...system.wording import listing
 
 ROW = "\0row"  # a column in every chunk: the row's number in its file, for messages
 

@@ -1,0 +1,1 @@
+"""Questions about a graph that need no saved model: `inspect` and `compare`."""

@@ -1,0 +1,85 @@
+"""A graph as the network sees it: prepared features, Â, and the receptive fields cut from them."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..config import ConfigGCN
+from ..framework import Tensor
+from ..graph import Graph, Matrix, without_self_loops
+from ..ops.blocks import BlockCutter
+from ..ops.cpu import packed
+from ..ops.product import Stored, as_tensor, store
+from . import Preparation
+
+
+class Field(NamedTuple):
+    """What some nodes' results depend on: the input nodes, with those nodes first, and a block for each layer."""
+
+    nodes: np.ndarray
+    blocks: Sequence[sparse.csr_array]
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedGraph:
+    """A graph as a model with these settings sees it. Labels play no part."""
+
+    config: ConfigGCN
+    features: Matrix
+    cutter: BlockCutter
+
+    @classmethod
+    def of(cls, graph: Graph, preparation: Preparation, config: ConfigGCN) -> "PreparedGraph":
+        with ThreadPoolExecutor(1) as beside:
+            cutter = beside.submit(block_cutter, graph, config)
+            return cls(config, preparation.apply(graph), cutter.result())
+
+    @property
+    def num_nodes(self) -> int:
+        return self.features.shape[0]
+
+    def field(
+        self, wanted: np.ndarray, *, whole: bool = False, fanout: int = 0, seed: int = 0, from_layer: int = 0
+    ) -> Field:
+        """The receptive field of the wanted nodes. `whole` keeps every node in every layer."""
+        if whole or self.config.hops > 1:
+            wanted = np.concatenate([wanted, np.setdiff1d(np.arange(self.num_nodes), wanted)])
+        return Field(*self.cutter.cut(wanted, self.config.layers - from_layer if self.config.hops else 0, fanout, seed))
+
+    def fixed_inputs(self, field: Field, *, for_gradient: bool) -> tuple:
+        """The network's arguments for a field that is used in every epoch."""
+        in_order = np.array_equal(field.nodes, np.arange(self.num_nodes))
+        features, blocks = self.features if in_order else self.features[field.nodes], list(field.blocks)
+        if self.can_propagate_ahead(for_gradient):
+            features = packed.product(blocks.pop(0), features)
+        distinct = {id(block): block for block in blocks}
+        stored = {key: self.store(block, for_gradient) for key, block in distinct.items()}
+        return [stored[id(block)] for block in blocks], self.store(features, for_gradient), *self.degrees(field.nodes)
+
+    def can_propagate_ahead(self, training: bool) -> bool:
+        """Whether Â · X can be computed outside the step: nothing random or learned precedes it or needs X itself."""
+        config = self.config
+        random = training and (config.feature_dropout or config.node_dropout)
+        plain = config.hops == 1 and not (random or config.learn_self_loop or config.skip)
+        return plain and isinstance(self.features, np.ndarray)
+
+    def store(self, matrix: Matrix, for_gradient: bool, room: int = 0) -> Stored:
+        kind = np.float16 if self.config.precision == "fp16" else np.float32
+        return store(matrix, self.config.aggregation, kind, for_gradient=for_gradient, room=room)
+
+    def degrees(self, nodes: np.ndarray) -> tuple[Tensor, ...]:
+        return (as_tensor(self.cutter.degrees[nodes, None], np.float32),) if self.config.learn_self_loop else ()
+
+
+def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
+    # A self-loop in the data gives way to the model's own, so that every node has the same one.
+    heard = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
+    return BlockCutter(heard, None if config.learn_self_loop else config.self_loop_weight)
+
+
+def padded(array: np.ndarray, rows: int) -> np.ndarray:
+    return np.pad(array, [(0, rows - len(array))] + [(0, 0)] * (array.ndim - 1))

@@ -1,0 +1,1 @@
+"""A trained model: predicting, evaluating, explaining and exporting."""

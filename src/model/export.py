@@ -1,0 +1,115 @@
+"""A network as one MINDIR or ONNX file, for graphs of any size.
+
+Both take the same inputs: features (N, F) float32, and the E stored values of Â as rows (E,) int32, columns (E,) int32
+and values (E,) float32. Both return probabilities (N, C) float32.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, version_converter
+
+from ..errors import MindGCNError
+from ..framework import Tensor, ms, nn, ops
+from ..gcn import GCN
+from ..system.atomic import atomic_path
+
+OPSET, IR_VERSION = 16, 8  # the oldest in which ScatterElements adds
+TRACED_NODES = 2
+
+
+class Classifier(nn.Cell):
+    """The network with its calibration."""
+
+    def __init__(self, network: GCN, temperature: float, multi_label: bool) -> None:
+        super().__init__()
+        self.network, self.sharpness = network, 1 / temperature
+        self.to_probabilities = ops.Sigmoid() if multi_label else ops.Softmax(1)
+        self.in_dim, self.out_dim = network.layers[0].in_dim, network.layers[-1].out_dim
+
+    def construct(self, features: Tensor, adjacency: Any) -> Tensor:
+        return self.to_probabilities(self.network(adjacency, features) * self.sharpness)
+
+
+class _SparseClassifier(nn.Cell):
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__(auto_prefix=False)
+        self.classifier = classifier
+
+    def construct(self, features: Tensor, rows: Tensor, columns: Tensor, values: Tensor) -> Tensor:
+        return self.classifier(features, (rows, columns, values, features))  # the last only gives the number of rows
+
+
+def export(classifier: Classifier, path: Path, metadata: dict[str, Any]) -> None:
+    """The end of `path` picks the format. Only ONNX has a place for `metadata`."""
+    suffix = path.suffix.lower()
+    if suffix not in (".mindir", ".onnx"):
+        raise MindGCNError(f"Cannot tell the format of {path} from its name. End it in .mindir or .onnx.")
+    with atomic_path(path) as staged, tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder, f"gcn{suffix}")  # MindSpore refuses a path with spaces or Chinese in it
+        if suffix == ".onnx":
+            staged.write_bytes(_onnx(classifier, scratch, metadata).SerializeToString())
+        else:
+            staged.write_bytes(_mindir(classifier, scratch))
+
+
+def _mindir(classifier: Classifier, scratch: Path) -> bytes:
+    features = Tensor(shape=(None, classifier.in_dim), dtype=ms.float32)
+    entries = [Tensor(shape=(None,), dtype=kind) for kind in (ms.int32, ms.int32, ms.float32)]
+    ms.export(_SparseClassifier(classifier), features, *entries, file_name=str(scratch), file_format="MINDIR")
+    return scratch.read_bytes()
+
+
+def _onnx(classifier: Classifier, scratch: Path, metadata: dict[str, Any]) -> onnx.ModelProto:
+    """MindSpore writes only the dense form, so each product with Â is then swapped for a sparse one."""
+    examples = [Tensor(np.ones((TRACED_NODES, width), np.float32)) for width in (classifier.in_dim, TRACED_NODES)]
+    names = {"input_names": ["features", "adjacency"], "output_names": ["probabilities"]}
+    ms.onnx.export(classifier, *examples, file_name=str(scratch), **names)
+    dense = version_converter.convert_version(onnx.load(scratch), OPSET).graph
+
+    nodes = [
+        helper.make_node("Constant", [], ["zero"], value_float=0.0),
+        helper.make_node("Constant", [], ["second_axis"], value_ints=[1]),
+        helper.make_node("Unsqueeze", ["rows", "second_axis"], ["rows_upright"]),
+        helper.make_node("Unsqueeze", ["values", "second_axis"], ["values_upright"]),
+    ]
+    for node in dense.node:
+        with_adjacency = node.op_type == "Gemm" and node.input[0] == "adjacency"
+        nodes += _sparse_product(node.output[0], *node.input[1:]) if with_adjacency else [node]
+    tensor = helper.make_tensor_value_info
+    inputs = [
+        tensor("features", TensorProto.FLOAT, ["nodes", classifier.in_dim]),
+        tensor("rows", TensorProto.INT32, ["entries"]),
+        tensor("columns", TensorProto.INT32, ["entries"]),
+        tensor("values", TensorProto.FLOAT, ["entries"]),
+    ]
+    outputs = [tensor("probabilities", TensorProto.FLOAT, ["nodes", classifier.out_dim])]
+    model = helper.make_model(
+        helper.make_graph(nodes, "gcn", inputs, outputs, dense.initializer),
+        producer_name="mindgcn",
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+    )
+    helper.set_model_props(model, {name: json.dumps(value, ensure_ascii=False) for name, value in metadata.items()})
+    onnx.checker.check_model(model, full_check=True)
+    return model
+
+
+def _sparse_product(result: str, dense: str, bias: str = "zero") -> list[onnx.NodeProto]:
+    """result = Â · dense + bias."""
+    heard, messages, messages_shape, places, shape, start = (
+        f"{result}/{name}" for name in ("heard", "messages", "messages_shape", "places", "shape", "start")
+    )
+    return [
+        helper.make_node("Gather", [dense, "columns"], [heard], axis=0),
+        helper.make_node("Mul", [heard, "values_upright"], [messages]),
+        helper.make_node("Shape", [messages], [messages_shape]),
+        helper.make_node("Expand", ["rows_upright", messages_shape], [places]),
+        helper.make_node("Shape", [dense], [shape]),
+        helper.make_node("Expand", [bias, shape], [start]),
+        helper.make_node("ScatterElements", [start, places, messages], [result], axis=0, reduction="add"),
+    ]

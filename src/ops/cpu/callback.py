@@ -1,0 +1,75 @@
+"""A CPU kernel as a MindSpore operator."""
+
+import ctypes
+import math
+from collections.abc import Callable
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...framework import Tensor, ms, ops
+from .linking import SYMBOL, library_for
+
+# What MindSpore passes to an operator from a library: the number of tensors, and their addresses, ranks, shapes, types.
+_Native = ctypes.CFUNCTYPE(
+    c_int, c_int, POINTER(c_void_p), POINTER(c_int), POINTER(POINTER(c_int64)), POINTER(c_char_p)
+)
+
+_failures: list[Exception] = []
+_linked: list[Any] = []  # a compiled step may call these for as long as the process lives
+
+
+class Callback(ops.Custom):
+    """Calls `fill(*inputs, *outputs)` on NumPy views. `shapes` maps the inputs' shapes to a tuple of the outputs'.
+
+    Every callback stays for good, so `fill` must close over constants only, never over data.
+    """
+
+    def __init__(self, fill: Callable[..., None], shapes: Callable[..., tuple], outputs: int = 1) -> None:
+        def single(values: Any) -> Any:
+            return values[0] if outputs == 1 else tuple(values)
+
+        def guarded(*arrays: np.ndarray) -> int:
+            try:
+                fill(*arrays)
+            except Exception as error:  # one that escaped would break the compiled step for good
+                _failures.append(error)
+            return 0
+
+        def in_place(count: int, addresses: Any, ranks: Any, sizes: Any, kinds: Any) -> int:
+            return guarded(*[_view(addresses[at], tuple(sizes[at][: ranks[at]]), kinds[at]) for at in range(count)])
+
+        def on_copies(*inputs: np.ndarray) -> Any:
+            results = [np.empty(shape, np.float32) for shape in shapes(*[array.shape for array in inputs])]
+            guarded(*inputs, *results)
+            return single(results)
+
+        _linked.append(_Native(in_place))
+        library, kinds = library_for(_linked[-1]), single([ms.float32] * outputs)
+        function, way = (f"{library}:{SYMBOL}", "aot") if library else (on_copies, "pyfunc")
+        super().__init__(function, lambda *given: single(shapes(*given)), lambda *_: kinds, way)
+        self.add_prim_attr("inputs_num", fill.__code__.co_argcount - outputs)  # MindSpore would count *inputs as one
+        self._on_copies = on_copies
+
+    def __call__(self, *inputs: Tensor) -> Any:
+        """Only eager code comes here, where MindSpore's own route would leak every output."""
+        results = self._on_copies(*[np.ascontiguousarray(tensor.asnumpy()) for tensor in inputs])
+        raise_failure()
+        return tuple(map(Tensor.from_numpy, results)) if isinstance(results, tuple) else Tensor.from_numpy(results)
+
+
+def raise_failure() -> None:
+    """Raise what a kernel raised during the steps that have finished."""
+    if _failures:
+        first = _failures[0]
+        _failures.clear()
+        raise first
+
+
+@lru_cache(4096)  # each step reuses the addresses of the last, and a view owns no memory
+def _view(address: int, shape: tuple[int, ...], kind: bytes) -> np.ndarray:
+    dtype = np.dtype(kind.decode())
+    memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address)
+    return np.ndarray(shape, dtype, memoryview(memory))

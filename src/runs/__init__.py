@@ -1,0 +1,1 @@
+"""The run folder, and every stored format of a model."""

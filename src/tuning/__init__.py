@@ -1,0 +1,1 @@
+"""Choosing settings on the validation nodes: presets, the race of `auto`, and the search of `tune`."""

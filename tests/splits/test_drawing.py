@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from src.errors import MindGCNError
+from src.graph import Graph, Split, numbered
+from src.splits.drawing import choose_split
+
+
+def labelled(labels, *splits):
+    labels = np.array(labels)
+    names = tuple(numbered(labels.shape[1] if labels.ndim == 2 else labels.max() + 1))
+    adjacency = sparse.csr_array((len(labels), len(labels)), dtype=np.float32)
+    return Graph(adjacency, numbered(len(labels)), labels=labels, class_names=names, splits=splits)
+
+
+def lists(split):
+    return [nodes.tolist() for nodes in split.parts().values()]
+
+
+def test_the_draw_is_stratified_and_seeded():
+    graph = labelled([0] * 100 + [1] * 20 + [-1] * 7)
+    split = choose_split(graph)
+    assert [np.bincount(graph.labels[nodes]).tolist() for nodes in lists(split)] == [[60, 12], [20, 4], [20, 4]]
+    assert lists(split) == lists(choose_split(graph)) != lists(choose_split(graph, split_index=1))
+    assert list(map(len, lists(choose_split(graph, train_nodes_num=10, test_nodes_num=50)))) == [10, 24, 50]
+    assert list(map(len, lists(choose_split(graph, train_nodes_num=100)))) == [100, 10, 9]
+
+
+@given(st.lists(st.integers(-1, 6), max_size=40), st.randoms())
+def test_any_labels_split_well_in_any_row_order(more, random):
+    graph = labelled([0, 0, 1, *more])
+    split = choose_split(graph)
+    assert sorted(np.concatenate(lists(split))) == list(np.flatnonzero(graph.labelled))
+    assert set(graph.labels[split.train]) == set(graph.labels) - {-1} and len(split.val)
+    order = random.sample(range(graph.num_nodes), graph.num_nodes)
+    shuffled = replace(graph, ids=graph.ids[order], labels=graph.labels[order])
+    assert [sorted(order[node] for node in nodes) for nodes in lists(choose_split(shuffled))] == lists(split)
+
+
+def test_a_rare_class_of_a_multi_label_target_reaches_training():
+    graph = labelled([[1, 0, 0]] * 20 + [[1, 1, 0]] * 9 + [[1, 1, 1], [-1, -1, -1]])
+    for index in range(10):
+        split = choose_split(graph, split_index=index)
+        assert 29 in split.train and sum(map(len, lists(split))) == 30
+
+
+def test_counts_cut_a_source_split_as_in_the_model_zoo():
+    graph = labelled([0, 1] * 5 + [-1, 0], Split(np.arange(2), np.arange(2, 5), np.arange(8, 12)))
+    usual = [[0, 1], [2, 3, 4], [8, 9, 11]]
+    assert lists(choose_split(graph)) == usual
+    assert lists(choose_split(graph, train_nodes_num=2, eval_nodes_num=3, test_nodes_num=3)) == usual
+    assert lists(choose_split(graph, train_nodes_num=4, test_nodes_num=2)) == [[0, 1, 2, 3], [4, 5, 6], [9, 11]]
+
+
+def test_a_source_without_validation_nodes_lends_some_from_training():
+    split = choose_split(labelled([0, 1] * 6, Split(np.arange(10), np.arange(0), np.arange(10, 12))))
+    assert list(map(len, lists(split))) == [8, 2, 2] and split.test.tolist() == [10, 11]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        ([-1, -1], {}, "no node has a label.*--label"),
+        ([1, 1, -1], {}, "same class.*--label"),
+        ([0, 1, 2], {}, "class of its own.*--label"),
+        ([0, 1, 0], {"train_nodes_num": 3}, "--train_nodes_num 3 the split needs 4"),
+        ([0, 1, 0], {"eval_nodes_num": 0}, "--eval_nodes_num is 0"),
+    ],
+)
+def test_errors_name_the_flag(labels, options, message):
+    with pytest.raises(MindGCNError, match=message):
+        choose_split(labelled(labels), **options)
+
+
+def test_a_split_that_the_source_lacks():
+    graph = labelled([0, 1, 0], Split(np.array([0]), np.array([1]), np.array([2])))
+    with pytest.raises(MindGCNError, match="--split_index is 1, but it has splits 0 to 0"):
+        choose_split(graph, split_index=1)

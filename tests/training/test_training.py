@@ -1,0 +1,212 @@
+"""Training as users run it: the same numbers from the same seed, and a clear line when it cannot go on."""
+
+import csv
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+import src as api
+from src.config import ConfigGCN
+from src.dataset import Dataset
+from src.errors import MindGCNError
+from src.runtime import memory
+from src.runtime.device import on_device
+from src.runtime.workers import Team
+from src.splits.drawing import choose_split
+from src.training.batches import MiniBatches
+from src.training.trainer import Trainer
+
+QUIET = ("--save_TSNE", "False", "--report", "False")
+PAPER = {"preset": "paper", "save_TSNE": False, "report": False}
+
+
+@pytest.fixture(scope="module")
+def cora(real_data):
+    return api.load(real_data / "planetoid")
+
+
+@pytest.fixture(scope="module")
+def digits():
+    return api.load("digits")
+
+
+def metrics_of(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+def start(folder, *flags):
+    """A `train` process, once it has written its first checkpoint."""
+    process = subprocess.Popen(
+        [sys.executable, ROOT / "main.py", *map(str, flags), "--output_dir", folder],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    while not (folder / "resume.ckpt").exists():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+    return process
+
+
+def test_cora_from_files_to_a_run_folder(mindgcn, real_data, tmp_path):
+    printed = mindgcn("train", "--data_dir", real_data / "planetoid", *QUIET)
+    folder, number = tmp_path / "train" / "latest", r"\d+\.\d{5}"
+    assert printed.stderr == ""
+    assert re.search(
+        f"^Epoch: 0001 train_loss= {number} train_acc= {number} val_loss= {number} val_acc= {number} time= {number}$",
+        printed.stdout,
+        re.M,
+    )
+    assert (folder / "log").read_text() == printed.stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["train"]
+
+    metrics = metrics_of(folder)
+    assert metrics["test_accuracy"] > 0.8
+    assert metrics["test_calibration_error"] < 0.05
+    tested = [row for row in csv.DictReader((folder / "predictions.csv").open()) if row["split"] == "test"]
+    assert np.mean([row["prediction"] == row["label"] for row in tested]) == metrics["test_accuracy"]
+    result = re.compile(f"Test set results: loss= {number} accuracy= {number}")
+    evaluated = mindgcn("evaluate", "--data_dir", real_data / "planetoid")
+    assert result.search(evaluated.stdout)[0] == result.search(printed.stdout)[0]
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("body", ["compiled", "portable", "dense"])
+def test_each_body_trains_cora(cora, body, precision):
+    quick = {"epochs": 12, "learning_rate": 0.1, "input_dropout": 0}
+    assert api.fit(cora, aggregation=body, precision=precision, **quick, **PAPER).test_accuracy > 0.7
+
+
+def test_early_stopping_keeps_the_best_weights(digits):
+    settings = {"learning_rate": 0.3, "train_nodes_num": 30, "weight_decay": 0, **PAPER}
+    stopped = api.fit(digits, early_stopping=1, **settings)
+    assert stopped.metrics["best_epoch"] < 50 <= stopped.metrics["epochs_run"] < 200  # not in its first epochs
+    ended_there = api.fit(digits, epochs=stopped.metrics["best_epoch"], **settings)
+    assert ended_there.metrics["runs"][0]["weights_crc32"] == stopped.metrics["runs"][0]["weights_crc32"]
+    best = stopped.metrics["best_epoch"] - 1
+    assert stopped.val_accuracy == pytest.approx(stopped.findings.history["val_acc"][best], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "stop"),
+    [
+        ("--epochs 200 --precision fp16 --norm batch --learn_self_loop", signal.SIGKILL),
+        ("--epochs 80 --batch_size 128 --fanout 3 --optimizer sgd", signal.SIGINT),
+    ],
+)
+def test_a_seed_alone_among_others_and_resumed_gives_the_same_weights(mindgcn, tmp_path, digits, flags, stop):
+    flags = ["--dataset", "digits", "--preset", "paper", "--early_stopping", "0", *flags.split(), *QUIET]
+    process = start(tmp_path / "broken", *flags, "--seed", 5, "--runs", 2)
+    process.send_signal(stop)
+    complaint = process.communicate()[1]
+    if stop == signal.SIGINT:
+        assert (process.returncode, len(complaint.splitlines())) == (130, 1)
+        assert "--resume" in complaint
+    assert "--resume" in mindgcn("train", *flags, "--output_dir", "broken", status=1).stderr
+    assert "Resuming seed" in mindgcn("train", *flags, "--output_dir", "broken", "--resume").stdout
+
+    resumed = [run["weights_crc32"] for run in metrics_of(tmp_path / "broken")["runs"]]
+    settings = vars(api.load_model(tmp_path / "broken").config) | {"runs": 1}
+    alone = [api.fit(digits, **settings | {"seed": seed}).metrics["runs"][0]["weights_crc32"] for seed in (5, 6)]
+    assert resumed == alone
+    assert alone[0] != alone[1]
+
+
+def test_mini_batches_share_one_shape_and_cover_every_node(digits):
+    config = on_device(ConfigGCN(batch_size=100, fanout=3), digits.num_nodes)
+    dataset = Dataset.of(digits, choose_split(digits), config)
+    batches = MiniBatches(dataset, dataset.split.train, True, Team())
+    drawn = [pair for seed in range(5) for pair in batches.epoch(seed)]
+    assert len({tuple(tensor.shape for tensor in (*b.inputs[0], b.inputs[1], b.targets)) for b, _ in drawn}) == 1
+    assert sum(np.count_nonzero(batch.targets.asnumpy()) for batch, _ in drawn) == 5 * len(dataset.split.train)
+    assert sum(share for _, share in drawn) == pytest.approx(5)
+
+
+def test_overflow_in_half_precision_skips_the_step_and_lowers_the_scale(digits):
+    config = on_device(ConfigGCN(precision="fp16"), digits.num_nodes)
+    trainer = Trainer(Dataset.of(digits, choose_split(digits), config))
+    (scale,) = (name for name in trainer.state() if "scale" in name)
+    trainer.restore(trainer.state() | {scale: np.array(2.0**40, np.float32)})
+    before = trainer.weights()
+    trainer.epoch(0, 1)
+    assert trainer.state()[scale] == 2.0**39
+    assert all(np.array_equal(before[name], after) for name, after in trainer.weights().items())
+    assert all(weights.dtype == np.float32 for weights in before.values())
+
+
+def test_a_loss_that_turns_nan(digits, tmp_path):
+    with pytest.raises(MindGCNError, match=r"NaN or infinite in epoch \d+\. Lower --learning_rate.*best weights"):
+        api.fit(digits, optimizer="sgd", learning_rate=1e6, output_dir=tmp_path, **PAPER)
+    assert len(api.load_model(tmp_path).predict(digits)) == digits.num_nodes
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--dropout 1.5", "dropout cannot be '1.5'. Give a number of at least 0 and below 1"),
+        ("--hidden1 2.5", "hidden1 cannot be '2.5'. Give a whole number"),
+        ("--save_TSNE maybe", "True or False"),
+        ("--config_path absent.yaml", "Cannot read absent.yaml"),
+        ("--config_path misspelt.yaml", "misspelt.yaml: There is no setting called epoch. Did you mean epochs?"),
+        ("--device_target Ascend", "There is no Ascend here; MindSpore finds: CPU"),
+        ("--output_dir misspelt.yaml/run", "Cannot write misspelt.yaml/run"),
+        ("--output_dir old", "old already holds a run"),
+    ],
+)
+def test_one_clear_line(mindgcn, tmp_path, flags, words):
+    (tmp_path / "misspelt.yaml").write_text("epoch: 3")
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "gcn.ckpt").write_text("kept")
+    (line,) = mindgcn("train", "--dataset", "karate", *flags.split(), status=1).stderr.splitlines()
+    assert words in line
+    assert (tmp_path / "old" / "gcn.ckpt").read_text() == "kept"
+    assert not (tmp_path / "train").exists()
+
+
+def test_a_full_disk(tmp_path):
+    command = (
+        f"trap '' XFSZ; ulimit -f 12; exec {sys.executable} {ROOT}/main.py --dataset digits --preset paper --epochs 2"
+    )
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "no_kernels_yet")}
+    done = subprocess.run(["bash", "-c", command], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert "Cannot write train/1/" in line
+    assert not any(path.name.startswith(".") for path in (tmp_path / "train" / "1").iterdir())
+
+
+def test_the_containers_limit_decides_between_whole_graph_mini_batches_and_refusal(digits, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "BATCH_SIZE", 8)
+    config = on_device(ConfigGCN(hidden1=16_000, fanout=2), digits.num_nodes)
+    dataset = Dataset.of(digits, choose_split(digits), config)
+
+    def under(limit, **settings):
+        (tmp_path / "memory.max").write_text(f"{limit}\n")
+        return memory.fitted_to_memory(dataset, replace(config, **settings))[0].batch_size
+
+    assert under("max") == 0
+    assert under(1_300_000_000) == 8
+    with pytest.raises(MindGCNError, match=r"whole graph needs about 1\.\d GB, and 0\.8 GB is available"):
+        under(800_000_000, norm="batch")
+    with pytest.raises(MindGCNError, match="need the whole graph"):
+        under("max", hops=4, batch_size=8)
+
+
+def test_a_card_has_to_hold_only_the_step(digits, monkeypatch):
+    monkeypatch.setattr(memory, "BATCH_SIZE", 8)
+    config = ConfigGCN(hidden1=2000, fanout=2, device_target="GPU", precision="fp16", aggregation="portable")
+    dataset = Dataset.of(digits, choose_split(digits), config)
+    monkeypatch.setattr(memory, "CARD", 50e6)  # far less than the libraries take on the host
+    assert memory.fitted_to_memory(dataset, config)[0].batch_size == 8
+    with pytest.raises(MindGCNError, match="whole graph needs"):
+        memory.fitted_to_memory(dataset, replace(config, batch_size=0))

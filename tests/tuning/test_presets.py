@@ -1,0 +1,91 @@
+"""Presets and `tune` decide from training and validation labels alone."""
+
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+from conftest import ROOT
+
+import src as api
+from src.config import ConfigGCN, read_settings
+from src.dataset import Dataset
+from src.splits.drawing import choose_split
+from src.tuning import presets
+from src.tuning.candidates import Traits, designs_for
+
+QUICK = {"epochs": 20, "save_TSNE": False, "report": False}
+
+
+@pytest.fixture(scope="module")
+def digits():
+    graph = api.load("digits")
+    return replace(graph, splits=(choose_split(graph),))
+
+
+def outcome(run):
+    return run.model.config, run.metrics["runs"][0]["weights_crc32"], run.model.temperature
+
+
+@pytest.mark.parametrize("preset", ["paper", "auto", "best"])
+def test_shuffled_test_labels_change_no_weight(digits, monkeypatch, preset):
+    monkeypatch.setattr(presets, "BEST_TRIALS", 4)
+    labels, test = digits.labels.copy(), digits.splits[0].test
+    labels[test] = np.random.default_rng(0).permutation(labels[test])
+    true, shuffled = (api.fit(graph, preset=preset, **QUICK) for graph in (digits, replace(digits, labels=labels)))
+    assert outcome(true) == outcome(shuffled)
+    assert true.test_accuracy > 0.6 > 0.2 > shuffled.test_accuracy
+
+
+def test_auto_beats_paper_where_neighbours_differ_and_says_why(real_data):
+    graph = replace(api.load(real_data / "npz" / "chameleon_filtered.npz"), name="cora")
+    run = api.fit(graph, **QUICK, hidden1=32)
+    why, *settings = run.findings.reasons
+    assert why.startswith("Preset auto: 890 nodes")
+    assert "paper" in why
+    assert "Settings given: hidden1 32, epochs 20." in settings
+    assert run.val_accuracy > api.fit(graph, **QUICK, hidden1=32, preset="paper").val_accuracy
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [("planetoid", "smooth over 8 hops"), ("npz/minesweeper.npz", "deep"), ("npz/amazon_photo.npz", "skip")],
+)
+def test_designs_follow_the_graph(real_data, source, expected):
+    graph = api.load(real_data / source)
+    designs = designs_for(Traits.of(Dataset.of(graph, choose_split(graph), ConfigGCN())))
+    assert list(designs)[-1] == expected
+
+
+def test_every_benchmark_has_a_valid_recipe():
+    recipes = {path.stem: ConfigGCN(**read_settings(path)) for path in presets.RECIPES.iterdir()}
+    assert recipes.keys() == set(presets.BENCHMARKS.values())
+
+
+def test_a_killed_search_ends_as_an_unbroken_one(mindgcn, tmp_path):
+    flags = ["--dataset", "digits", "--trials", "5", "--epochs", "20", "--save_TSNE", "False", "--report", "False"]
+    flags += ["--output_dir", str(tmp_path / "run")]
+    process = subprocess.Popen([sys.executable, "-m", "src", "tune", *flags], cwd=ROOT, stdout=subprocess.DEVNULL)
+    log = tmp_path / "run" / "log"
+    while not (log.exists() and "Trial 2" in log.read_text()):
+        assert process.poll() is None
+        time.sleep(0.02)
+    time.sleep(0.3)
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    assert "unfinished search" in mindgcn("tune", *flags, status=1).stderr
+    printed = mindgcn("tune", *flags, "--resume").stdout
+    assert "Trial 2" not in printed
+    assert printed.count("Test set results") == 1
+
+    unbroken = api.tune("digits", trials=5, **QUICK)
+    assert yaml.safe_load((tmp_path / "run" / "best.yaml").read_text())["epochs"] == 20
+    assert outcome(api.fit("digits", config_path=tmp_path / "run" / "best.yaml", **QUICK)) == outcome(unbroken)
+
+
+def test_a_budget_in_minutes_ends_the_search():
+    assert "best of 1 trials" in api.tune("karate", minutes=1e-6, **QUICK).findings.reasons[0]
