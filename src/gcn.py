@@ -16,12 +16,12 @@ from .ops.activation import Activation
 from .ops.addition import AddBias, FirstRows, at_most
 from .ops.dropout import Dropout
 from .ops.product import MeanOfHops, Product, Stored, is_dense, row_count
+from .ops.weights import Weights as Weights
 
 # Each dropout of a layer draws its mask from the layer's seed plus its own number.
 FEATURES, NODES, HIDDEN, STREAMS = range(4)
 
 Blocks: TypeAlias = Stored | list[Stored]
-Weights = dict[str, np.ndarray]
 
 
 class GraphConvolution(nn.Cell):

@@ -13,7 +13,7 @@ from ..framework import Tensor
 from ..graph import Graph, Matrix, without_self_loops
 from ..ops.blocks import BlockCutter
 from ..ops.cpu import packed
-from ..ops.product import Stored, as_tensor, store
+from ..ops.product import Stored, as_tensor, row_count, store
 from . import Preparation
 
 
@@ -79,6 +79,12 @@ def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
     # A self-loop in the data gives way to the model's own, so that every node has the same one.
     heard = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
     return BlockCutter(heard, None if config.learn_self_loop else config.self_loop_weight)
+
+
+def output_rows(inputs: tuple) -> int:
+    """How many rows the network returns for these arguments, padding included."""
+    blocks, features = inputs[:2]
+    return row_count(blocks[-1] if blocks else features)
 
 
 def padded(array: np.ndarray, rows: int) -> np.ndarray:

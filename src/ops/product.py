@@ -22,6 +22,8 @@ from .cpu.callback import Callback
 
 Stored: TypeAlias = Tensor | tuple
 
+PIECE_VALUES = 1 << 25  # the portable product holds about this many values of its messages (entries × width) at once
+
 
 def store(matrix: Matrix, body: str, kind: Any = np.float32, *, for_gradient: bool = True, room: int = 0) -> Stored:
     """The matrix as tensors. Sparse ones are padded to `room` values, so that mini-batches share their shapes."""

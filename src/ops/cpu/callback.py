@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import platform
 from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
 from functools import lru_cache
@@ -17,6 +18,7 @@ _Native = ctypes.CFUNCTYPE(
     c_int, c_int, POINTER(c_void_p), POINTER(c_int), POINTER(POINTER(c_int64)), POINTER(c_char_p)
 )
 
+_PROBE = _Native(lambda *_: 0)
 _failures: list[Exception] = []
 _linked: list[Any] = []  # a compiled step may call these for as long as the process lives
 
@@ -58,6 +60,13 @@ class Callback(ops.Custom):
         results = self._on_copies(*[np.ascontiguousarray(tensor.asnumpy()) for tensor in inputs])
         raise_failure()
         return tuple(map(Tensor.from_numpy, results)) if isinstance(results, tuple) else Tensor.from_numpy(results)
+
+
+def kernel_route() -> str | None:
+    """How a compiled step hands its arrays to a kernel, or None where MindSpore has no custom operators."""
+    if platform.system() != "Linux":
+        return None
+    return "shared memory" if library_for(_PROBE) else "copies"
 
 
 def raise_failure() -> None:

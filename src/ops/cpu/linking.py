@@ -29,7 +29,8 @@ def library_for(function: Any) -> Path | None:
     address = ctypes.cast(function, ctypes.c_void_p).value or 0
     try:
         path = Path(_folder().name, f"{address:x}.so")
-        path.write_bytes(_elf(address))
+        if not path.exists():  # writing over a library that is loaded would corrupt it
+            path.write_bytes(_elf(address))
         found = ctypes.cast(ctypes.CDLL(str(path))[SYMBOL], ctypes.c_void_p).value
     except (OSError, AttributeError):
         return None
