@@ -1,9 +1,9 @@
 """The graph as a plain value. Every reader returns one, and it is checked once, here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -29,6 +29,44 @@ class Split:
         return {"train": self.train, "val": self.val, "test": self.test}
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How a graph's tables were read: what the user stated, and what the reader could settle without doubt.
+
+    Each field is a keyword of `load`, which describes it. The default states nothing.
+    """
+
+    source: str | None = None
+    target: str | None = None
+    id: str | None = None
+    label: str | None = None
+    weight: str | None = None
+    ignore: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    unlabelled: tuple[str, ...] = ()
+    task: str = "auto"
+    rows_from: int | None = None
+    edge_format: str = "auto"
+    one_kind: bool = False
+    allow_leak: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Reading":
+        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()})
+
+    def stated(self) -> dict[str, Any]:
+        """The fields that differ from their defaults."""
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
+
+    def filled_from(self, other: "Reading") -> "Reading":
+        return replace(other, **self.stated())
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """Nodes, edges, and what the source says about each node, before any preparation. Arrays may be memory-mapped.
@@ -43,6 +81,7 @@ class Graph:
         class_names: C names.
         splits: The splits that come with the source.
         notes: What the reader dropped, merged or decided, as sentences for the summary.
+        reading: How its tables were read.
     """
 
     adjacency: sparse.csr_array
@@ -55,6 +94,7 @@ class Graph:
     splits: tuple[Split, ...] = ()
     name: str = "graph"
     notes: tuple[str, ...] = ()
+    reading: Reading = Reading()
 
     def __post_init__(self) -> None:
         problem = self._edge_problem() or self._node_problem() or self._label_problem() or self._split_problem()

@@ -1,39 +1,80 @@
-"""The flags that name a graph, shared by every command that reads one."""
+"""The flags that name a graph and say how to read it, shared by every command that reads one."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ..formats import DATA_SETS, load
+from ..errors import MindGCNError
+from ..formats import DATA_SETS, EDGE_FORMATS, TASKS, load
 
 if TYPE_CHECKING:
-    from ..graph import Graph
+    from ..graph import Graph, Reading
+
+PATH_FLAGS = ("data_dir", "edges", "nodes", "features")
+KEYWORD_FLAGS = (
+    *("dataset", "edges", "nodes", "features", "label", "id", "target", "weight", "ignore", "numbers", "categories"),
+    *("text", "unlabelled", "task", "rows_from", "edge_format", "one_kind", "allow_leak"),
+)
+
+
+class _Files(argparse.Action):
+    """Keeps one path as it is, and collects several in a list."""
+
+    def __call__(self, parser: Any, arguments: Any, values: Any, flag: str | None = None) -> None:
+        paths = [*_paths(getattr(arguments, self.dest)), *values]
+        setattr(arguments, self.dest, paths if len(paths) > 1 else paths[0])
+
+
+class _Once(argparse.Action):
+    """Refuses a second value, which would replace the first without a word."""
+
+    def __call__(self, parser: Any, arguments: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(arguments, self.dest) not in (None, value):
+            parser.error(f"{flag} is given twice, as {getattr(arguments, self.dest)} and {value}. Give one")
+        setattr(arguments, self.dest, value)
 
 
 def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the graph").add_argument
     add("--dataset", metavar="NAME", help=f"{', '.join(DATA_SETS)}; or which graph of --data_dir to take")
     add("--data_dir", metavar="PATH", help="a folder, archive or file that holds a whole graph")
-    add("--edges", metavar="FILE", help="a table with one row per edge")
-    add("--nodes", metavar="FILE", help="a table with one row per node")
-    add("--label", metavar="COLUMN", help="the column or node attribute to predict")
+    add("--edges", metavar="FILE", nargs="+", action=_Files, help="one or more tables with a row per edge")
+    add("--nodes", metavar="FILE", nargs="+", action=_Files, help="one or more tables with a row per node")
+    add("--features", metavar="FILE", action=_Once, help="node features: a table, .npy, sparse .npz, or JSON")
+    add("--label", metavar="COLUMN", action=_Once, help="the column or node attribute to predict")
+    add("--weight", metavar="COLUMN", action=_Once, help="the column or edge attribute that holds the weights")
+    columns: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": "extend", "default": []}
+    add("--ignore", **columns, help="columns or attributes to leave out")
+
+    add = parser.add_argument_group("how to read it, where the files leave a doubt").add_argument
+    add("--source", metavar="COLUMN", help="the column of --edges where an edge starts")
+    add("--target", metavar="COLUMN", help="the column of --edges where an edge ends")
     add("--id", metavar="COLUMN", help="the column of --nodes that the edges refer to")
-    add("--features", metavar="FILE", help="node features: a table, .npy, sparse .npz, or JSON lists of indices")
-    add("--ignore", metavar="COLUMN", nargs="+", action="extend", default=[], help="columns or attributes to leave out")
-    add("--weight", metavar="COLUMN", help="the column or edge attribute that holds the weights")
+    add("--numbers", **columns, help="columns that hold numbers")
+    add("--categories", **columns, help="columns that hold categories, even if they look like numbers")
+    add("--text", **columns, help="columns that hold free text")
+    add("--unlabelled", **columns | {"metavar": "VALUE"}, help="the labels that mean no label; '' for blanks alone")
+    add("--task", choices=TASKS, default="auto", help="one class per node, or several labels (%(default)s)")
+    add("--rows_from", type=int, choices=(0, 1), help="the number by which the edges name the first row without ids")
+    add("--edge_format", choices=EDGE_FORMATS, default="auto", help="the layout of --edges (%(default)s)")
+    add("--one_kind", action="store_true", help="both ends of an edge are the same kind of node")
+    add("--allow_leak", **columns, help="columns to use although the label can be read from them")
 
 
-def read_graph(arguments: argparse.Namespace) -> Graph:
-    return load(
-        Path(arguments.data_dir) if arguments.data_dir else None,
-        dataset=arguments.dataset,
-        edges=arguments.edges,
-        nodes=arguments.nodes,
-        label=arguments.label,
-        id=arguments.id,
-        features=arguments.features,
-        ignore=arguments.ignore,
-        weight=arguments.weight,
-    )
+def read_graph(arguments: argparse.Namespace, like: Reading | None = None) -> Graph:
+    """`like` fills in what the flags do not state, as in `load`."""
+    if arguments.source is not None and (arguments.data_dir or not arguments.edges):
+        raise MindGCNError("--source names a column of --edges. For a file that holds a whole graph, use --data_dir.")
+    source = Path(arguments.data_dir) if arguments.data_dir else arguments.source
+    return load(source, like=like, **{name: getattr(arguments, name) for name in KEYWORD_FLAGS})
+
+
+def input_paths(arguments: argparse.Namespace) -> list[Path]:
+    """Every file or folder that the graph's flags name."""
+    return [Path(path).expanduser() for name in PATH_FLAGS for path in _paths(getattr(arguments, name))]
+
+
+def _paths(given: str | list[str] | None) -> list[str]:
+    return given if isinstance(given, list) else [given] if given else []

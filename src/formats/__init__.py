@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,12 @@ from .download import DOWNLOADS, fetch
 from .options import Options
 
 if TYPE_CHECKING:
-    from ..graph import Graph
+    from ..graph import Graph, Reading
 
 BUILT_IN = ("digits", "karate")
 DATA_SETS = (*DOWNLOADS, *BUILT_IN)
+TASKS = ("auto", "classes", "labels", "numbers", "links")
+EDGE_FORMATS = ("auto", "list", "matrix", "index", "adjlist")
 
 
 def load(
@@ -29,32 +32,80 @@ def load(
     features: Any = None,
     ignore: Sequence[str] = (),
     weight: str | None = None,
+    target: str | None = None,
+    numbers: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    text: Sequence[str] = (),
+    unlabelled: Any = (),
+    task: str = "auto",
+    rows_from: int | None = None,
+    edge_format: str = "auto",
+    one_kind: bool = False,
+    allow_leak: Sequence[str] = (),
+    like: Reading | None = None,
 ) -> Graph:
     """Read a graph, with its features raw and its edges as the source gave them.
 
+    Where the input can be read in two ways, the error names the keyword that chooses between them.
+
     Args:
         source: A data set (cora, citeseer, pubmed, digits, karate); a file, folder or archive; a networkx graph;
-            a PyG `Data`; or an adjacency matrix from SciPy or NumPy.
+            a PyG `Data`; or an adjacency matrix from SciPy or NumPy. Beside `edges`, the column where edges start.
         dataset: Which graph to take where `source` holds several. Without `source`, the name of a data set.
-        edges: In place of `source`, a table of edges: a path or a data frame.
-        nodes: The table of nodes that goes with `edges`.
+        edges: A table of edges, as a path or a data frame, or a list of such tables.
+        nodes: The table of nodes that goes with `edges`, or a list of such tables.
         label: The column or node attribute to predict. With an adjacency matrix, one label per node.
         id: The column of `nodes` that the edges refer to.
         features: A file of features that goes with `edges`. With an adjacency matrix, one row per node.
-        ignore: Columns or node attributes to leave out.
+        ignore: Columns or attributes to leave out.
         weight: The column or edge attribute that holds the weights.
+        target: The column of `edges` where edges end.
+        numbers: Columns or node attributes that hold numbers.
+        categories: Those that hold categories, even if they look like numbers.
+        text: Those that hold free text.
+        unlabelled: The values that mean "no label". A blank always does, so `""` makes every other value a class.
+        task: `classes` for one class per node, `labels` for several, or `auto` to tell from the labels.
+        rows_from: The number, 0 or 1, by which the edges name the first row of a table or matrix that has no ids.
+        edge_format: `list` for a row per edge, `matrix` for an adjacency matrix, `index` for a column per edge,
+            `adjlist` for a row per node followed by its neighbours, or `auto` to tell from the table.
+        one_kind: Both ends of an edge are the same kind of node, although their columns are named after two kinds.
+        allow_leak: Columns that may be used although the label can be read from them.
+        like: The reading of another graph, such as a model's training graph. It fills in what is not stated here.
     """
-    ignore = (ignore,) if isinstance(ignore, str) else tuple(ignore)
+    from ..graph import Reading
+
+    names_a_column = isinstance(label, str | int)
+    stated = Reading(
+        source=_name(source) if edges is not None and isinstance(source, str | int) else None,
+        target=_name(target),
+        id=_name(id),
+        label=_name(label) if names_a_column else None,
+        weight=_name(weight),
+        ignore=_names(ignore),
+        numbers=_names(numbers),
+        categories=_names(categories),
+        text=_names(text),
+        unlabelled=_names(unlabelled),
+        task=task,
+        rows_from=rows_from,
+        edge_format=edge_format,
+        one_kind=one_kind,
+        allow_leak=_names(allow_leak),
+    )
     if edges is not None:
-        if source is not None or dataset is not None:
+        if (source is not None and stated.source is None) or dataset is not None:
             raise MindGCNError("Two graphs are named. Give either --edges, or --data_dir and --dataset.")
         from .tables import read_tables
 
-        return read_tables(edges, nodes, label=label, id=id, features=features, ignore=ignore, weight=weight)
+        reading = stated.filled_from(Reading(weight=like.weight) if like else Reading())
+        graph = read_tables(
+            edges, nodes, label=label, id=id, features=features, ignore=reading.ignore, weight=reading.weight
+        )
+        return replace(graph, reading=reading)
     if nodes is not None or id is not None:
         raise MindGCNError("--nodes and --id describe tables, and no table of edges is named. Add --edges FILE.")
 
-    options = Options(label, features, ignore, weight)
+    options = Options(label, features, stated.ignore, weight)
     if source is None:
         return _data_set(dataset, options)
     if isinstance(source, str) and dataset is None and source.lower() in DATA_SETS:
@@ -64,6 +115,15 @@ def load(
     from .objects import from_object
 
     return from_object(source, options)
+
+
+def _name(column: object) -> str | None:
+    return None if column is None else str(column)
+
+
+def _names(values: Any) -> tuple[str, ...]:
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return () if values is None else tuple(map(str, values if several else [values]))
 
 
 def _data_set(name: str | None, options: Options) -> Graph:

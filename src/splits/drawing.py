@@ -1,7 +1,6 @@
 """Which nodes train, which validate and which test."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -17,10 +16,10 @@ Sizes = tuple[int | None, int | None, int | None]
 
 def split_of(graph: Graph, config: ConfigGCN) -> Split:
     """The split that these settings ask for."""
-    if config.split_file:
+    if config.split_file is not None and not (isinstance(config.split_file, str) and not config.split_file):
         from .reading import read_split  # loads the table library
 
-        graph = replace(graph, splits=read_split(Path(config.split_file), graph))
+        graph = replace(graph, splits=read_split(config.split_file, graph))
     sizes = {name: getattr(config, name) for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num")}
     return choose_split(graph, split_index=config.split_index, **sizes)
 

@@ -19,8 +19,9 @@ PART_OF = {word: part for part, words in SPELLINGS.items() for word in words}
 NO_PART = ("", "none", "unused", "unlabelled", "unlabeled", "na", "n/a", "nan", "-")
 
 
-def read_split(path: Path | str, graph: Graph) -> tuple[Split, ...]:
-    if Path(path).suffix.lower() != ".npz":
+def read_split(path: Any, graph: Graph) -> tuple[Split, ...]:
+    """From a path or a data frame."""
+    if not isinstance(path, str | Path) or Path(path).suffix.lower() != ".npz":
         return (read_split_table(path, graph),)
     with reading(path, "a split"):
         arrays, _ = read_arrays(Path(path).expanduser())
