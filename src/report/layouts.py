@@ -6,27 +6,22 @@ Layouts are (N, 2), and fill the square from -1 to 1.
 from collections.abc import Sequence
 
 import numpy as np
-from openTSNE import TSNEEmbedding
-from openTSNE.affinity import PrecomputedAffinities
 from scipy import sparse
 from scipy.linalg import orthogonal_procrustes
-from sklearn.neighbors import kneighbors_graph
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from ..graph import Matrix
+from .tsne import Schedule, tsne
 
 NEIGHBOURS = 12  # weighted equally; perplexity 30 would need 90
 DIMENSIONS = 32  # wider vectors are first reduced to this many
-STILL, FLEETING = 1.0, 1.5  # θ of Barnes-Hut; a frame that is seen for a moment can be coarser, at half the cost
 SPRINGS_UP_TO = 300  # nodes; t-SNE puts those with the same neighbours on one spot, which shows in a small graph
 
-# Stages of (iterations, exaggeration, longest step). Strong attraction first gathers the clusters, and weak attraction
-# then opens them. Hubs are pulled so hard that they overshoot, so their steps end short.
-Schedule = Sequence[tuple[int, float, float]]
-FROM_SCRATCH: Schedule = ((40, 6, 5), (70, 1.5, 5))
-FROM_NEXT: Schedule = ((24, 1.5, 5),)
+# Strong attraction first gathers the clusters, and weak attraction then opens them. Hubs are pulled so hard that they
+# overshoot, so their steps end short.
+FROM_SCRATCH: Schedule = ((40, 6, 5), (70, 1.2, 5))
+FROM_NEXT: Schedule = ((24, 1.2, 5),)
 FOR_EDGES: Schedule = ((110, 24, 1), (60, 5, 1), (50, 1.5, 1), (20, 1.5, 0.1))
 
 one_thread = threadpool_limits.wrap(1)  # threads gain little at this size, and stall each other on a busy machine
@@ -39,7 +34,7 @@ def vector_layout(vectors: Matrix) -> np.ndarray:
     left, scales, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
     start = _noise(len(points))
     start[:, : len(scales)] += (left * scales)[:, :2] * np.sqrt(len(points)) / (scales[0] or 1)
-    return _fitted(_optimised(start, _nearest(points), FROM_SCRATCH))
+    return _fitted(tsne(start, *_nearest(points), FROM_SCRATCH))
 
 
 @one_thread
@@ -53,7 +48,7 @@ def snapshot_layouts(earlier: Sequence[np.ndarray], final_layout: np.ndarray) ->
     natural_size = np.sqrt(len(final_layout)) / 2  # about how far a t-SNE of this many points spreads
     for place, embeddings in reversed(list(enumerate(earlier))):
         size, schedule = (natural_size, FROM_NEXT) if place else (1, FROM_SCRATCH)
-        moved = _optimised(layouts[0] * size, _nearest(_reduced(embeddings)), schedule, FLEETING)
+        moved = tsne(layouts[0] * size, *_nearest(_reduced(embeddings)), schedule)
         layouts.insert(0, _fitted(moved @ orthogonal_procrustes(moved, layouts[0])[0]))
     return layouts
 
@@ -70,8 +65,7 @@ def graph_layout(adjacency: sparse.csr_array) -> np.ndarray:
     sources, targets = adjacency.nonzero()
     # A hub keeps only some of its edges, which bounds the time on dense graphs.
     kept = np.random.default_rng(0).random(len(sources)) * np.bincount(sources)[sources] < 2 * NEIGHBOURS
-    links = sparse.csr_matrix((np.ones(kept.sum()), (sources[kept], targets[kept])), shape=(count, count))
-    return _fitted(_optimised(_noise(count), normalize(links, "l1"), FOR_EDGES))
+    return _fitted(tsne(_noise(count), sources[kept], targets[kept], FOR_EDGES))
 
 
 def _reduced(vectors: Matrix) -> np.ndarray:
@@ -82,32 +76,30 @@ def _reduced(vectors: Matrix) -> np.ndarray:
         vectors = sparse.csr_array((vectors.data, columns, vectors.indptr), shape=(vectors.shape[0], len(used) + 1))
     else:
         vectors = np.nan_to_num(vectors.astype(np.float32))
-    if min(vectors.shape) > DIMENSIONS:
-        left, scales, _ = randomized_svd(normalize(vectors), DIMENSIONS, n_iter=2, random_state=0)
-        vectors = left * scales
-    points = vectors.toarray() if isinstance(vectors, sparse.csr_array) else vectors
+    random = np.random.default_rng(0)
+    if vectors.shape[1] > DIMENSIONS:  # project on the main directions, found by subspace iteration
+        vectors, directions = _unit_rows(vectors), random.normal(size=(vectors.shape[1], DIMENSIONS))
+        for _ in range(4):
+            directions = np.linalg.qr(vectors.T @ (vectors @ directions))[0]
+        vectors = vectors @ directions
+    points = vectors.toarray() if sparse.issparse(vectors) else vectors
     # Without noise, equal rows would all choose the same few neighbours and land on one spot.
-    return (normalize(points) if wide else points) + np.random.default_rng(0).normal(scale=1e-4, size=points.shape)
+    return (_unit_rows(points) if wide else points) + random.normal(scale=1e-4, size=points.shape)
 
 
-def _nearest(points: np.ndarray) -> sparse.csr_matrix:
-    neighbours = min(NEIGHBOURS, len(points) // 4)
-    return kneighbors_graph(points, neighbours) if neighbours else sparse.csr_matrix((len(points), len(points)))
+def _unit_rows(vectors: Matrix) -> Matrix:
+    return vectors * (1 / np.maximum(np.sqrt((vectors * vectors).sum(axis=1)), 1e-12))[:, None]
+
+
+def _nearest(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a point and one of its nearest. `eps` allows a slightly farther one, which makes the search quick."""
+    count = min(NEIGHBOURS, len(points) // 4)
+    _, nearest = KDTree(points).query(points, range(1, count + 2), eps=1)
+    return np.arange(len(points)).repeat(count), nearest[:, 1:].ravel()
 
 
 def _noise(count: int) -> np.ndarray:
     return np.random.default_rng(0).normal(scale=1e-2, size=(count, 2))
-
-
-def _optimised(
-    start: np.ndarray, attraction: sparse.csr_matrix, schedule: Schedule, theta: float = STILL
-) -> np.ndarray:
-    if attraction.nnz == 0:
-        return start
-    layout = TSNEEmbedding(start, PrecomputedAffinities(attraction + attraction.T), negative_gradient_method="bh")
-    for iterations, exaggeration, step in schedule:
-        layout.optimize(iterations, exaggeration=exaggeration, max_step_norm=step, theta=theta, inplace=True)
-    return np.array(layout)
 
 
 def _fitted(layout: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ def test_cora_is_described_and_drawn_without_mindspore(mindgcn, real_data, tmp_p
     for fact in ("Nodes 2,708", "Edges 5,278", "Features 1,433", "Classes 7", "1358, with degree 168", "81.0% of"):
         assert fact in text
     assert "140 training, 500 validation, 1,000 test" in text
-    assert "openTSNE" in result.stderr
+    assert "matplotlib" in result.stderr
     assert "mindspore" not in result.stderr
     pictures = {path.stem for path in (tmp_path / "inspect" / "Cora").iterdir()}
     assert pictures == {"graph", "training_nodes", "top_degrees", "degree_distribution"}

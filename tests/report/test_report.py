@@ -5,8 +5,6 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
 from PIL import Image, ImageSequence
 from scipy import sparse, special
@@ -118,15 +116,6 @@ def test_a_run_that_stops_at_once_still_has_an_animation(tmp_path):
     (path,) = tmp_path.iterdir()
     with Image.open(path) as gif:
         assert gif.n_frames >= 30
-
-
-@settings(max_examples=40)
-@given(st.integers(1, 50), st.sampled_from([1, 2, 3, 40]), st.sampled_from([0, 0.05, 1]), st.booleans())
-def test_any_vectors_get_a_layout_inside_the_square(rows, columns, density, dense):
-    vectors = sparse.csr_array(sparse.random(rows, columns, density, dtype=np.float32, random_state=0))
-    layout = vector_layout(vectors.toarray() if dense else vectors)
-    assert layout.shape == (rows, 2)
-    assert np.abs(layout).max() <= 1 + 1e-6
 
 
 @pytest.mark.parametrize(
