@@ -12,8 +12,9 @@ os.environ.setdefault("MS_OM_PATH", f"{tempfile.gettempdir()}/mindgcn-compiler-{
 
 import mindspore as ms
 from mindspore import Tensor, nn, ops
+from mindspore._c_expression import MSContext  # nothing public tells why a plugin failed to load, or which chip it is
 
 # Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
 logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112
 
-__all__ = ["Tensor", "ms", "nn", "ops"]
+__all__ = ["MSContext", "Tensor", "ms", "nn", "ops"]

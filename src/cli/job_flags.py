@@ -49,9 +49,10 @@ def with_data_at(arguments: argparse.Namespace, data: Path) -> argparse.Namespac
     """The arguments with their files looked up in the job's data. If they name no graph, that data is the graph."""
     found = vars(arguments).copy()
     for name in INPUT_FILES:
-        inner = found[name] and _within(found[name], arguments.data_path)
-        if inner and ((data / inner).exists() or not Path(found[name]).exists()):
-            found[name] = str(data / inner)
+        if isinstance(found[name], list):  # a flag that may be repeated
+            found[name] = [_looked_up(path, data, arguments.data_path) for path in found[name]]
+        elif found[name]:
+            found[name] = _looked_up(found[name], data, arguments.data_path)
     archive = data / f"{arguments.modelarts_dataset_unzip_name}.zip"
     if arguments.modelarts_dataset_unzip_name and archive.exists():
         found["data_dir"] = str(archive)
@@ -60,7 +61,13 @@ def with_data_at(arguments: argparse.Namespace, data: Path) -> argparse.Namespac
     return argparse.Namespace(**found)
 
 
+def _looked_up(path: str, data: Path, stand_in: str) -> str:
+    """The file of that name in the job's data, unless only the working directory has one."""
+    inner = _within(path, stand_in)
+    return str(data / inner) if inner and ((data / inner).exists() or not Path(path).exists()) else path
+
+
 def _within(path: str, stand_in: str) -> Path | None:
     """The path relative to the folder that `stand_in` stands for, or None if it leads elsewhere."""
     inner = Path(path).relative_to(stand_in) if Path(path).is_relative_to(stand_in) else Path(path)
-    return None if inner.is_absolute() or ".." in inner.parts else inner
+    return None if inner.anchor or ".." in inner.parts else inner

@@ -11,6 +11,8 @@ from contextlib import suppress
 
 import psutil
 
+from ..errors import MindGCNError
+
 LAUNCHER = "MINDGCN_LAUNCHER_PID"
 
 
@@ -20,6 +22,15 @@ def rank() -> int:
 
 def size() -> int:
     return int(os.environ.get("RANK_SIZE") or 1)
+
+
+def card_number(kind: str) -> int:
+    """msrun gives each worker its own DEVICE_ID, while all of them inherit the ASCEND_DEVICE_ID of the job."""
+    names = ("ASCEND_DEVICE_ID", "DEVICE_ID") if kind == "Ascend" and not under_msrun() else ("DEVICE_ID",)
+    name = next((name for name in names if os.environ.get(name)), None)
+    if name and not os.environ[name].strip().isdecimal():
+        raise MindGCNError(f"The variable {name} is {os.environ[name]!r}. Set it to one card's number, or unset it.")
+    return int(os.environ[name]) if name else 0
 
 
 def has_peers() -> bool:
