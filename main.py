@@ -4,6 +4,7 @@ Older images start it with an older Python, so this file keeps to syntax that al
 """
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -34,10 +35,12 @@ def main(command: str = "train") -> int:
 
 def move_to_venv_if_lacking() -> None:
     """Once the scripts have made a .venv, a plain `python main.py` works too."""
-    if (VENV / "bin" / "python").exists() and Path(sys.prefix).resolve() != VENV.resolve():
+    if VENV.exists() and Path(sys.prefix).resolve() != VENV.resolve():
         from scripts.environment import VENV_PYTHON, is_complete
 
-        if not is_complete([]):
+        if VENV_PYTHON.exists() and not is_complete([]):
+            if sys.platform == "win32":  # there, exec would return to the prompt at once and split paths at spaces
+                sys.exit(subprocess.call([str(VENV_PYTHON), *sys.argv]))
             os.execv(VENV_PYTHON, [str(VENV_PYTHON), *sys.argv])
 
 

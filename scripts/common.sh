@@ -5,7 +5,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # Prints the path of a Python that has all that mindgcn needs, and the named extras of pyproject.toml.
 ready_python() {
-    "${PYTHON:-$(command -v python3 || echo python)}" "$ROOT/scripts/environment.py" "$@"
+    "${PYTHON:-$(command -v python3 || echo python)}" "$ROOT/scripts/environment.py" "$@" | tr -d '\r' # on Windows
 }
 
 # Runs this checkout's command line in place of the shell, so that signals reach it.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
-VENV_PYTHON = VENV / "bin" / "python"
+VENV_PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 PYTHONS = ("3.12", "3.11", "3.10")  # those for which both MindSpore and mindgcn exist
 INSIDE = "--inside-venv"  # marks the call that this script makes to itself
 
@@ -53,8 +53,8 @@ def make_venv() -> None:
     if mindspore_folder():
         # --system-site-packages would miss a MindSpore that is itself in a virtual environment.
         folders = dict.fromkeys([str(Path(mindspore_folder()).parent), *site.getsitepackages()])
-        lines = "".join(f"import site; site.addsitedir({folder!r})\n" for folder in folders)
-        (next(VENV.glob("lib/python*/site-packages")) / "installed_mindspore.pth").write_text(lines, encoding="utf-8")
+        lines = "".join(f"import site; site.addsitedir({folder!a})\n" for folder in folders)
+        (next(VENV.rglob("site-packages")) / "installed_mindspore.pth").write_text(lines, encoding="utf-8")
 
 
 def complete_venv(extras: "list[str]", installed_mindspore: str) -> None:

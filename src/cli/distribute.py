@@ -1,10 +1,10 @@
 """`mindgcn distribute`: `train` on several workers."""
 
 import argparse
-import sys
 
 from ..errors import MindGCNError
 from ..runtime.msrun import LOOPBACK, Cluster, run_workers
+from ..runtime.ranks import check_system
 from . import train
 from .job_flags import is_job
 from .setting_flags import given_settings
@@ -24,8 +24,7 @@ def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespa
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if sys.platform != "linux":
-        raise MindGCNError("MindSpore runs several workers on Linux only. Use `mindgcn train`.")
+    check_system()
     cluster = _cluster(arguments)
     if not is_job(arguments):
         given_settings(arguments)  # a wrong setting is told before any worker starts
@@ -33,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _add_cluster_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the workers, in msrun's words").add_argument
+    add = parser.add_argument_group("the workers (msrun's flags)").add_argument
     add("--worker_num", type=int, required=True, metavar="N", help="workers on all hosts together")
     add("--local_worker_num", type=int, metavar="N", help="workers on each host (all of them)")
     add("--node_rank", type=int, metavar="N", help="this host's number, from 0")

@@ -14,6 +14,7 @@ import psutil
 from ..errors import MindGCNError
 
 LAUNCHER = "MINDGCN_LAUNCHER_PID"
+LONGEST_HCCL_WAITS = {"HCCL_CONNECT_TIMEOUT": 7200, "HCCL_EXEC_TIMEOUT": 17340}  # the most that every 910 accepts
 
 
 def rank() -> int:
@@ -53,12 +54,23 @@ def thread_limits(workers_on_host: int) -> dict[str, str]:
     return {name: os.environ.get(name) or share for name in ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")}
 
 
+def check_system() -> None:
+    if sys.platform != "linux":
+        raise MindGCNError("MindSpore runs several workers on Linux only. Use `mindgcn train`, in one process.")
+
+
 def prepare_worker() -> None:
     """Settle what libraries read once, when they load."""
+    check_system()
     os.environ.update(thread_limits(max(1, size() // int(os.environ.get("MA_NUM_HOSTS") or 1))))
     # To the scheduler this is the silence after which a worker counts as dead. To a worker it is the longest wait in
     # a collective, which lasts as long as rank 0 chooses settings or scores a seed.
     os.environ.setdefault("MS_NODE_TIMEOUT", "20" if is_scheduler() else "86400")
+    # On Ascend that wait is limited by HCCL, to 2 minutes for a new link and half an hour later on.
+    for name, seconds in LONGEST_HCCL_WAITS.items():
+        os.environ.setdefault(name, str(seconds))
+    if under_msrun() and "DEVICE_ID" in os.environ:  # CANN's own tools read the other name
+        os.environ["ASCEND_DEVICE_ID"] = os.environ["DEVICE_ID"]
     if LAUNCHER in os.environ:
         die_with_parent()
         if int(os.environ[LAUNCHER]) not in [parent.pid for parent in psutil.Process().parents()]:

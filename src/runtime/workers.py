@@ -72,6 +72,8 @@ def join_team(device_target: str = "auto", device_id: int | None = None) -> Team
     team = Team(ms.communication.get_rank(), ms.communication.get_group_size())
     if team.rank != ranks.rank():
         raise MindGCNError("The hosts of this job are not numbered. Give msrun --node_rank on each.")
+    # HCCL links the cards at the first collective, with a short time limit. Later, rank 0 is busy choosing settings.
+    team.total(np.zeros(1))
     return team
 
 
