@@ -17,4 +17,10 @@ from mindspore._c_expression import MSContext  # nothing public tells why a plug
 # Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
 logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112
 
-__all__ = ["MSContext", "Tensor", "ms", "nn", "ops"]
+__all__ = ["MSContext", "Tensor", "ms", "multiplies_in_fp16", "nn", "ops"]
+
+
+def multiplies_in_fp16(precision: str) -> bool:
+    """Whether matrix products round to fp16 on the device in use. The first Ascend 910 does that to fp32 too."""
+    on_ascend = ms.get_context("device_target") == "Ascend"
+    return precision == "fp16" or (on_ascend and MSContext.get_instance().get_ascend_soc_version() == "ascend910")

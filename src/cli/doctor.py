@@ -16,17 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     config = ConfigGCN(**given_settings(arguments))
 
-    from ..runtime.doctor import describe_machine, dropout_problem, trials
+    from ..analysis.doctor import describe_machine, dropout_problem, trials
 
     facts = describe_machine(config)
-    print("```", *(f"{name + ':':<11}{fact}" for name, fact in facts.items()), sep="\n", flush=True)
+    print("```", *(f"{name + ':':<10} {fact}" for name, fact in facts.items()), sep="\n", flush=True)
     problems = [dropout_problem()]
     print(f"{'Dropout:':<11}{_verdict(problems[0])}\n")
-    print(ROW.format("Body", "Precision", "Logit error", "Gradient error", "Accuracy", "Epoch ms", "").rstrip())
+    print(ROW.format("Backend", "Precision", "Logit error", "Gradient error", "Accuracy", "Epoch ms", "").rstrip())
     for trial in trials(config):
         errors = f"{trial.logit_error:.1e}", f"{trial.gradient_error:.1e}"
-        figures = *errors, f"{trial.val_accuracy:.3f}", f"{trial.epoch_ms:.1f}"
-        print(ROW.format(trial.aggregation, trial.precision, *figures, _verdict(trial.problem)), flush=True)
+        numbers = *errors, f"{trial.val_accuracy:.3f}", f"{trial.epoch_ms:.1f}"
+        print(ROW.format(trial.aggregation, trial.precision, *numbers, _verdict(trial.problem)), flush=True)
         problems.append(trial.problem)
     print("```")
     if any(problems):

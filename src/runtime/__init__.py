@@ -1,1 +1,1 @@
-"""Where a job runs: the device, and the ModelArts platform."""
+"""Where a job runs: the device and its memory, ModelArts, and several workers."""

@@ -31,10 +31,9 @@ def count(kind: str) -> int:
         return 0
 
 
-def is_installed(kind: str) -> bool:
-    """Whether the machine seems to have such a card, whatever MindSpore makes of it."""
-    has_driver = shutil.which(DRIVER_TOOLS[kind]) or any(Path("/dev").glob(DEVICE_FILES[kind]))
-    return bool(has_driver or _context(kind).is_available())
+def unusable() -> list[str]:
+    """The kinds of card that the machine seems to have, and of which MindSpore counts none."""
+    return [kind for kind in KINDS if not count(kind) and (_has_driver(kind) or _context(kind).is_available())]
 
 
 def why_unusable(kind: str) -> str:
@@ -67,9 +66,9 @@ def memory_bytes(kind: str, number: int) -> float:
     return min(free.value + ms.runtime.memory_reserved(), total.value)
 
 
-def is_first_ascend_910() -> bool:
-    return MSContext.get_instance().get_ascend_soc_version() == "ascend910"
-
-
 def _context(kind: str) -> ModuleType:
     return getattr(ms.device_context, kind.lower())
+
+
+def _has_driver(kind: str) -> bool:
+    return bool(shutil.which(DRIVER_TOOLS[kind])) or any(Path("/dev").glob(DEVICE_FILES[kind]))

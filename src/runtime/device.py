@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..config import ConfigGCN
 from ..errors import MindGCNError
-from ..framework import ms
+from ..framework import ms, multiplies_in_fp16
 from ..ops.cpu.callback import kernel_route
 from . import cards, ranks
 
@@ -64,11 +64,6 @@ def card_bytes() -> float | None:
     return None if target == "CPU" else cards.memory_bytes(target, device_id)
 
 
-def multiplies_in_fp16(config: ConfigGCN) -> bool:
-    """Whether matrix products round to fp16. The first Ascend 910 does that to fp32 matrices too."""
-    return config.precision == "fp16" or (config.device_target == "Ascend" and cards.is_first_ascend_910())
-
-
 def describe(config: ConfigGCN) -> list[str]:
     """Sentences for the log on where and how a job runs. `config` comes from `on_device`."""
     target = config.device_target
@@ -76,18 +71,11 @@ def describe(config: ConfigGCN) -> list[str]:
     sentences = [f"Device: {target} {config.device_id}, {config.precision}, {config.aggregation} aggregation{route}."]
     if target == "CPU" and not kernel_route():
         sentences.append("The faster compiled backend needs MindSpore's custom operators, which exist only on Linux.")
-    if config.precision == "fp32" and multiplies_in_fp16(config):
+    if config.precision == "fp32" and multiplies_in_fp16(config.precision):
         sentences.append("This first-generation Ascend 910 multiplies matrices in fp16 even so.")
-    return sentences + (unusable_cards() if target == "CPU" else [])
-
-
-def unusable_cards() -> list[str]:
-    """For each kind of card that the machine has and MindSpore cannot use: why, and what to install."""
-    return [
-        f"The CPU is used because no {kind} card works here. {cards.why_unusable(kind)}"
-        for kind in cards.KINDS
-        if cards.is_installed(kind) and not cards.count(kind)
-    ]
+    if target == "CPU":
+        sentences += [f"No {kind} card can be used here. {cards.why_unusable(kind)}" for kind in cards.unusable()]
+    return sentences
 
 
 def _bind(target: str, device_id: int | None) -> tuple[str, int]:

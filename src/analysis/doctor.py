@@ -1,4 +1,4 @@
-"""Checking a device: each body of the sparse product, in each precision, against SciPy in float64."""
+"""Checking a device: each backend of the sparse product, in each precision, against SciPy in float64."""
 
 import os
 import platform
@@ -13,17 +13,19 @@ from scipy import sparse, special
 from ..config import ConfigGCN
 from ..dataset import Dataset
 from ..formats import load
-from ..framework import Tensor, ms, nn
+from ..framework import Tensor, ms, multiplies_in_fp16, nn
 from ..gcn import GCN, Weights
 from ..metrics import Loss
+from ..ops.cpu.callback import kernel_route
 from ..ops.cpu.threads import thread_count
 from ..ops.masks import kept, kept_tensor, threshold
 from ..ops.step import CompiledStep
+from ..runtime import cards
+from ..runtime.device import backends, card_bytes, devices_present, on_device, use_device
 from ..splits.drawing import choose_split
 from ..system import interrupts
 from ..training.loop import Progress, train
 from ..training.trainer import Trainer
-from .device import devices_present, on_device, use_device
 
 TOLERANCE = {"fp32": 1e-4, "fp16": 3e-2}  # of the error's norm, as a share of the reference's
 EPOCHS, LEAST_ACCURACY = 60, 0.85
@@ -33,7 +35,7 @@ LIBRARIES = ("numpy", "scipy", "numba")
 
 @dataclass(frozen=True)
 class Trial:
-    """One body in one precision. `problem` is empty if all is well."""
+    """One backend in one precision. `problem` is empty if all is well."""
 
     aggregation: str
     precision: str
@@ -46,12 +48,18 @@ class Trial:
 
 def describe_machine(config: ConfigGCN) -> dict[str, str]:
     target, device_id = use_device(config.device_target, config.device_id)
+    memory, route = card_bytes(), kernel_route()
     facts = {
         "System": f"{platform.platform()}, {thread_count()} threads",
         "Python": ", ".join([platform.python_version(), *(f"{name} {version(name)}" for name in LIBRARIES)]),
         "MindSpore": f"{ms.__version__}, which finds {', '.join(devices_present())}",
-        "Device": f"{target} {device_id}",
+        "Device": f"{target} {device_id}" + (f", with {memory / 1e9:.1f} GB" if memory else ""),
     }
+    if target == "CPU":
+        facts["Kernels"] = f"compiled, on {route}" if route else "none, as MindSpore has no custom operators here"
+    if multiplies_in_fp16("fp32"):
+        facts["Precision"] = "this chip multiplies fp32 matrices in fp16, so both have the tolerance of fp16"
+    facts |= {kind: f"cannot be used. {cards.why_unusable(kind)}" for kind in cards.unusable()}
     toolkits = ("ASCEND_HOME_PATH", "CUDA_HOME")
     return facts | {name: os.path.realpath(os.environ[name]) for name in toolkits if os.environ.get(name)}
 
@@ -71,18 +79,16 @@ def trials(config: ConfigGCN) -> Iterator[Trial]:
     """A setting left at auto is tried in every form that the device has."""
     graph = load("digits")
     split = choose_split(graph)
-    bodies = ["portable", "dense"]
-    if use_device(config.device_target, config.device_id)[0] == "CPU":
-        bodies.insert(0, "compiled")
-    for body in bodies if config.aggregation == "auto" else [config.aggregation]:
+    target, _ = use_device(config.device_target, config.device_id)
+    for backend in backends(target) if config.aggregation == "auto" else [config.aggregation]:
         for precision in TOLERANCE if config.precision == "auto" else [config.precision]:
-            settings = replace(config, aggregation=body, precision=precision, epochs=EPOCHS, early_stopping=0)
+            settings = replace(config, aggregation=backend, precision=precision, epochs=EPOCHS, early_stopping=0)
             dataset = Dataset.of(graph, split, on_device(settings, graph.num_nodes))
             try:
                 with interrupts.deferred():
                     trial = _trial(dataset)
             except Exception as error:  # whatever the device raises is the finding
-                trial = Trial(body, precision, _first_line(error))
+                trial = Trial(backend, precision, _first_line(error))
             yield trial
 
 
@@ -97,9 +103,10 @@ def _trial(dataset: Dataset) -> Trial:
     gradient_error = float(np.max([_error(gradient / LOSS_SCALE, exact) for gradient, exact in pairs]))
 
     progress = train(trainer, Progress(config.seed))
+    tolerance = TOLERANCE["fp16" if multiplies_in_fp16(config.precision) else "fp32"]
     faults = {
-        "wrong values": not logit_error <= TOLERANCE[config.precision],
-        "wrong gradients": not gradient_error <= TOLERANCE[config.precision],
+        "wrong values": not logit_error <= tolerance,
+        "wrong gradients": not gradient_error <= tolerance,
         "does not learn": progress.best.val_acc < LEAST_ACCURACY,
     }
     return Trial(
@@ -119,12 +126,12 @@ def _reference(dataset: Dataset, weights: Weights) -> tuple[np.ndarray, ...]:
     looped = dataset.graph.undirected.astype(np.float64) + sparse.identity(dataset.graph.num_nodes)
     scale = sparse.diags(np.ravel(looped.sum(axis=1)) ** -0.5)
     adjacency = sparse.csr_array(scale @ looped @ scale)
-    heard = adjacency @ dataset.prepared.features
-    hidden = np.maximum(heard @ first, 0)
+    aggregated = adjacency @ dataset.prepared.features
+    hidden = np.maximum(aggregated @ first, 0)
     logits = adjacency[nodes] @ hidden @ second
     surplus = special.softmax(logits, axis=1) - np.eye(logits.shape[1])[dataset.labels[nodes]]
     spread = adjacency[nodes].T @ surplus / len(nodes)
-    return logits, heard.T @ (spread @ second.T * (hidden > 0)), hidden.T @ spread
+    return logits, aggregated.T @ (spread @ second.T * (hidden > 0)), hidden.T @ spread
 
 
 def _error(found: np.ndarray, exact: np.ndarray) -> float:

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
+from src.analysis import doctor as diagnosis
 from src.cli import main
 from src.framework import ms
 from src.ops.product import Product
-from src.runtime import doctor as diagnosis
 
 ONE = ["doctor", "--device_target", "CPU", "--aggregation", "dense", "--precision", "fp32"]
 
@@ -17,7 +17,7 @@ def rows(output):
 def test_a_sound_device_passes(capsys):
     assert main(["doctor", "--device_target", "CPU", "--precision", "fp16"]) == 0
     output = capsys.readouterr().out
-    assert rows(output) == [(body, "fp16", "ok") for body in ("compiled", "portable", "dense")]
+    assert rows(output) == [(backend, "fp16", "ok") for backend in ("compiled", "portable", "dense")]
     assert output.startswith("```\n") and output.endswith("```\n") and ms.__version__ in output
 
 
@@ -31,6 +31,18 @@ def test_a_product_that_is_slightly_off_fails(capsys, monkeypatch):
     output, errors = capsys.readouterr()
     assert rows(output) == [("dense", "fp32", "FAILED: wrong values, wrong gradients")]
     assert re.search(r"Dropout: +FAILED", output) and "2 of 2 checks failed" in errors
+
+
+def test_a_chip_that_rounds_fp32_products_to_fp16_is_not_called_faulty(capsys, monkeypatch):
+    def construct(self, matrix, dense):
+        return self.matmul(matrix.astype(ms.float16).astype(ms.float32), dense.astype(ms.float16).astype(ms.float32))
+
+    monkeypatch.setattr(Product, "construct", construct)
+    monkeypatch.setattr(diagnosis, "multiplies_in_fp16", lambda _: True)
+    assert main(ONE) == 0
+    output = capsys.readouterr().out
+    assert "multiplies fp32 matrices in fp16" in output
+    assert max(map(float, re.findall(r"\d\.\de-\d\d", output))) > diagnosis.TOLERANCE["fp32"]
 
 
 def test_what_the_device_raises_is_reported_and_the_other_checks_go_on(capsys, monkeypatch):
