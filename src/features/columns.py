@@ -1,24 +1,31 @@
 """Columns of a node table: what each one holds, and its features as numbers, dates, categories or words."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
 
+from ..errors import MindGCNError
 from ..graph import Graph, Matrix
-from .lookup import column_of, day, factorize, numbers_of
+from .lookup import ALL, NUMBER, Rows, column_of, day, factorize, numbers_of
 from .matrix import CLIP
+from .summaries import Ranges, SortedColumns, sample_rows
 
 MAX_CATEGORIES = 1000
-MAX_WORDS = 5000
+MAX_TERMS = 5000
+NEARLY_ALL = 0.9
+
+CONSTANT = "Left out, as the same for all"
+IDENTIFIERS = "Left out, as identifiers"
 
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|no|nr|phone|isbn)$|^unnamed)|[a-z]I[dD]$|编号|序号|学号"
 )
-TITLE_NAME = re.compile(r"(?i)name$|title$|^label$|mail|url|address|名")
 WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")  # Chinese has no spaces
 
 
@@ -32,14 +39,18 @@ class Number:
     mean: float
     spread: float
     flags_blanks: bool
+    ranges: Ranges | None = None  # a model of version 1 has none
 
     @classmethod
     def fit(cls, column: str, values: np.ndarray, *, dates: bool = False) -> "Number":
+        """Wild values count towards neither the choice of a logarithm, nor the mean, nor the spread."""
         known = values[np.isfinite(values)]
-        skew = np.mean(((known - known.mean()) / (known.std() or 1)) ** 3)
-        logarithm = bool(skew > 2 and known.min() >= 0 and known.max() > 10)  # views, incomes, followers
-        known = np.log1p(known) if logarithm else known
-        return cls(column, dates, logarithm, float(known.mean()), float(known.std() or 1), len(known) < len(values))
+        tame = _without_wild(known)
+        skew = np.mean(((tame - tame.mean()) / (tame.std() or 1)) ** 3)
+        logarithm = bool(skew > 2 and tame.min() >= 0 and tame.max() > 10)  # views, incomes, followers
+        tame = _without_wild(np.log1p(known[known >= 0])) if logarithm else tame
+        mean, spread = float(tame.mean()), float(tame.std() or 1)
+        return cls(column, dates, logarithm, mean, spread, len(known) < len(values), Ranges.of_column(values))
 
     @property
     def names(self) -> list[str]:
@@ -54,7 +65,7 @@ class Number:
         blank = ~np.isfinite(values)
         values = np.log1p(np.maximum(values, 0)) if self.logarithm else values
         scaled = np.where(blank, 0, (values - self.mean) / self.spread).clip(-CLIP, CLIP)
-        yield np.column_stack([scaled, blank] if self.flags_blanks else [scaled])
+        yield np.column_stack([scaled, blank] if self.flags_blanks else [scaled]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,51 +81,125 @@ class Terms:
     def names(self) -> list[str]:
         return [f"{self.column}{': ' if self.words else ' = '}{term}" for term in self.terms]
 
-    def encode(self, graph: Graph) -> Iterator[Matrix]:
-        distinct, codes = factorize(column_of(graph, self.column))
+    def encode(self, graph: Graph, rows: Rows = ALL) -> Iterator[Matrix]:
+        distinct, codes = factorize(column_of(graph, self.column, rows))
         position = {term: place for place, term in enumerate(self.terms)}
-        rows = [sorted(position[t] for t in _terms(text, self.words) if t in position) for text in distinct]
-        lengths = np.array([len(row) for row in rows])
+        found = [sorted(position[t] for t in _terms(text, self.words) if t in position) for text in distinct]
+        lengths = np.array([len(row) for row in found])
         weights = np.repeat(np.maximum(lengths, 1) ** -0.5, lengths)  # long and short texts weigh the same
-        places = np.array([place for row in rows for place in row], np.int32)
-        yield sparse.csr_array((weights, places, np.r_[0, lengths.cumsum()]), (len(rows), len(self.terms)))[codes]
+        places = np.array([place for row in found for place in row], np.int32)
+        yield sparse.csr_array((weights, places, np.r_[0, lengths.cumsum()]), (len(found), len(self.terms)))[codes]
 
 
-def fit_column(name: str, values: np.ndarray) -> tuple[Number | Terms | None, str]:
-    constant, identifier = (None, "Left out, as the same for all"), (None, "Left out, as identifiers")
-    if values.dtype != object:
+def stated_reading(graph: Graph) -> dict[str, str]:
+    """For each column of which the user has said what it holds: numbers, categories or text."""
+    kinds = ("numbers", "categories", "text")
+    stated = {name.casefold(): kind for kind in kinds for name in getattr(graph.reading, kind)}
+    names = [*graph.attributes, *graph.feature_names] if stated else []
+    return {name: stated[name.casefold()] for name in names if name.casefold() in stated}
+
+
+def fit_column(graph: Graph, name: str, stated: str | None = None) -> tuple[Number | Terms | None, str]:
+    """The column's encoder, unless it is left out, and the verdict in words."""
+    values = column_of(graph, name)
+    if values.dtype != object and stated in (None, "numbers"):
         known = values[np.isfinite(values)]
         if not known.size or (known.size == values.size and known.min() == known.max()):
-            return constant
-        if (known % 1 == 0).all() and len(np.unique(known)) == len(known):
-            counts_rows = len(known) >= 20 and np.ptp(known) == len(values) - 1
-            if counts_rows or ID_NAME.search(name):
-                return identifier
+            return None, CONSTANT
+        if not stated and numbers_the_nodes(graph, name):
+            return None, IDENTIFIERS
         return Number.fit(name, values), "Used as numbers"
 
     distinct, codes = factorize(values)
-    rows_with = {text: rows for text, rows in zip(distinct, np.bincount(codes).tolist(), strict=True) if text}
-    filled = sum(rows_with.values())
     if len(distinct) == 1:
-        return constant
-    if all(day(text) is not None for text in rows_with):
-        return Number.fit(name, np.array([day(text) for text in distinct], float)[codes], dates=True), "Used as dates"
-    categories = _commonest(rows_with, MAX_CATEGORIES)
-    if sum(rows_with[text] for text in categories) >= 0.8 * filled:
-        return Terms(name, False, categories, filled / len(values)), "Used as categories"
+        return None, CONSTANT
+    rows_with = {text: rows for text, rows in zip(distinct, np.bincount(codes).tolist(), strict=True) if text}
+    if stated in (None, "numbers") and (parsed := _as_quantities(graph, name, rows_with, stated)):
+        numbers, dates = parsed
+        number = Number.fit(name, np.array([numbers.get(text, np.nan) for text in distinct])[codes], dates=dates)
+        return number, "Used as dates" if dates else "Used as numbers"
+    terms = _as_terms(name, rows_with, len(values), stated)
+    if terms is None or not terms.terms:
+        return None, "Left out, as no value recurs" if stated else IDENTIFIERS
+    return terms, "Used as text" if terms.words else "Used as categories"
+
+
+def numbers_the_nodes(graph: Graph, name: str) -> bool:
+    """Whether a column of numbers is a row number or a second id, which says nothing about a node."""
+    values = column_of(graph, name)
+    known = values[np.isfinite(values)]
+    if not known.size or (known != np.rint(known)).any():
+        return False
+    if name.casefold() == "id":  # no values tell a serial number from an amount, but this column says what it is
+        return len(np.unique(known)) >= NEARLY_ALL * len(known)
+    if len(known) < 20 or not len(known) - 1 <= np.ptp(known) < 4 * len(known):
+        return False
+    if (np.diff(known) > 0).all():  # the index of a table, perhaps with rows filtered out
+        return True
+    if np.ptp(known) >= len(known) or len(np.unique(known)) < len(known):
+        return False
+    if known.min() == 0:
+        return True
+    raise _doubt(graph, name, "has each whole number once, so it may be a rank or an identifier", "--numbers")
+
+
+def _as_quantities(
+    graph: Graph, name: str, rows_with: Mapping[str, int], stated: str | None
+) -> tuple[dict[str, float], bool] | None:
+    """The number for each text and whether they are dates, if the column holds either."""
+    filled = sum(rows_with.values())
+    if stated is None and not any(day(text) or NUMBER.fullmatch(text) for text in islice(rows_with, 100)):
+        return None
+    days = {text: number for text in rows_with if (number := day(text)) is not None}
+    numbers = days or {text: float(text) for text in rows_with if NUMBER.fullmatch(text)}
+    # Whole numbers among other text are codes, such as postcodes, and a few distinct numbers are as good as categories.
+    measured = len(numbers) > 10 and sum(number % 1 != 0 for number in numbers.values()) > len(numbers) / 2
+    if not (stated or days or measured):
+        return None
+    other = next((text for text in rows_with if text not in numbers), None)
+    if other is None:
+        return numbers, bool(days)
+    if stated or (len(numbers) > 10 and sum(map(rows_with.__getitem__, numbers)) >= NEARLY_ALL * filled):
+        cause = f"holds {'dates' if days else 'numbers'}, but also {other[:40]!r}. Correct or empty such cells"
+        raise _doubt(graph, name, cause, "--categories")
+    return None
+
+
+def _as_terms(name: str, rows_with: Mapping[str, int], nodes: int, stated: str | None) -> Terms | None:
+    """Categories if whole values recur, text if words do, and nothing if neither."""
+    filled = sum(rows_with.values())
+
+    def categories(most: int) -> Terms:
+        terms = _commonest(rows_with, most)
+        return Terms(name, False, terms, sum(rows_with[text] for text in terms) / nodes)
+
+    if stated == "categories":
+        return categories(MAX_TERMS)
+    if stated is None and (few := categories(MAX_CATEGORIES)).filled * nodes >= 0.8 * filled:
+        return few
 
     rows_with_word: Counter[str] = Counter()
     for text, rows in rows_with.items():
         rows_with_word.update(dict.fromkeys(_terms(text, words=True), rows))
-    words = _commonest({word: rows for word, rows in rows_with_word.items() if rows < 0.9 * filled}, MAX_WORDS)
-    recurring, written = sum(rows_with_word[word] for word in words), rows_with_word.total()
-    is_title = bool(TITLE_NAME.search(name) or ID_NAME.search(name))
+    telling = {word: rows for word, rows in rows_with_word.items() if rows < NEARLY_ALL * filled}
+    words = _commonest(telling, MAX_TERMS)
+    recurring, written = sum(telling[word] for word in words), sum(telling.values())
     is_prose = written >= 6 * filled and recurring >= filled
-    if is_prose or (recurring >= max(1.5 * filled, written / 2) and not is_title):
-        return Terms(name, True, words, recurring / len(values)), "Used as text"
-    if sum(rows_with[text] for text in categories) >= 0.3 * filled and not is_title:
-        return Terms(name, False, categories, filled / len(values)), "Used as categories"
-    return identifier
+    is_short_text = rows_with_word.total() >= 1.5 * filled and recurring >= max(0.8 * filled, 0.45 * written)
+    if stated == "text" or is_prose or is_short_text:
+        return Terms(name, True, words, recurring / nodes)
+    return categories(MAX_TERMS) if sum(rows for rows in rows_with.values() if rows > 1) >= 0.3 * filled else None
+
+
+def _doubt(graph: Graph, name: str, cause: str, flag: str) -> MindGCNError:
+    quoted = shlex.quote(name)
+    way_out = f"Use it with {flag} {quoted}, or leave it out with --ignore {quoted}"
+    return MindGCNError(f"{graph.name}: the column {name!r} {cause}. {way_out}.")
+
+
+def _without_wild(known: np.ndarray) -> np.ndarray:
+    below, above = SortedColumns(known[sample_rows(len(known)), None]).fences()
+    return known[(known > below) & (known < above)]
 
 
 def _commonest(rows_with: Mapping[str, int], most: int) -> list[str]:

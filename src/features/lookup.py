@@ -1,30 +1,46 @@
-"""A column of any graph, found by name and read the way the training graph's was."""
+"""Columns of any graph, found by name and read the way the training graph's were."""
 
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import Graph, dense
+from ..graph import Graph, Matrix, dense
+from ..system.chunks import release, row_chunks
 
+CELLS_PER_CHUNK = 2**17  # small enough to stay in the processor's cache
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0+)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 
+Rows = np.ndarray | slice
+ALL = slice(None)
 
-def column_of(graph: Graph, name: str) -> np.ndarray:
+
+def column_of(graph: Graph, name: str, rows: Rows = ALL) -> np.ndarray:
+    """A column of the node table or of the named matrix: float64, or text in an object array."""
+    if name in graph.attributes:
+        return graph.attributes[name][rows]
     names = [*graph.attributes, *graph.feature_names]
     match = name if name in names else next((other for other in names if other.casefold() == name.casefold()), None)
+    if match is None and has_index_lists(graph) and re.fullmatch(r"feature \d+", name):
+        return np.zeros(graph.num_nodes)[rows]
     if match is None:
         raise mismatch(graph, f"the column {name!r}, which this graph lacks")
     if match in graph.attributes:
-        return graph.attributes[match]
+        return graph.attributes[match][rows]
     matrix: Any = graph.features
-    return dense(matrix[:, [graph.feature_names.index(match)]])[:, 0].astype(np.float64)
+    place = graph.feature_names.index(match)
+    values = (dense(matrix[:, [place]])[rows, 0] if sparse.issparse(matrix) else matrix[rows, place]).astype(np.float64)
+    release(matrix)
+    return values
 
 
-def numbers_of(graph: Graph, name: str, *, dates: bool = False) -> np.ndarray:
-    values = column_of(graph, name)
+def numbers_of(graph: Graph, name: str, rows: Rows = ALL, *, dates: bool = False) -> np.ndarray:
+    values = column_of(graph, name, rows)
     if values.dtype != object and not dates:
         return values
     distinct, codes = factorize(values)
@@ -35,6 +51,64 @@ def numbers_of(graph: Graph, name: str, *, dates: bool = False) -> np.ndarray:
                 graph, f"{'dates' if dates else 'numbers'} in the column {name!r}, which here holds {text!r}"
             )
     return np.array(numbers, float)[codes]
+
+
+def chunks_of(graph: Graph, names: Sequence[str], rows: np.ndarray | None = None) -> Iterator[Matrix]:
+    """Columns of numbers as a float32 matrix, wherever the graph keeps them. Without names, its feature matrix.
+
+    All rows come a chunk at a time. Given `rows`, they come as one chunk.
+    """
+    matrix: Any = graph.features
+    if not names or tuple(names) == graph.feature_names:
+        yield from (chunk for _, chunk in _spans(matrix, rows))
+        return
+    position = {name.casefold(): place for place, name in enumerate(graph.feature_names)}
+    position |= dict.fromkeys(graph.attributes, -1) | {name: place for place, name in enumerate(graph.feature_names)}
+    places = np.array([position.get(name, position.get(name.casefold(), -1)) for name in names])
+    inside, outside = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
+    if sparse.issparse(matrix) and len(inside) >= max(1, min(len(names), matrix.shape[1]) / 2):
+        # A sparse source names only the features that occur, so the others are zero.
+        in_table = {name.casefold() for name in graph.attributes}
+        outside = np.array([place for place in outside if names[place].casefold() in in_table], int)
+    beside = [numbers_of(graph, names[place]) for place in outside]
+
+    for span, chunk in _spans(matrix if len(inside) else np.empty((graph.num_nodes, 0)), rows, len(outside)):
+        if len(inside) == len(names):
+            yield chunk[:, places]
+        elif sparse.issparse(chunk):
+            parts = [chunk[:, places[inside]], *(sparse.csr_array(values[span, None]) for values in beside)]
+            found = sparse.hstack(parts, format="csr", dtype=np.float32)
+            columns = np.concatenate([inside, outside])[found.indices]
+            yield sparse.csr_array((found.data, columns, found.indptr), (chunk.shape[0], len(names)))
+        else:
+            gathered = np.empty((len(chunk), len(names)), np.float32)
+            gathered[:, inside] = chunk[:, places[inside]]
+            gathered[:, outside] = np.column_stack([values[span] for values in beside])
+            yield gathered
+
+
+def _spans(matrix: Any, rows: np.ndarray | None, beside: int = 0) -> Iterator[tuple[Rows, Any]]:
+    if rows is not None:
+        yield rows, matrix[rows]
+        release(matrix)
+    elif matrix.shape[1]:
+        for top, chunk in row_chunks(matrix, CELLS_PER_CHUNK + matrix.shape[1]):
+            yield slice(top, top + chunk.shape[0]), chunk
+    else:
+        step = max(1024, CELLS_PER_CHUNK // beside)
+        yield from ((slice(top, top + step), matrix[top : top + step]) for top in range(0, len(matrix), step))
+
+
+def has_index_lists(graph: Graph) -> bool:
+    """Features given as lists of indices are named by their position, and end at the last one that occurs."""
+    return sparse.issparse(graph.features) and graph.feature_names[:1] == ("feature 0",)
+
+
+def plain_id(text: str) -> str:
+    """What is left of an id after a spreadsheet has had it: `0007`, `7.0` and `7` are alike, as are `ANN` and `Ann`."""
+    if text.isdigit():
+        return text.lstrip("0") or "0"
+    return number[1] if (number := WHOLE_NUMBER.fullmatch(text)) else text.casefold()
 
 
 def mismatch(graph: Graph, difference: str) -> MindGCNError:

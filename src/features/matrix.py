@@ -1,26 +1,27 @@
 """A matrix of features, prepared a chunk of rows at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..graph import Graph, Matrix, dense
-from ..system.chunks import row_chunks
 from ..system.wording import natural_key
-from .lookup import mismatch, numbers_of
+from .lookup import chunks_of, mismatch
+from .summaries import Pattern, Ranges, SortedColumns, sample_rows
 
 SPARSE_BELOW = 0.2  # the share of filled cells under which a matrix is kept sparse
-CELLS_PER_CHUNK = 2**17  # small enough to stay in the processor's cache
 CLIP = 10  # standard deviations; one wild value must not swamp a whole neighbourhood
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureMatrix:
-    """`Graph.features`. Counts may be divided by their row's sum; anything else is scaled column by column."""
+    """Many columns of numbers. Counts may be divided by their row's sum; anything else is scaled column by column.
+
+    The fields from `ranges` on serve only to compare other graphs with, and a model of version 1 lacks them.
+    """
 
     columns: list[str]  # empty if they have only positions
     counts: bool
@@ -28,33 +29,57 @@ class FeatureMatrix:
     mean: np.ndarray
     spread: np.ndarray
     filled: float
+    ranges: Ranges | None = None  # of each column, unless they are counts
+    pooled: Ranges | None = None  # of all values other than zero, if they are too few to go by column
+    pattern: Pattern | None = None
 
     @classmethod
-    def fit(cls, matrix: Matrix, columns: tuple[str, ...], row_normalize: bool) -> "FeatureMatrix":
-        nodes, width = matrix.shape
-        filled, lowest, highest = 0, 0.0, 0.0
-        total, known = np.zeros(width), np.zeros(width)
-        for chunk in _chunks(matrix):
-            values, known_in_chunk = _without_missing(chunk)
-            stored = values.data if sparse.issparse(values) else values
-            filled += np.count_nonzero(stored)
-            lowest, highest = stored.min(initial=lowest), stored.max(initial=highest)
-            total += values.sum(axis=0)
-            known += known_in_chunk
-        share = filled / (nodes * width)
-        one_unit = highest <= 1 or (width >= 32 and total.max() < total.sum() / 2)  # not an income among flags
-        if lowest >= 0 and share < 0.5 and one_unit:
-            return cls(list(columns), True, row_normalize, np.zeros(width), np.ones(width), filled / nodes)
+    def fit_counts(cls, graph: Graph, columns: Sequence[str], row_normalize: bool) -> "FeatureMatrix":
+        filled, highest = 0, 0.0
+        for chunk in chunks_of(graph, columns):
+            values = stored_values(chunk)
+            filled, highest = filled + len(values), values.max(initial=highest)
+        width = chunk.shape[1]
+        matrix = cls(list(columns), True, row_normalize, np.zeros(width), np.ones(width), filled / graph.num_nodes)
+        sample = sample_of(graph, columns)
+        pooled = Ranges.of_column(stored_values(sample))._replace(lowest=np.zeros(1), highest=np.full(1, highest))
+        return replace(matrix, pooled=pooled, pattern=Pattern.of(matrix.prepare(sample)))
 
-        centred = share >= SPARSE_BELOW  # centring would fill a sparse matrix
+    @classmethod
+    def fit_numbers(cls, graph: Graph, columns: Sequence[str]) -> "FeatureMatrix":
+        """Wild values, like blanks, count towards neither the mean nor the spread."""
+        sample = sample_of(graph, columns)
+        nodes, width = graph.num_nodes, sample.shape[1]
+        fences = SortedColumns(sample).fences()
+        filled, (total, known), (lowest, highest) = 0, np.zeros((2, width)), np.full((2, width), np.nan)
+        wild_or_blank = []
+        for chunk in chunks_of(graph, columns):
+            low, high = _extremes(chunk)
+            wild_or_blank.append(not ((low > fences[0]) & (high < fences[1])).all())
+            if not (np.isfinite(low) & np.isfinite(high)).all():
+                low, high = _extremes(_tamed(chunk, np.full(width, -np.inf), np.full(width, np.inf))[0])
+            lowest, highest = np.fmin(lowest, low), np.fmax(highest, high)
+            values, left_out = _tamed(chunk, *fences) if wild_or_blank[-1] else (chunk, 0)
+            filled += np.count_nonzero(values if isinstance(values, np.ndarray) else values.data)
+            total += values.astype(np.float64).sum(axis=0)
+            known += chunk.shape[0] - left_out
+
+        centred = filled >= SPARSE_BELOW * nodes * width  # centring would fill a sparse matrix
         mean = total / np.maximum(known, 1) * centred
         squares = np.zeros(width)
-        for chunk in _chunks(matrix):
-            deviations = _without_missing(dense(chunk) - mean if centred else chunk)[0]
+        for chunk, untidy in zip(chunks_of(graph, columns), wild_or_blank, strict=True):
+            deviations = dense(chunk) - mean if centred else chunk.astype(np.float64)
+            deviations = _tamed(deviations, fences[0] - mean, fences[1] - mean)[0] if untidy else deviations
             squares += (deviations * deviations).sum(axis=0)
         spread = np.sqrt(squares / np.maximum(known, 1))
         spread[spread <= 1e-9 * np.abs(mean)] = 1
-        return cls(list(columns), False, False, mean, spread, width if centred else filled / nodes)
+        matrix = cls(list(columns), False, False, mean, spread, width if centred else filled / nodes)
+        return replace(
+            matrix,
+            ranges=Ranges.of(sample, lowest, highest),
+            pooled=None if centred else Ranges.of_column(stored_values(sample)),
+            pattern=Pattern.of(matrix.prepare(sample)),
+        )
 
     @cached_property
     def order(self) -> list[int]:
@@ -66,55 +91,62 @@ class FeatureMatrix:
         return [self.columns[place] for place in self.order] or [f"feature {place}" for place in range(len(self.mean))]
 
     def encode(self, graph: Graph) -> Iterator[Matrix]:
-        in_order, centred = self.order == sorted(self.order), self.mean.any()
-        mean, spread = self.mean.astype(np.float32), self.spread.astype(np.float32)
-        for chunk in self._matching_chunks(graph):
-            values: Any = dense(chunk) - mean if centred else chunk.copy()
-            stored = values if isinstance(values, np.ndarray) else values.data
-            stored[~np.isfinite(stored)] = 0
-            if self.row_normalize:
-                sums = values.sum(axis=1)
-                sums[sums == 0] = 1
-                stored /= sums[:, None] if stored is values else np.repeat(sums, np.diff(values.indptr))
-            elif not self.counts:
-                stored /= spread if stored is values else spread[values.indices]
-                stored.clip(-CLIP, CLIP, out=stored)
-            yield values if in_order else values[:, self.order]
+        self.check(graph)
+        in_order = self.order == sorted(self.order)
+        for chunk in map(self.prepare, chunks_of(graph, self.columns)):
+            yield chunk if in_order else chunk[:, self.order]
 
-    def _matching_chunks(self, graph: Graph) -> Iterator[Matrix]:
-        matrix, width = graph.features, len(self.mean)
-        by_name = self.columns and graph.feature_names not in ((), tuple(self.columns))
-        if matrix is not None and not by_name:
-            if matrix.shape[1] != width:
-                raise mismatch(graph, f"{width:,} features per node, and this graph has {matrix.shape[1]:,}")
-            yield from _chunks(matrix)
-            return
-        if not self.columns:
+    def check(self, graph: Graph) -> None:
+        width, matrix = len(self.mean), graph.features
+        if not self.columns and matrix is None:
             raise mismatch(graph, f"{width:,} features per node (--features), and this graph has none")
-        position = {name.casefold(): place for place, name in enumerate(graph.feature_names)}
-        position |= {name: place for place, name in enumerate(graph.feature_names)}
-        places = np.array([position.get(name, position.get(name.casefold(), -1)) for name in self.columns])
-        found = np.flatnonzero(places >= 0)
-        if matrix is not None and len(found) == width:
-            yield from (chunk[:, places] for chunk in _chunks(matrix))
-        elif isinstance(matrix, sparse.csr_array) and self.counts and len(found) >= min(width, len(position)) / 2:
-            # Lists of indices mention only the features that occur, so the others are zero.
-            yield matrix @ sparse.csr_array((np.ones(len(found)), (places[found], found)), (matrix.shape[1], width))
-        else:
-            yield np.column_stack([numbers_of(graph, name) for name in self.columns]).astype(np.float32)
+        if not self.columns and matrix is not None and matrix.shape[1] != width:
+            raise mismatch(graph, f"{width:,} features per node, and this graph has {matrix.shape[1]:,}")
+
+    def prepare(self, chunk: Matrix) -> Matrix:
+        mean, spread = self._in_float32
+        values: Any = chunk.copy() if mean is None else dense(chunk) - mean
+        stored = values if isinstance(values, np.ndarray) else values.data
+        stored[~np.isfinite(stored)] = 0
+        if self.row_normalize:
+            sums = values.sum(axis=1)
+            sums[sums == 0] = 1
+            stored /= sums[:, None] if stored is values else np.repeat(sums, np.diff(values.indptr))
+        elif not self.counts:
+            stored /= spread if stored is values else spread[values.indices]
+            stored.clip(-CLIP, CLIP, out=stored)
+        return values
+
+    @cached_property
+    def _in_float32(self) -> tuple[np.ndarray | None, np.ndarray]:
+        return self.mean.astype(np.float32) if self.mean.any() else None, self.spread.astype(np.float32)
 
 
-def _chunks(matrix: Matrix) -> Iterator[Matrix]:
-    return (chunk for _, chunk in row_chunks(matrix, CELLS_PER_CHUNK + matrix.shape[1]))
+def sample_of(graph: Graph, columns: Sequence[str]) -> Matrix:
+    matrix = graph.features
+    cells = len(columns) if matrix is None else matrix.size / graph.num_nodes
+    return next(chunks_of(graph, columns, sample_rows(graph.num_nodes, cells)))
 
 
-def _without_missing(chunk: Matrix) -> tuple[Any, np.ndarray]:
-    """A float64 copy with zero for each missing value, and how many values each column does have."""
-    values = chunk.astype(np.float64)
+def stored_values(matrix: Matrix) -> np.ndarray:
+    """Those that are neither zero nor blank."""
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    values = values[values != 0]
+    return values[np.isfinite(values)]
+
+
+def _extremes(chunk: Any) -> tuple[np.ndarray, np.ndarray]:
+    """NaN for a column that has a blank."""
+    return dense(chunk.min(axis=0)).ravel(), dense(chunk.max(axis=0)).ravel()
+
+
+def _tamed(chunk: Any, below: np.ndarray, above: np.ndarray) -> tuple[Any, np.ndarray]:
+    """A copy with zero for each wild or missing value, and how many those are in each column."""
+    values = chunk.copy()
     if isinstance(values, np.ndarray):
-        missing = ~np.isfinite(values)
-        values[missing] = 0
-        return values, len(values) - missing.sum(axis=0)
-    missing = ~np.isfinite(values.data)
-    values.data[missing] = 0
-    return values, values.shape[0] - np.bincount(values.indices[missing], minlength=values.shape[1])
+        left_out = ~((values > below) & (values < above))
+        values[left_out] = 0
+        return values, left_out.sum(axis=0)
+    left_out = ~((values.data > below[values.indices]) & (values.data < above[values.indices]))
+    values.data[left_out] = 0
+    return values, np.bincount(values.indices[left_out], minlength=values.shape[1])

@@ -1,4 +1,4 @@
-"""Features for a graph that has none: how connected each node is, and where it sits among the communities."""
+"""Features from the edges alone: how connected each node is, and where it sits among the communities."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from scipy import sparse
 from ..errors import MindGCNError
 from ..graph import EDGES_PER_BAND, Graph, Matrix
 from ..system.chunks import row_chunks
+from .lookup import plain_id
 
 DEGREE_BANDS = 12
 DEGREE_MEASURES = ("degree", "total edge weight", "neighbours' mean degree")
@@ -62,6 +63,15 @@ class Structure:
         columns = [(measures - self.mean) / self.spread, *bands]
         yield np.hstack([np.column_stack(columns).astype(np.float32), self._coordinates_on(graph)])
 
+    def out_of_reach(self, graph: Graph) -> np.ndarray:
+        """(N,) true for new nodes that are too far from every node of the training graph to get coordinates."""
+        position, placed = self._locate(graph), np.zeros(graph.num_nodes, bool)
+        placed[position[position >= 0]] = True
+        for _ in range(HOPS_TO_NEW_NODES):
+            new = np.flatnonzero(~placed)
+            placed[new] = graph.undirected[new] @ placed.astype(np.float32) > 0
+        return ~placed
+
     def _coordinates_on(self, graph: Graph) -> np.ndarray:
         position = self._locate(graph)
         coordinates = np.zeros((graph.num_nodes, self.coordinates.shape[1]), np.float32)
@@ -85,9 +95,14 @@ class Structure:
             return same_rows  # the nodes were only renamed
         if kept >= 0.5:
             return position
+        row_of = {plain_id(node): row for node, row in row_of.items()}
+        position = np.array([row_of.get(plain_id(node), -1) for node in self.ids.tolist()])
+        if self._share_of_edges_kept(graph, position) >= 0.5:
+            return position
         raise MindGCNError(
-            f"{graph.name}: this model has no node features and knows nodes by their place in its training graph, "
-            "most of whose edges are not in this one. Give that graph with its own ids, or train on this one."
+            f"{graph.name}: this model knows nodes by their place in its training graph, most of whose edges are not "
+            "in this one. Give that graph with its own ids, or train on this one. A model does not carry over to "
+            "other graphs if it has no node features, or was trained with --position True."
         )
 
     def _share_of_edges_kept(self, graph: Graph, position: np.ndarray) -> float:

@@ -41,7 +41,7 @@ def people(seed=0):
         "about": text(" ".join(random.choice(words, 7, replace=False)) for _ in range(N)),
         "joined": text((np.datetime64("2020-01-01") + random.integers(999, size=N)).astype(str)),
         "email": text(f"user{number}@example.org" for number in range(N)),
-        "customer_id": random.choice(10**6, N, replace=False).astype(float),
+        "id": random.choice(10**6, N, replace=False).astype(float),
         "planet": text(["Earth"] * N),
     }
 
@@ -84,7 +84,7 @@ def test_counts_are_divided_by_their_row_sum_on_request():
 
 
 def test_numbers_are_standardised_in_chunks(monkeypatch):
-    monkeypatch.setattr(features.matrix, "CELLS_PER_CHUNK", 50)
+    monkeypatch.setattr(features.lookup, "CELLS_PER_CHUNK", 50)
     values = np.random.default_rng(0).normal([0, 1e4, 5], [1, 300, 0], (N, 3)).astype(np.float32)
     values[3, 1] = np.nan
     graph = graph_with(features=values)
@@ -102,7 +102,7 @@ def test_each_column_is_used_for_what_it_holds():
         "Used as dates: joined.",
         "Used as categories: city.",
         "Left out, as the same for all: planet.",
-        "Left out, as identifiers: customer_id, email.",
+        "Left out, as identifiers: email, id.",
     }
     assert preparation.kind == "mixed"
     assert preparation.feature_names[-5:] == ("age", "age is blank", "city = graz", "city = lyon", "joined")
@@ -135,14 +135,14 @@ def test_named_features_match_by_name_wherever_they_are():
 
 
 def test_the_order_of_named_features_does_not_change_the_model(monkeypatch):
-    monkeypatch.setattr(features.matrix, "CELLS_PER_CHUNK", 50)
+    monkeypatch.setattr(features.lookup, "CELLS_PER_CHUNK", 50)
     values, age = np.random.default_rng(0).normal(size=(N, 3)).astype(np.float32), {"age": people()["age"]}
     graph = graph_with(features=values, feature_names=("x1", "x2", "x10"), attributes=age)
     backwards = graph_with(features=values[:, ::-1], feature_names=("x10", "x2", "x1"), attributes=age)
-    assert fit(backwards).feature_names == ("x1", "x2", "x10", "age", "age is blank")
+    assert fit(backwards).feature_names == ("age", "age is blank", "x1", "x10", "x2")
     for same in (backwards, replace(backwards, feature_names=())):
         np.testing.assert_allclose(fit(backwards).apply(same), fit(graph).apply(graph), atol=1e-6)
-    np.testing.assert_array_equal(fit(graph).apply(graph)[:, -1], np.isnan(age["age"]))
+    np.testing.assert_array_equal(fit(graph).apply(graph)[:, 1], np.isnan(age["age"]))
 
 
 def test_index_lists_need_not_reach_the_last_feature():
@@ -196,7 +196,7 @@ def test_a_new_node_takes_its_community_from_its_neighbours():
 
 
 def test_preparing_a_matrix_imports_nothing_heavy():
-    check = "import sys, src.features, src.splitting, src.leakage, src.formats.labels; print(*sys.modules)"
+    check = "import sys, src.features, src.splits.drawing, src.splits.leakage, src.formats.labels; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], cwd=Path(__file__).parents[2], text=True).split()
     assert not {"polars", "pandas", "sklearn", "numba", "mindspore"} & set(loaded)
 
