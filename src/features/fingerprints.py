@@ -1,0 +1,83 @@
+"""Hashes by which a node is recognised in another file. Models store them, so they must never change."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from ..graph import EDGES_PER_BAND, Graph, Matrix
+from ..system.chunks import row_chunks
+from .lookup import chunks_of, column_of, factorize, numbers_of
+
+
+def of_texts(texts: Iterable[str]) -> np.ndarray:
+    """64 bits for each."""
+    digests = (hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def of_rows(matrix: Matrix) -> np.ndarray:
+    """32 bits for each row, the same whether it is stored sparse or dense, and in float32 or float64."""
+    return _mixed(_weighted_sums(matrix, _column_keys(matrix.shape[1])))
+
+
+def of_values(graph: Graph, matrix: Sequence[str] | None, numbers: Sequence[str], texts: Sequence[str]) -> np.ndarray:
+    """32 bits for each node's values in these columns. `matrix` is empty for one without names, and None for none."""
+    hashes = np.zeros(graph.num_nodes, np.uint32)
+    if matrix is not None:
+        sums, keys = [], np.zeros(0)
+        for chunk in chunks_of(graph, matrix):
+            keys = keys if keys.size else _column_keys(chunk.shape[1])
+            sums.append(_weighted_sums(chunk, keys))
+        hashes = _mixed(np.concatenate(sums))
+    for name in numbers:
+        hashes = _joined(hashes, of_rows(numbers_of(graph, name)[:, None]))
+    for name in texts:
+        distinct, codes = factorize(column_of(graph, name))
+        checksums = [zlib.crc32(text.encode(errors="surrogatepass")) for text in distinct]
+        hashes = _joined(hashes, np.array(checksums, np.uint32)[codes])
+    return hashes
+
+
+def of_surroundings(graph: Graph, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By the Weisfeiler-Lehman scheme: the values and degrees within one hop, within two, and the degrees alone."""
+    edges = graph.undirected
+    degrees = _mixed(np.diff(edges.indptr))
+    hashes, rounds = np.column_stack([_joined(values, degrees), degrees]), []
+    for _ in range(2):
+        around = [
+            sparse.csr_array((np.ones(band.nnz, np.uint32), band.indices, band.indptr), band.shape) @ hashes
+            for _, band in row_chunks(edges, EDGES_PER_BAND)
+        ]
+        hashes = _joined(hashes, np.vstack(around))
+        rounds.append(hashes)
+    return rounds[0][:, 0], rounds[1][:, 0], rounds[1][:, 1]
+
+
+def _column_keys(width: int) -> np.ndarray:
+    halves = _mixed(np.arange(2 * width)).astype(np.uint64)
+    return halves[::2] << np.uint64(32) | halves[1::2] | np.uint64(1)
+
+
+def _weighted_sums(matrix: Matrix, keys: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        values = (matrix if isinstance(matrix, np.ndarray) else matrix.data).astype(np.float32) + np.float32(0)  # no -0
+    values[np.isnan(values)] = np.inf  # NaN has many bit patterns
+    bits = values.view(np.uint32).astype(np.uint64)
+    if isinstance(matrix, np.ndarray):
+        return bits @ keys
+    return sparse.csr_array((bits, matrix.indices, matrix.indptr), matrix.shape) @ keys
+
+
+def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _mixed(first.astype(np.uint64) << np.uint64(32) | second)
+
+
+def _mixed(numbers: np.ndarray) -> np.ndarray:
+    """The upper half of SplitMix64's output."""
+    bits = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
+    return (bits >> np.uint64(32)).astype(np.uint32)
