@@ -28,14 +28,14 @@ VARIANTS = {
 }
 
 
-def data_set(body, precision="fp32", multi_label=False, dense=False, **settings):
+def data_set(backend, precision="fp32", multi_label=False, dense=False, **settings):
     random = np.random.default_rng(0)
     adjacency = sparse.csr_array(sparse.random(NODES, NODES, 0.02, random_state=1, dtype=np.float32))
     features = sparse.csr_array(sparse.random(NODES, 40, 0.1, random_state=2, dtype=np.float32))
     features = random.normal(size=(NODES, 5)).astype(np.float32) if dense else features
     labels = random.integers(2, size=(NODES, CLASSES)) if multi_label else random.integers(CLASSES, size=NODES)
     graph = Graph(adjacency, numbered(NODES), features, labels=labels, class_names=tuple("abc"))
-    config = ConfigGCN(**{"dropout": 0, "hidden1": 20, "aggregation": body, "precision": precision} | settings)
+    config = ConfigGCN(**{"dropout": 0, "hidden1": 20, "aggregation": backend, "precision": precision} | settings)
     return Dataset.of(graph, Split(*np.split(random.permutation(NODES), [9, 20])), on_device(config, NODES))
 
 
@@ -101,10 +101,10 @@ def check_against_reference(dataset, batch=None, compiled=False):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
-@pytest.mark.parametrize("body", ["compiled", "portable", "dense"])
+@pytest.mark.parametrize("backend", ["compiled", "portable", "dense"])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_logits_and_gradients(variant, body, precision):
-    logits, exact, tolerance = check_against_reference(data_set(body, precision, **VARIANTS[variant]))
+def test_logits_and_gradients(variant, backend, precision):
+    logits, exact, tolerance = check_against_reference(data_set(backend, precision, **VARIANTS[variant]))
     np.testing.assert_allclose(logits[: len(exact)], exact, atol=tolerance * np.abs(exact).max())
 
 
@@ -120,12 +120,12 @@ def test_dense_features_propagated_ahead(multi_label):
     np.testing.assert_allclose(logits, exact, atol=1e-4)
 
 
-@pytest.mark.parametrize("body", ["compiled", "portable", "dense"])
+@pytest.mark.parametrize("backend", ["compiled", "portable", "dense"])
 @pytest.mark.parametrize(
     ("variant", "dense"), [("deep", False), ("learned loop", False), ("learned loop", True), ("paper", True)]
 )
-def test_a_padded_mini_batch_with_every_neighbour_has_the_whole_graphs_gradient(variant, dense, body):
-    dataset = data_set(body, dense=dense, batch_size=9, fanout=0, **VARIANTS[variant])
+def test_a_padded_mini_batch_with_every_neighbour_has_the_whole_graphs_gradient(variant, dense, backend):
+    dataset = data_set(backend, dense=dense, batch_size=9, fanout=0, **VARIANTS[variant])
     batches = MiniBatches(dataset, dataset.split.train, True, Team())
     batches.room += 7
     ((batch, share),) = batches.epoch(0)
@@ -133,11 +133,11 @@ def test_a_padded_mini_batch_with_every_neighbour_has_the_whole_graphs_gradient(
     check_against_reference(dataset, batch)
 
 
-def test_every_body_draws_the_same_dropout():
+def test_every_backend_draws_the_same_dropout():
     dataset = data_set("dense", dropout=0.4, node_dropout=0.2, **VARIANTS["deep"])
     results = []
-    for body, seed in [("dense", 1), ("compiled", 1), ("portable", 1), ("dense", 2)]:
-        stored = dataset.with_config(replace(dataset.prepared.config, aggregation=body))
+    for backend, seed in [("dense", 1), ("compiled", 1), ("portable", 1), ("dense", 2)]:
+        stored = dataset.with_config(replace(dataset.prepared.config, aggregation=backend))
         outputs = Probe(stored)(*stored.whole_graph_batches()[0], Tensor([seed], ms.int32))
         results.append(np.concatenate([output.asnumpy().ravel() for output in outputs]))
     np.testing.assert_allclose(results[1], results[0], atol=1e-3)

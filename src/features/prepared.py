@@ -11,8 +11,8 @@ from scipy import sparse
 from ..config import ConfigGCN
 from ..framework import Tensor
 from ..graph import Graph, Matrix, without_self_loops
-from ..ops.blocks import BlockCutter
 from ..ops.cpu import packed
+from ..ops.cpu.blocks import BlockCutter
 from ..ops.product import Stored, as_tensor, row_count, store
 from . import Preparation
 
@@ -58,7 +58,15 @@ class PreparedGraph:
             features = packed.product(blocks.pop(0), features)
         distinct = {id(block): block for block in blocks}
         stored = {key: self.store(block, for_gradient) for key, block in distinct.items()}
-        return [stored[id(block)] for block in blocks], self.store(features, for_gradient), *self.degrees(field.nodes)
+        return self.inputs([stored[id(block)] for block in blocks], self.store(features, for_gradient), field.nodes)
+
+    def inputs(self, blocks: list[Stored], features: Stored, nodes: np.ndarray) -> tuple:
+        """The network's arguments, from the blocks of the last convolutions.
+
+        Any before those get None, the identity: their input is propagated already, or the model ignores the edges.
+        """
+        adj = [None] * (self.config.layers - len(blocks)) + blocks if blocks else None
+        return adj, features, *self.degrees(nodes)
 
     def can_propagate_ahead(self, training: bool) -> bool:
         """Whether Â · X can be computed outside the step: nothing random or learned precedes it or needs X itself."""
@@ -77,14 +85,14 @@ class PreparedGraph:
 
 def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
     # A self-loop in the data gives way to the model's own, so that every node has the same one.
-    heard = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
-    return BlockCutter(heard, None if config.learn_self_loop else config.self_loop_weight)
+    senders = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
+    return BlockCutter(senders, None if config.learn_self_loop else config.self_loop_weight)
 
 
 def output_rows(inputs: tuple) -> int:
     """How many rows the network returns for these arguments, padding included."""
     blocks, features = inputs[:2]
-    return row_count(blocks[-1] if blocks else features)
+    return row_count(features if blocks is None else blocks[-1])
 
 
 def padded(array: np.ndarray, rows: int) -> np.ndarray:

@@ -21,7 +21,7 @@ def normalized_adjacency(
     Args:
         graph: A Graph, a SciPy or NumPy adjacency matrix, or anything else that `load` takes.
         self_loop_weight: λ. It replaces any self-loops of the graph.
-        directed: Let a node hear only those that point to it. Otherwise every edge goes both ways.
+        directed: Let a node aggregate only from those that point to it. Otherwise every edge goes both ways.
         aggregation: "dense" is an (N, N) tensor. "portable" is sparse and runs on any device, "compiled" is sparse
             and runs on CPU, and "auto" takes the one that training would.
     """

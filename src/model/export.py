@@ -16,6 +16,7 @@ from onnx import TensorProto, helper, version_converter
 from ..errors import MindGCNError
 from ..framework import Tensor, ms, nn, ops
 from ..gcn import GCN
+from ..ops.product import entries
 from ..system.atomic import atomic_path
 
 OPSET, IR_VERSION = 16, 8  # the oldest in which ScatterElements adds
@@ -29,7 +30,7 @@ class Classifier(nn.Cell):
         super().__init__()
         self.network, self.sharpness = network, 1 / temperature
         self.to_probabilities = ops.Sigmoid() if multi_label else ops.Softmax(1)
-        self.in_dim, self.out_dim = network.layers[0].in_dim, network.layers[-1].out_dim
+        self.in_dim, self.out_dim = network.layers[0].weight.shape[0], network.layers[-1].weight.shape[1]
 
     def construct(self, features: Tensor, adjacency: Any) -> Tensor:
         return self.to_probabilities(self.network(adjacency, features) * self.sharpness)
@@ -41,7 +42,7 @@ class _SparseClassifier(nn.Cell):
         self.classifier = classifier
 
     def construct(self, features: Tensor, rows: Tensor, columns: Tensor, values: Tensor) -> Tensor:
-        return self.classifier(features, (rows, columns, values, features))  # the last only gives the number of rows
+        return self.classifier(features, entries(rows, columns, values, row_ids=features))
 
 
 def export(classifier: Classifier, path: Path, metadata: dict[str, Any]) -> None:
@@ -59,8 +60,8 @@ def export(classifier: Classifier, path: Path, metadata: dict[str, Any]) -> None
 
 def _mindir(classifier: Classifier, scratch: Path) -> bytes:
     features = Tensor(shape=(None, classifier.in_dim), dtype=ms.float32)
-    entries = [Tensor(shape=(None,), dtype=kind) for kind in (ms.int32, ms.int32, ms.float32)]
-    ms.export(_SparseClassifier(classifier), features, *entries, file_name=str(scratch), file_format="MINDIR")
+    listed = [Tensor(shape=(None,), dtype=kind) for kind in (ms.int32, ms.int32, ms.float32)]
+    ms.export(_SparseClassifier(classifier), features, *listed, file_name=str(scratch), file_format="MINDIR")
     return scratch.read_bytes()
 
 
@@ -101,12 +102,12 @@ def _onnx(classifier: Classifier, scratch: Path, metadata: dict[str, Any]) -> on
 
 def _sparse_product(result: str, dense: str, bias: str = "zero") -> list[onnx.NodeProto]:
     """result = Â · dense + bias."""
-    heard, messages, messages_shape, places, shape, start = (
-        f"{result}/{name}" for name in ("heard", "messages", "messages_shape", "places", "shape", "start")
+    gathered, messages, messages_shape, places, shape, start = (
+        f"{result}/{name}" for name in ("gathered", "messages", "messages_shape", "places", "shape", "start")
     )
     return [
-        helper.make_node("Gather", [dense, "columns"], [heard], axis=0),
-        helper.make_node("Mul", [heard, "values_upright"], [messages]),
+        helper.make_node("Gather", [dense, "columns"], [gathered], axis=0),
+        helper.make_node("Mul", [gathered, "values_upright"], [messages]),
         helper.make_node("Shape", [messages], [messages_shape]),
         helper.make_node("Expand", ["rows_upright", messages_shape], [places]),
         helper.make_node("Shape", [dense], [shape]),

@@ -1,39 +1,52 @@
 """Dropout on a matrix in any of its stored forms, with a mask that follows from a seed."""
 
-from functools import cache
-
-import numpy as np
-
+from ..config import ConfigGCN
 from ..framework import Tensor, ms, nn, ops
-from .cpu.callback import Callback
-from .cpu.compiling import kernel
-from .cpu.threads import in_parts, share
-from .masks import kept, kept_tensor, threshold
-from .product import Stored, is_packed
+from .cpu.callback import Callback, uses_kernels
+from .cpu.dropout import dropout_callback, threshold
+from .masks import kept_tensor
+from .product import Stored, entries, has_part
+
+# What a layer drops. Each draws its mask from the layer's seed plus its own number.
+FEATURES, NODES, HIDDEN, STREAMS = range(4)
+
+
+def training_seed(seed: Tensor | None, training: bool) -> Tensor | None:
+    """The given seed or, for a Cell on which `set_train()` was called, a random one."""
+    if seed is None and training:
+        return (ops.rand(1) * 2**30).astype(ms.int32)
+    return seed
+
+
+def layer_seed(seed: Tensor | None, index: int) -> Tensor | None:
+    return None if seed is None else seed + index * STREAMS
 
 
 class Dropout(nn.Cell):
-    """Zeroes the share `rate` of the values and scales up the rest. Without a seed it does nothing.
+    """Zeroes the share `rate` of the values, or of the rows for NODES, and scales up the rest. It needs a seed to act.
 
-    Dropouts that get the same seed need different values of `stream`. `use_kernels` allows CPU kernels on dense input,
-    and `whole_rows` drops its rows as a whole.
+    `width` is the number of columns, which a matrix stored for the portable backend does not tell.
     """
 
-    def __init__(self, rate: float, stream: int, use_kernels: bool, *, whole_rows: bool = False) -> None:
+    def __init__(self, rate: float, config: ConfigGCN, stream: int = FEATURES, width: int = 0) -> None:
         super().__init__()
         self.rate, self.stream, self.limit, self.gain = rate, stream, threshold(rate), 1 / (1 - rate)
-        self.whole_rows = whole_rows
-        self.on_dense = _CompiledDropout(_callback(rate, stream, whole_rows)) if use_kernels and rate else None
+        self.width, self.whole_rows = width, stream == NODES
+        compiled = rate and uses_kernels(config)
+        self.on_dense = _CompiledDropout(dropout_callback(rate, stream, self.whole_rows)) if compiled else None
 
-    def construct(self, matrix: Stored, seed: Tensor | None, width: int = 0) -> Stored:
-        """`width` is the number of columns, which the portable form does not store."""
+    def construct(self, matrix: Stored, seed: Tensor | None) -> Stored:
         if seed is None or self.rate == 0:
             return matrix
-        if isinstance(matrix, tuple):
-            rows, columns, values, row_ids = matrix
-            return rows, columns, self.masked(values, rows * width + columns, seed), row_ids
-        if is_packed(matrix):
-            return matrix, seed, (self.rate, self.stream)
+        if has_part(matrix, "packed"):
+            return {"packed": matrix["packed"], "seed": seed, "dropout": (self.rate, self.stream)}
+        if has_part(matrix, "values"):
+            rows, columns = matrix["rows"], matrix["columns"]
+            values = self.masked(matrix["values"], rows * self.width + columns, seed)
+            return entries(rows, columns, values, matrix["row_ids"])
+        return self.dense(matrix, seed)
+
+    def dense(self, matrix: Tensor, seed: Tensor) -> Tensor:
         if self.on_dense is not None:
             return self.on_dense(matrix.astype(ms.float32), seed).astype(matrix.dtype)
         rows, width = matrix.shape[0], 1 if self.whole_rows else matrix.shape[1]
@@ -54,28 +67,3 @@ class _CompiledDropout(nn.Cell):
 
     def bprop(self, _values: Tensor, seed: Tensor, _out: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
         return self.apply_mask(gradient, seed), ops.zeros_like(seed)
-
-
-@cache
-def _callback(rate: float, stream: int, whole_rows: bool) -> Callback:
-    limit, gain = threshold(rate), 1 / (1 - rate)
-
-    def fill(values: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
-        in_parts(_drop_rows if whole_rows else _drop, out.size, values, seed.item() + stream, limit, gain, out)
-
-    return Callback(fill, lambda like, _: (like,))
-
-
-@kernel
-def _drop(dense: np.ndarray, seed: int, limit: int, gain: float, out: np.ndarray, part: int, parts: int) -> None:
-    values, results = dense.reshape(-1), out.reshape(-1)
-    for place in share(out.size, part, parts):
-        results[place] = values[place] * np.float32(gain) * np.float32(kept(place, seed, limit))
-
-
-@kernel
-def _drop_rows(dense: np.ndarray, seed: int, limit: int, gain: float, out: np.ndarray, part: int, parts: int) -> None:
-    for row in share(len(out), part, parts):
-        factor = np.float32(gain) * np.float32(kept(row, seed, limit))
-        for column in range(out.shape[1]):
-            out[row, column] = dense[row, column] * factor

@@ -1,28 +1,9 @@
-"""Which values dropout keeps: a hash of the seed and the value's place in its matrix.
-
-MindSpore's own dropout repeats neither on resuming nor in a reused step. A hash does, needs no mask in memory, and
-gives the same mask in a compiled kernel as in portable operators.
-"""
-
-import numpy as np
+"""The dropout mask of cpu/dropout.py, bit for bit, in operators that every device has."""
 
 from ..framework import Tensor, ms, ops
-from .cpu.compiling import kernel
-
-# Odd constants from the golden ratio and MurmurHash3, as signed 32-bit numbers.
-SPREAD, MIX, FINISH = -1640531535, -2048144789, -1028477387
-
-
-def threshold(rate: float) -> int:
-    """The hash below which a value is dropped."""
-    return int(rate * 2**32) - 2**31
-
-
-@kernel
-def kept(place: int, seed: int, limit: int) -> bool:
-    mixed = np.int32(np.int32(place) * SPREAD + seed)
-    mixed = np.int32((mixed ^ (mixed >> 15)) * MIX)
-    return bool(np.int32((mixed ^ (mixed >> 13)) * FINISH) >= np.int32(limit))
+from .cpu.dropout import FINISH, MIX, SPREAD
+from .cpu.dropout import kept as kept
+from .cpu.dropout import threshold as threshold
 
 
 def kept_tensor(places: Tensor, seed: Tensor, limit: int) -> Tensor:
@@ -33,4 +14,9 @@ def kept_tensor(places: Tensor, seed: Tensor, limit: int) -> Tensor:
 
 
 def _shifted(values: Tensor, bits: int) -> Tensor:
-    return ops.RightShift()(values, Tensor(bits, ms.int32))
+    """values >> bits, which as RightShift would run on Ascend's slow auxiliary CPU.
+
+    Clearing the low bits first makes the division exact, even on a device that divides integers in fp32.
+    """
+    high_bits = ops.bitwise_and(values, Tensor(-(2**bits), ms.int32))
+    return ops.floor_divide(high_bits, Tensor(2**bits, ms.int32))

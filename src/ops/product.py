@@ -1,16 +1,15 @@
-"""The product of a matrix with a dense one, in three bodies. How the matrix is stored decides which one runs.
+"""The product of a matrix with a dense one, in three backends. How the matrix is stored decides which one runs.
 
-| Body     | Stored as                                                   | Runs on                       |
-|----------|-------------------------------------------------------------|-------------------------------|
-| compiled | one uint32 tensor (packed.py)                               | CPU, through numba            |
-| portable | a tuple: row and column of each value, the values, row ids  | any device: gather, then sum  |
-| dense    | a float tensor                                              | any device: matmul            |
+| Backend  | Stored as                                    | Runs on                      |
+|----------|----------------------------------------------|------------------------------|
+| compiled | {"packed"}, as cpu/packed.py describes       | CPU, through numba           |
+| portable | {"rows", "columns", "values", "row_ids"}     | any device: gather, then sum |
+| dense    | a tensor                                     | any device: matmul           |
 
-Dropout on a packed matrix is left to the kernel, which applies it as it reads: the matrix becomes the tuple
-(tensor, seed, (rate, stream)).
+A sparse matrix is a dict of named parts, because `jit` keeps a dict's keys but forgets a named tuple's class. Dropout
+adds "seed" and "dropout" to a packed matrix, and the kernel applies them as it reads.
 """
 
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,26 +17,31 @@ import numpy as np
 from ..framework import Tensor, ms, nn, ops
 from ..graph import Matrix
 from .cpu import packed
-from .cpu.callback import Callback
+from .cpu.product import hops_callback, product_callback
 
-Stored: TypeAlias = Tensor | tuple
+Stored: TypeAlias = Tensor | dict[str, Any]
 
 PIECE_VALUES = 1 << 25  # the portable product holds about this many values of its messages (entries × width) at once
 
 
-def store(matrix: Matrix, body: str, kind: Any = np.float32, *, for_gradient: bool = True, room: int = 0) -> Stored:
+def store(matrix: Matrix, backend: str, kind: Any = np.float32, *, for_gradient: bool = True, room: int = 0) -> Stored:
     """The matrix as tensors. Sparse ones are padded to `room` values, so that mini-batches share their shapes."""
-    if isinstance(matrix, np.ndarray) or body == "dense":
+    if isinstance(matrix, np.ndarray) or backend == "dense":
         return as_tensor(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), kind)
-    if body == "compiled":
-        return Tensor.from_numpy(packed.pack(matrix, with_transpose=for_gradient, room=room))
-    entries, padding = matrix.tocoo(), (0, max(room, matrix.nnz, 1) - matrix.nnz)
-    return (
-        as_tensor(np.pad(entries.row, padding), np.int32),
-        as_tensor(np.pad(entries.col, padding), np.int32),
-        as_tensor(np.pad(entries.data, padding), np.float32),
+    if backend == "compiled":
+        return {"packed": Tensor.from_numpy(packed.pack(matrix, with_transpose=for_gradient, room=room))}
+    listed, padding = matrix.tocoo(), (0, max(room, matrix.nnz, 1) - matrix.nnz)
+    return entries(
+        as_tensor(np.pad(listed.row, padding), np.int32),
+        as_tensor(np.pad(listed.col, padding), np.int32),
+        as_tensor(np.pad(listed.data, padding), np.float32),
         as_tensor(np.arange(matrix.shape[0]), np.int32),
     )
+
+
+def entries(rows: Tensor, columns: Tensor, values: Tensor, row_ids: Tensor) -> Stored:
+    """A matrix for the portable backend. Only the length of `row_ids` counts: it is the number of rows."""
+    return {"rows": rows, "columns": columns, "values": values, "row_ids": row_ids}
 
 
 def as_tensor(array: np.ndarray, kind: Any) -> Tensor:
@@ -45,16 +49,31 @@ def as_tensor(array: np.ndarray, kind: Any) -> Tensor:
     return Tensor.from_numpy(np.require(array, kind, ["C", "E"]))
 
 
-def is_packed(matrix: Stored) -> bool:
-    return len(matrix) == 3 if isinstance(matrix, tuple) else matrix.dtype == ms.uint32
-
-
 def is_dense(matrix: Stored) -> bool:
-    return not isinstance(matrix, tuple) and matrix.dtype != ms.uint32
+    return not isinstance(matrix, dict)
+
+
+def has_part(matrix: Stored, name: str) -> bool:
+    return isinstance(matrix, dict) and name in matrix
 
 
 def row_count(matrix: Stored) -> int:
-    return matrix[0 if is_packed(matrix) else 3].shape[0] if isinstance(matrix, tuple) else matrix.shape[0]
+    if not isinstance(matrix, dict):
+        return matrix.shape[0]
+    if "plain" in matrix:  # see `with_self_loops`
+        return row_count(matrix["plain"])
+    return matrix["packed" if "packed" in matrix else "row_ids"].shape[0]
+
+
+def piece_entries(rows: int, width: int) -> int:
+    """How many entries the portable product takes at a time. Each piece adds a whole result, so it is never smaller."""
+    return max(PIECE_VALUES // width, rows)
+
+
+def portable_bytes(rows: int, stored: int, width: int) -> int:
+    """What the portable product holds beside its result: two arrays of messages, and two partial sums if in pieces."""
+    piece = piece_entries(rows, width)
+    return 8 * width * (stored if stored <= piece else piece + rows)
 
 
 class Product(nn.Cell):
@@ -63,18 +82,19 @@ class Product(nn.Cell):
     def __init__(self) -> None:
         super().__init__()
         self.by_kernel, self.by_dropping_kernel = _CompiledProduct(), _DroppingProduct()
-        self.matmul = _DenseProduct()
+        self.portable, self.matmul = _PortableProduct(), _DenseProduct()
 
     def construct(self, matrix: Stored, dense: Tensor) -> Tensor:
-        if is_dense(matrix):
-            return self.matmul(matrix.astype(dense.dtype), dense)  # type: ignore[union-attr]
-        if not isinstance(matrix, tuple):
-            return self.by_kernel(matrix, dense.astype(ms.float32)).astype(dense.dtype)
-        if is_packed(matrix):
-            return self.by_dropping_kernel(dense.astype(ms.float32), *matrix).astype(dense.dtype)
-        rows, columns, values, _ = matrix
-        messages = ops.gather(dense.astype(ms.float32), columns, 0) * ops.expand_dims(values, 1)
-        return ops.unsorted_segment_sum(messages, rows, row_count(matrix)).astype(dense.dtype)
+        if not isinstance(matrix, dict):
+            return self.matmul(matrix.astype(dense.dtype), dense)
+        exact = dense.astype(ms.float32)
+        if "values" in matrix:
+            result = self.portable(exact, matrix["rows"], matrix["columns"], matrix["values"], matrix["row_ids"])
+        elif "dropout" in matrix:
+            result = self.by_dropping_kernel(exact, matrix["packed"], matrix["seed"], matrix["dropout"])
+        else:
+            result = self.by_kernel(matrix["packed"], exact)
+        return result.astype(dense.dtype)
 
 
 class MeanOfHops(nn.Cell):
@@ -82,21 +102,51 @@ class MeanOfHops(nn.Cell):
 
     def __init__(self, hops: int) -> None:
         super().__init__()
-        self.forward, self.backward = _hops_callback(hops, False), _hops_callback(hops, True)
+        self.hops = hops
 
     def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
-        return self.forward(matrix, dense)
+        return hops_callback(self.hops, False)(matrix, dense)
 
     def bprop(self, matrix: Tensor, _dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
-        return ops.zeros_like(matrix), self.backward(matrix, gradient)
+        return ops.zeros_like(matrix), hops_callback(self.hops, True)(matrix, gradient)
 
 
-@cache
-def _hops_callback(hops: int, transposed: bool) -> Callback:
-    def fill(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
-        packed.mean_of_hops(matrix, dense, out, transposed, hops)
+class _PortableProduct(nn.Cell):
+    """The gradient is the same product with rows and columns swapped, so no message is kept for the backward pass."""
 
-    return Callback(fill, lambda _, dense: (dense,))
+    def construct(self, dense: Tensor, rows: Tensor, columns: Tensor, values: Tensor, row_ids: Tensor) -> Tensor:
+        return _in_pieces(dense, columns, rows, values, row_ids.shape[0])
+
+    def bprop(
+        self, dense: Tensor, rows: Tensor, columns: Tensor, values: Tensor, row_ids: Tensor, _: Tensor, gradient: Tensor
+    ) -> tuple:
+        of_dense = _in_pieces(gradient, rows, columns, values, dense.shape[0])
+        return of_dense, ops.zeros_like(rows), ops.zeros_like(columns), ops.zeros_like(values), ops.zeros_like(row_ids)
+
+
+def _in_pieces(dense: Tensor, senders: Tensor, receivers: Tensor, values: Tensor, count: int) -> Tensor:
+    # An exported model does not know its sizes, and takes all entries at once.
+    pieces = _pieces(values.shape[0], count, dense.shape[1]) if ops.isconstant(values.shape[0]) else ()
+    if len(pieces) < 2:
+        return _summed_messages(dense, senders, receivers, values, count)
+    total = None
+    for piece in pieces:
+        cut = ops.slice(senders, *piece), ops.slice(receivers, *piece), ops.slice(values, *piece)
+        sums = _summed_messages(dense, *cut, count)
+        total = sums if total is None else total + sums
+        dense = ops.depend(dense, total)  # or a device might gather for all pieces at once
+    return total
+
+
+@ms.constexpr
+def _pieces(stored: int, rows: int, width: int) -> tuple:
+    """Where each begins and how long it is, as `ops.slice` takes them."""
+    size = piece_entries(rows, width)
+    return tuple(((start,), (min(size, stored - start),)) for start in range(0, stored, size))
+
+
+def _summed_messages(dense: Tensor, senders: Tensor, receivers: Tensor, values: Tensor, count: int) -> Tensor:
+    return ops.unsorted_segment_sum(ops.gather(dense, senders, 0) * ops.expand_dims(values, 1), receivers, count)
 
 
 class _DenseProduct(nn.Cell):
@@ -115,39 +165,17 @@ class _DenseProduct(nn.Cell):
 
 class _CompiledProduct(nn.Cell):
     def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
-        return _kernel(matrix.shape[0], False)(matrix, dense)
+        return product_callback(matrix.shape[0], False)(matrix, dense)
 
     def bprop(self, matrix: Tensor, dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
         # Only the shape of `dense` goes in, so that its memory is free again long before the backward pass.
-        return ops.zeros_like(matrix), _kernel(dense.shape[0], True)(matrix, gradient)
+        return ops.zeros_like(matrix), product_callback(dense.shape[0], True)(matrix, gradient)
 
 
 class _DroppingProduct(nn.Cell):
     def construct(self, dense: Tensor, matrix: Tensor, seed: Tensor, dropout: tuple) -> Tensor:
-        return _kernel(matrix.shape[0], False, dropout)(matrix, dense, seed)
+        return product_callback(matrix.shape[0], False, dropout)(matrix, dense, seed)
 
     def bprop(self, dense: Tensor, matrix: Tensor, seed: Tensor, dropout: tuple, _: Tensor, gradient: Tensor) -> tuple:
-        of_dense = _kernel(dense.shape[0], True, dropout)(matrix, gradient, seed)
+        of_dense = product_callback(dense.shape[0], True, dropout)(matrix, gradient, seed)
         return of_dense, ops.zeros_like(matrix), ops.zeros_like(seed), dropout
-
-
-@ms.constexpr
-def _kernel(rows: int, transposed: bool, dropout: tuple | None = None) -> Callback:
-    """A packed matrix tells its own rows, so only the transpose needs a callback for each number of them."""
-    return _callback(rows if transposed else None, dropout)
-
-
-@cache
-def _callback(transposed_rows: int | None, dropout: tuple[float, int] | None) -> Callback:
-    transposed, (rate, stream) = transposed_rows is not None, dropout or (0.0, 0)
-
-    def plain(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
-        packed.multiply(matrix, dense, out, transposed)
-
-    def dropping(matrix: np.ndarray, dense: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
-        packed.multiply(matrix, dense, out, transposed, seed.item() + stream, rate)
-
-    def shapes(matrix: tuple, dense: tuple, *_: tuple) -> tuple:
-        return ((transposed_rows if transposed else matrix[0], dense[1]),)
-
-    return Callback(dropping if dropout else plain, shapes)

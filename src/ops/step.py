@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any
 
 from ..framework import Tensor, ms, nn
+from .cpu.callback import finished
 
 
 class CompiledStep:
-    """`cell`, compiled. `bind(*arguments)` gives a function that takes any further tensors.
+    """`cell`, compiled. `bind(*arguments)` gives a function that takes any further tensors, and waits for the step.
 
     The tensors enter flat: a tuple argument compiles anew on each call, and the kernels refuse a `mutable` one.
     """
@@ -22,7 +23,7 @@ class CompiledStep:
         layout = _layout(arguments, tensors)
         if self._flat is None or layout != self._flat.layout:
             self._flat = _Flat(self._cell, layout, len(tensors))
-        return partial(self._flat.run, *[tensor for _, tensor in tensors.values()])
+        return partial(finished, self._flat.run, *[tensor for _, tensor in tensors.values()])
 
 
 class _Flat(nn.Cell):
@@ -37,15 +38,21 @@ class _Flat(nn.Cell):
 
 def _layout(value: Any, tensors: dict[int, tuple[int, Tensor]]) -> Any:
     """The same nesting with each tensor's position in its place. A tensor that appears twice enters once."""
+    if isinstance(value, dict):
+        return {name: _layout(item, tensors) for name, item in value.items()}
     if isinstance(value, tuple | list):
         items = [_layout(item, tensors) for item in value]
         return items if isinstance(value, list) else tuple(items)
-    return tensors.setdefault(id(value), (len(tensors), value))[0]
+    return None if value is None else tensors.setdefault(id(value), (len(tensors), value))[0]
 
 
 def _nested(layout: Any, tensors: tuple) -> Any:
+    if layout is None:
+        return None
     if isinstance(layout, int):
         return tensors[layout]
+    if isinstance(layout, dict):
+        return {name: tensors[place] for name, place in layout.items()}
     items = []
     for item in layout:
         items.append(_nested(item, tensors))

@@ -1,19 +1,24 @@
 """Exact predictions for every node. They run eagerly, so a new graph costs no compile and leaves nothing behind."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ..errors import MindGCNError
 from ..features.prepared import PreparedGraph
-from ..framework import Tensor
 from ..gcn import GCN, Weights
 from ..graph import Matrix
 from ..ops.cpu import packed
+from ..ops.product import portable_bytes
+from ..ops.turns import exclusive
+from ..ops.weights import load_weights
 from ..system import interrupts
 from ..system.chunks import GrowingArray, release
 from ..system.progress import progress_bar
+from .device import card_bytes
 
 WHOLE_BYTES = 1 << 30  # a graph that takes more than this to predict whole is worked through in chunks
 CHUNK_BYTES = 1 << 28
@@ -25,48 +30,63 @@ class Outputs(NamedTuple):
     embeddings: np.ndarray  # (N, H): what the last layer reads, or the logits if it is the only one
 
 
-def bytes_to_predict_whole(prepared: PreparedGraph, classes: int) -> float | None:
-    """About what one pass over the whole graph takes, or None if it goes in chunks instead."""
-    config, edges = prepared.config, prepared.cutter.adjacency.nnz
-    needed = 24 * edges * bool(config.hops) + 5 * prepared.num_nodes * _row_bytes(prepared, classes)
-    return needed if needed <= WHOLE_BYTES or config.hops > 1 else None
+def bytes_to_predict_whole(prepared: PreparedGraph, output_dim: int) -> float | None:
+    """About what one pass over the whole graph takes on the device, or None if it goes in chunks instead."""
+    config, nodes, features = prepared.config, prepared.num_nodes, prepared.features
+    edges, row_bytes = prepared.cutter.adjacency.nnz * bool(config.hops), _row_bytes(prepared, output_dim)
+    needed = 24 * edges + 5 * nodes * row_bytes
+    if config.aggregation == "portable":
+        stored_features = 0 if isinstance(features, np.ndarray) else features.nnz
+        needed += portable_bytes(nodes, max(edges + nodes, stored_features), max(config.hidden1, output_dim))
+    elif config.aggregation == "dense":
+        needed += 4 * nodes * (nodes + features.shape[1])
+    return needed if needed <= _within_card(WHOLE_BYTES) or config.hops > 1 else None
 
 
-def _row_bytes(prepared: PreparedGraph, classes: int) -> int:
+def _within_card(size: float) -> float:
+    return min(size, (card_bytes() or np.inf) / 2)
+
+
+def _row_bytes(prepared: PreparedGraph, output_dim: int) -> int:
     dense_input = prepared.features.shape[1] if isinstance(prepared.features, np.ndarray) else 0
-    return 4 * max(prepared.config.hidden1, classes, dense_input)
+    return 4 * max(prepared.config.hidden1, output_dim, dense_input)
 
 
 class Predictor:
     """Runs any weights of one shape on one graph."""
 
-    def __init__(self, prepared: PreparedGraph, classes: int) -> None:
-        self.prepared, self.classes = prepared, classes
-        self.network = GCN(prepared.config, prepared.features.shape[1], classes)
+    @exclusive()
+    def __init__(self, prepared: PreparedGraph, output_dim: int) -> None:
+        self.prepared, self.output_dim = prepared, output_dim
+        self.network = GCN(prepared.config, prepared.features.shape[1], output_dim)
         self._inputs: tuple | None = None
 
+    @exclusive()
     def __call__(self, weights: Weights) -> Outputs:
-        self._load(weights)
-        if bytes_to_predict_whole(self.prepared, self.classes) is None:
+        needed, card = bytes_to_predict_whole(self.prepared, self.output_dim), card_bytes()
+        if needed is None:
+            load_weights(self.network.get_parameters(), weights)
             return self._layer_by_layer()
+        if card is not None and needed > card:
+            raise MindGCNError(
+                f"A model with --hops above 1 predicts the whole graph at once, which needs about {needed / 1e9:,.1f} "
+                f"GB, and the card has {card / 1e9:,.1f} GB. Use --device_target CPU."
+            )
         if self._inputs is None:
             everyone = self.prepared.field(np.arange(self.prepared.num_nodes))
             self._inputs = self.prepared.fixed_inputs(everyone, for_gradient=False)
         return self.on_field(weights, self._inputs)
 
+    @exclusive()
     def on_field(self, weights: Weights, inputs: tuple) -> Outputs:
-        """The outputs for the first rows of any field."""
-        self._load(weights)
-        blocks, hidden, *degrees = inputs
-        last = self.network.depth - 1
-        if last:
-            hidden = self.network.through(0, last, blocks, hidden, *degrees)
-        logits = self.network.through(last, last + 1, blocks, hidden, *degrees).asnumpy()
-        return Outputs(logits, hidden.asnumpy() if last else logits)
-
-    def _load(self, weights: Weights) -> None:
-        for parameter in self.network.get_parameters():
-            parameter.set_data(Tensor(weights[parameter.name]))  # safe only because this network is never compiled
+        """The outputs for the first rows of any receptive field."""
+        load_weights(self.network.get_parameters(), weights)
+        blocks, written, *degrees = inputs
+        for index in range(self.network.depth):
+            read = written
+            written = self.network.layer(index, blocks, read, *degrees)
+        logits = written.float().asnumpy()
+        return Outputs(logits, read.float().asnumpy() if self.network.depth > 1 else logits)
 
     def _layer_by_layer(self) -> Outputs:
         """Each layer is finished for all nodes before the next begins, so no node is computed twice."""
@@ -84,18 +104,21 @@ class Predictor:
 
     def _chunks_of_layer(self, index: int, read: Matrix) -> Iterator[np.ndarray]:
         prepared, config = self.prepared, self.prepared.config
+        if config.aggregation == "dense":  # a dense block would grow with the square of its chunk
+            prepared = replace(prepared, config=replace(config, aggregation="portable"))
         convolves = index < self.network.convolutions and config.hops > 0
         can_sum = isinstance(read, np.ndarray) and not config.learn_self_loop
         for rows in self._runs_of_nodes(can_sum):
             interrupts.check()
             if convolves and can_sum:
-                blocks, inputs, degrees = *self._with_neighbours_summed(rows, read), None
+                nodes, (blocks, inputs) = rows, self._with_neighbours_summed(rows, read)
             else:
                 nodes, blocks = prepared.cutter.cut(rows, int(convolves))
-                inputs, (degrees,) = read[nodes], prepared.degrees(nodes) or (None,)
+                inputs = read[nodes]
             release(prepared.cutter.adjacency)
             block = prepared.store(blocks[0], False) if convolves else None
-            yield self.network.layer(index, block, prepared.store(inputs, False), degrees, None).float().asnumpy()
+            written = self.network.layer(index, block, prepared.store(inputs, False), *prepared.degrees(nodes))
+            yield written.float().asnumpy()
 
     def _with_neighbours_summed(self, rows: np.ndarray, read: np.ndarray) -> tuple[list[sparse.csr_array], np.ndarray]:
         """A block and inputs with the same product, in which each node has one neighbour: the sum of its real ones.
@@ -107,7 +130,7 @@ class Predictor:
 
     def _runs_of_nodes(self, can_sum: bool) -> list[np.ndarray]:
         """Each run takes about CHUNK_BYTES, for its edges and for the copies of its rows that a layer makes."""
-        nodes, row_bytes = np.arange(self.prepared.num_nodes), _row_bytes(self.prepared, self.classes)
+        nodes, row_bytes = np.arange(self.prepared.num_nodes), _row_bytes(self.prepared, self.output_dim)
         edge_bytes = EDGE_BYTES if can_sum else row_bytes
         before = self.prepared.cutter.adjacency.indptr[:-1].astype(np.int64) * edge_bytes + nodes * 8 * row_bytes
-        return np.split(nodes, np.flatnonzero(np.diff(before // CHUNK_BYTES)) + 1)
+        return np.split(nodes, np.flatnonzero(np.diff(before // int(_within_card(CHUNK_BYTES)))) + 1)

@@ -79,7 +79,7 @@ class MiniBatches:
             for level, block in enumerate(field.blocks)
         ]
         features = prepared.store(self._features(field, rows[0], seed), self.training, stored[0])
-        inputs = blocks, features, *prepared.degrees(padded(field.nodes, rows[0]))
+        inputs = prepared.inputs(blocks, features, padded(field.nodes, rows[0]))
         return self.dataset.batch(inputs, nodes, 1 / len(shared)), len(shared) / len(self.nodes)
 
     def _features(self, field: Field, rows: int, seed: int) -> Matrix:

@@ -28,12 +28,12 @@ multi = replace(single, labels=np.eye(2, dtype=bool)[single.labels])
 shared = dict(layers=1, head=True, bias=True, skip=True, learn_self_loop=True, node_dropout=0.1)
 whole = shared | dict(norm="batch", hops=2, consistency=1.0, samples=1, optimizer="sgd")
 batched = shared | dict(norm="layer", batch_size=8, decay_layers="all")
-for body, precision, graph, options in [
-    *((body, precision, single, {}) for body in ("dense", "portable") for precision in ("fp16", "fp32")),
+for backend, precision, graph, options in [
+    *((backend, precision, single, {}) for backend in ("dense", "portable") for precision in ("fp16", "fp32")),
     ("dense", "fp16", single, whole),
     ("portable", "fp32", multi, batched),
 ]:
-    config = ConfigGCN(aggregation=body, precision=precision, **options)
+    config = ConfigGCN(aggregation=backend, precision=precision, **options)
     trainer = Trainer(Dataset.of(graph, choose_split(graph), config))
     trainer.start(0)
     trainer.epoch(0, 1)

@@ -1,4 +1,4 @@
-"""The three bodies of the sparse product, and the blocks that they multiply, against float64 SciPy."""
+"""The three backends of the sparse product, and the blocks that they multiply, against float64 SciPy."""
 
 import numpy as np
 import pytest
@@ -6,13 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from src.framework import Tensor, ms
-from src.ops.blocks import BlockCutter
-from src.ops.cpu import callback, packed, threads
+from src.config import ConfigGCN
+from src.framework import Tensor, ms, ops
+from src.ops import product as products
+from src.ops.cpu import packed, threads
+from src.ops.cpu.blocks import BlockCutter
 from src.ops.dropout import Dropout
 from src.ops.product import Product, store
 
-BODIES = ("compiled", "portable", "dense")
+BACKENDS = ("compiled", "portable", "dense")
 seeds = st.integers(0, 2**30)
 
 
@@ -31,12 +33,12 @@ def normalised(adjacency, loop=1.0):
     return scale[:, None] * looped * scale
 
 
-@pytest.mark.parametrize("body", BODIES)
+@pytest.mark.parametrize("backend", BACKENDS)
 @given(rows=st.integers(1, 30), columns=st.integers(1, 30), width=st.integers(1, 140), seed=seeds)
-def test_value_and_gradient(body, rows, columns, width, seed):
+def test_value_and_gradient(backend, rows, columns, width, seed):
     matrix, random = random_matrix(rows, columns, seed), np.random.default_rng(seed)
     dense, outer = random.normal(size=(columns, width)), random.normal(size=(rows, width))
-    stored, product = store(matrix, body, room=seed % 200), Product()
+    stored, product = store(matrix, backend, room=seed % 200), Product()
 
     def weighted(operand):
         return (product(stored, operand) * Tensor(outer, ms.float32)).sum()
@@ -46,25 +48,25 @@ def test_value_and_gradient(body, rows, columns, width, seed):
     np.testing.assert_allclose(ms.grad(weighted)(operand).asnumpy(), matrix.T @ outer, atol=1e-4)
 
 
-@pytest.mark.parametrize("body", BODIES)
-def test_half_precision_sums_past_2048(body):
-    ones = store(sparse.csr_array(np.ones((1, 5000), np.float32)), body, np.float16)
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_half_precision_sums_past_2048(backend):
+    ones = store(sparse.csr_array(np.ones((1, 5000), np.float32)), backend, np.float16)
     assert Product()(ones, Tensor(np.ones((5000, 2)), ms.float16)).asnumpy().tolist() == [[5000, 5000]]
 
 
 @given(seed=seeds, rate=st.sampled_from([0.1, 0.5, 0.8]), width=st.sampled_from([3, 16, 40]))
-def test_every_body_drops_the_same_values_forward_and_back(seed, rate, width):
+def test_every_backend_drops_the_same_values_forward_and_back(seed, rate, width):
     matrix, product = random_matrix(60, 50, seed, 0.5), Product()
     operand = Tensor(np.random.default_rng(seed).normal(size=(50, width)), ms.float32)
 
-    def dropped(body):
-        return Dropout(rate, 0, body == "compiled")(store(matrix, body), Tensor([seed], ms.int32), 50)
+    def dropped(backend):
+        return Dropout(rate, ConfigGCN(aggregation=backend), width=50)(store(matrix, backend), Tensor([seed], ms.int32))
 
     masked = dropped("dense").asnumpy()
     assert np.count_nonzero(masked) / matrix.nnz == pytest.approx(1 - rate, abs=0.06)
     np.testing.assert_allclose(masked[masked != 0], matrix.toarray()[masked != 0] / (1 - rate), rtol=1e-5)
-    for body in ("compiled", "portable"):
-        stored = dropped(body)
+    for backend in ("compiled", "portable"):
+        stored = dropped(backend)
         np.testing.assert_allclose(product(stored, operand).asnumpy(), masked @ operand.asnumpy(), atol=1e-3)
         gradient = ms.grad(lambda dense, stored=stored: product(stored, dense).sum())(operand).asnumpy()
         np.testing.assert_allclose(gradient[:, 0], masked.sum(axis=0), atol=1e-3)
@@ -80,27 +82,36 @@ def test_threads_share_a_skewed_matrix(monkeypatch, width):
     np.testing.assert_allclose(out, matrix @ dense, rtol=1e-4)
 
 
-@pytest.mark.parametrize("in_place", [True, False])
-def test_a_compiled_step_survives_a_failing_kernel(monkeypatch, in_place):
-    if not in_place:
-        monkeypatch.setenv("MS_CUSTOM_AOT_WHITE_LIST", "/nowhere")
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "jit"])
+def test_the_portable_product_works_in_pieces_forwards_and_backwards(monkeypatch, compiled):
+    monkeypatch.setattr(products, "PIECE_VALUES", 4 * 50)
+    matrix, product = random_matrix(20, 30, 0, 0.3), Product()
+    dense, outer = (np.random.default_rng(0).random((rows, 4), np.float32) for rows in matrix.shape[::-1])
+    stored, weights, gathered, gather = store(matrix, "portable"), Tensor(outer), [], ops.gather
 
-    def double(values, out):
-        if values[0] < 0:
-            raise ValueError("negative")
-        out[:] = 2 * values
+    def counting_gather(source, places, axis):
+        gathered.append(len(places))
+        return gather(source, places, axis)
 
-    kernel = callback.Callback(double, lambda shape: (shape,))
-    assert kernel.func_type == ("aot" if in_place else "pyfunc")
+    def weighted(operand):
+        return (product(stored, operand) * weights).sum()
 
-    @ms.jit
-    def step(values):
-        return kernel(kernel(values))
+    if not compiled:
+        monkeypatch.setattr(ops, "gather", counting_gather)
+    step = ms.value_and_grad(weighted)
+    value, gradient = (ms.jit(step) if compiled else step)(Tensor(dense))
+    assert value.item() == pytest.approx((matrix @ dense * outer).sum(), rel=1e-5)
+    np.testing.assert_allclose(gradient.asnumpy(), matrix.T @ outer, atol=1e-4)
+    assert compiled or gathered == [50, 50, 50, 30] * 2
 
-    step(Tensor([-1.0, 1.0])).asnumpy()
-    with pytest.raises(ValueError, match="negative"):
-        callback.raise_failure()
-    assert step(Tensor([1.0, 3.0])).asnumpy().tolist() == [4, 12]
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_one_compiled_function_multiplies_by_each_matrix_that_it_is_given(backend):
+    product = Product()
+    multiply = ms.jit(product)
+    for factor in range(1, 5):
+        matrix = store(sparse.csr_array(np.eye(3, dtype=np.float32) * factor), backend)
+        assert multiply(matrix, ops.ones((3, 1))).asnumpy().ravel().tolist() == [factor] * 3
 
 
 @given(nodes=st.integers(2, 40), layers=st.integers(1, 4), loop=st.sampled_from([0.5, 1, 3]), seed=seeds)

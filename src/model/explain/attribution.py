@@ -96,7 +96,7 @@ class Explainer:
             rivals = np.where(np.arange(len(logits)) == number, -np.inf, logits / self.model.temperature)
             slope -= np.exp(rivals - logsumexp(rivals))
         slope[number] = 1
-        propagate, inputs = self.network.layers[self.network.convolutions - 1].propagate, around.inputs(True)
+        propagate, inputs = self.network.layers[self.network.convolutions - 1].convolve.propagate, around.inputs(True)
 
         def gated_score(gates: Tensor) -> Tensor:
             hook = propagate.register_forward_pre_hook(lambda _, given: (given[0], given[1] * gates, *given[2:]))

@@ -34,7 +34,7 @@ class Surroundings:
     def inputs(self, for_gradient: bool = False) -> tuple:
         """The network's arguments."""
         blocks = [self.prepared.store(block, for_gradient) for block in self.blocks]
-        return blocks, self.prepared.store(self.features, for_gradient)
+        return self.prepared.inputs(blocks, self.prepared.store(self.features, for_gradient), self.nodes)
 
     def without_edge(self, place: int) -> "Surroundings":
         """As if the graph had no edge to the first node from the one at `place`. The features stay as they are."""

@@ -3,16 +3,95 @@
 Each takes its share of the rows, `part` of `parts`. A value survived if its output is positive.
 """
 
+from functools import cache
+
 import numpy as np
 
-from ..masks import kept
+from .callback import Callback
 from .compiling import kernel
-from .threads import share
+from .dropout import kept, threshold
+from .threads import in_parts, share
 
 EPSILON = 1e-5
 CHUNK = 256  # rows summed in fp32 before they join an fp64 total
 
 Array = np.ndarray
+
+
+@cache
+def moments_callback() -> Callback:
+    def fill(x: Array, mean: Array, variance: Array) -> None:
+        offset, square = np.add.reduce(in_parts(column_sums, x.size, x)) / len(x)
+        mean[:], variance[:] = x[0] + offset, np.maximum(square - offset**2, 0)
+
+    return Callback(fill, lambda x: (x[1:], x[1:]), outputs=2)
+
+
+def _like_first(first: tuple, *_: tuple) -> tuple:
+    return (first,)
+
+
+def _with_affine(x: tuple, *_: tuple) -> tuple:
+    return x, x[1:], x[1:]
+
+
+@cache
+def plain_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
+    limit, gain = threshold(rate), 1 / (1 - rate)
+
+    def forward(x: Array, seed: Array, out: Array, alive: Array) -> None:
+        in_parts(plain, x.size, x, seed.item() + stream, limit, gain, out, alive.view(np.uint8))
+
+    def backward(gradient: Array, alive: Array, x_gradient: Array) -> None:
+        in_parts(plain_back, gradient.size, alive.view(np.uint8), gradient, gain, x_gradient)
+
+    return Callback(forward, lambda x, _: (x, (x[0] * x[1] // 4 + 1,)), outputs=2), Callback(backward, _like_first)
+
+
+@cache
+def layer_norm_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
+    limit, gain = threshold(rate), 1 / (1 - rate)
+
+    def forward(x: Array, seed: Array, gamma: Array, beta: Array, out: Array) -> None:
+        in_parts(by_row, x.size, x, gamma, beta, seed.item() + stream, limit, gain, out)
+
+    def backward(
+        x: Array, gamma: Array, out: Array, gradient: Array, of_x: Array, of_gamma: Array, of_beta: Array
+    ) -> None:
+        of_gamma[:], of_beta[:] = np.add.reduce(in_parts(by_row_back, x.size, x, gamma, out, gradient, gain, of_x))
+
+    return Callback(forward, _like_first), Callback(backward, _with_affine, outputs=3)
+
+
+@cache
+def batch_norm_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
+    limit, gain = threshold(rate), 1 / (1 - rate)
+
+    def forward(x: Array, seed: Array, gamma: Array, beta: Array, mean: Array, variance: Array, out: Array) -> None:
+        scale = gamma / np.sqrt(variance + EPSILON)
+        in_parts(by_column, x.size, x, scale, beta - mean * scale, seed.item() + stream, limit, gain, out)
+
+    def backward(
+        x: Array,
+        gamma: Array,
+        mean: Array,
+        variance: Array,
+        out: Array,
+        grad: Array,
+        of_x: Array,
+        of_gamma: Array,
+        of_beta: Array,
+    ) -> None:
+        inverse = 1 / np.sqrt(variance + EPSILON)
+        centred, of_beta[:] = np.add.reduce(in_parts(by_column_sums, x.size, x, mean, out, grad, gain))
+        of_gamma[:] = centred * inverse
+        # The gradient of batch norm is scale · (g - mean(g) - x̂ · mean(g x̂)), here regrouped by g, x and 1.
+        scale = gamma * inverse
+        slope = -scale * inverse * of_gamma / len(x)
+        terms = np.array([scale, slope, -scale * of_beta / len(x) - slope * mean], np.float32)
+        in_parts(by_column_back, x.size, x, terms, out, grad, gain, of_x)
+
+    return Callback(forward, _like_first), Callback(backward, _with_affine, outputs=3)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import platform
+import warnings
 from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
 from functools import lru_cache
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...config import ConfigGCN
 from ...framework import Tensor, ms, ops
 from .linking import SYMBOL, library_for
 
@@ -33,19 +35,18 @@ class Callback(ops.Custom):
         def single(values: Any) -> Any:
             return values[0] if outputs == 1 else tuple(values)
 
-        def guarded(*arrays: np.ndarray) -> int:
-            try:
-                fill(*arrays)
-            except Exception as error:  # one that escaped would break the compiled step for good
-                _failures.append(error)
-            return 0
-
         def in_place(count: int, addresses: Any, ranks: Any, sizes: Any, kinds: Any) -> int:
-            return guarded(*[_view(addresses[at], tuple(sizes[at][: ranks[at]]), kinds[at]) for at in range(count)])
+            try:
+                fill(*[_view(addresses[at], tuple(sizes[at][: ranks[at]]), kinds[at]) for at in range(count)])
+            except Exception as error:
+                _failures[:] = [error]
+                warnings.showwarning(f"A CPU kernel failed: {error!r}", RuntimeWarning, __name__, 0)
+                return 1  # MindSpore then raises an error of its own, which cannot carry the cause
+            return 0
 
         def on_copies(*inputs: np.ndarray) -> Any:
             results = [np.empty(shape, np.float32) for shape in shapes(*[array.shape for array in inputs])]
-            guarded(*inputs, *results)
+            fill(*inputs, *results)
             return single(results)
 
         _linked.append(_Native(in_place))
@@ -58,7 +59,6 @@ class Callback(ops.Custom):
     def __call__(self, *inputs: Tensor) -> Any:
         """Only eager code comes here, where MindSpore's own route would leak every output."""
         results = self._on_copies(*[np.ascontiguousarray(tensor.asnumpy()) for tensor in inputs])
-        raise_failure()
         return tuple(map(Tensor.from_numpy, results)) if isinstance(results, tuple) else Tensor.from_numpy(results)
 
 
@@ -69,12 +69,25 @@ def kernel_route() -> str | None:
     return "shared memory" if library_for(_PROBE) else "copies"
 
 
+def uses_kernels(config: ConfigGCN) -> bool:
+    """A stored model may name the compiled backend on a system that has none."""
+    return config.aggregation == "compiled" and kernel_route() is not None
+
+
+def finished(step: Callable[..., Any], *tensors: Tensor) -> Any:
+    """Run a compiled step and wait for it, so that a kernel's error is raised as itself."""
+    _failures.clear()
+    try:
+        results = step(*tensors)
+        (results[0] if isinstance(results, tuple) else results).asnumpy()
+    finally:
+        raise_failure()
+    return results
+
+
 def raise_failure() -> None:
-    """Raise what a kernel raised during the steps that have finished."""
     if _failures:
-        first = _failures[0]
-        _failures.clear()
-        raise first
+        raise _failures.pop() from None
 
 
 @lru_cache(4096)  # each step reuses the addresses of the last, and a view owns no memory

@@ -1,32 +1,45 @@
 """Turning Python loops into machine code that is kept on disk."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
-
-class _OptionalCache(FunctionCache):
-    def load_overload(self, sig: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # numba would also import its whole compiler, which a stored kernel does not need
-        with suppress(OSError):
-            return self._load_overload(sig, context)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # on a full disk, the kernel compiles again next time
-            super().save_overload(sig, data)
+REORDER_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that still lets a NaN through
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile with numba. The result releases the GIL, so plain threads run it in parallel."""
-    # A cache file records the module's name, and one checkout can be imported both as `src` and as `mindgcn`.
-    # The file is named after the function, so this gives each spelling its own.
-    function.__qualname__ = f"{__package__}.{function.__qualname__}"
-    reorder_sums = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that still lets a NaN through
-    compiled: Any = numba.njit(nogil=True, fastmath=reorder_sums, error_model="numpy")(function)
-    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
-        compiled._cache = _OptionalCache(function)
+    # numba names a cache file after the function. The package's name keeps `src` and `mindgcn` apart, and the checksum
+    # retires a kernel when one that it calls from another file changes, which numba would not notice.
+    function.__qualname__ = f"{__package__}.{_SOURCES:x}.{function.__qualname__}"
+    options: dict[str, Any] = {"nogil": True, "fastmath": REORDER_SUMS, "error_model": "numpy"}
+    try:
+        compiled: Any = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return numba.njit(**options)(function)
+    with suppress(ImportError, AttributeError):  # a numba without these private names keeps its own, slower start
+        _shorten_start(compiled._cache)
     return compiled
+
+
+def _shorten_start(cache: Any) -> None:
+    """Load without importing numba's whole compiler, which a stored kernel does not need, and survive a full disk."""
+    from numba.core.runtime import rtsys
+
+    initialize, load, save = rtsys.initialize, cache._load_overload, cache.save_overload
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        initialize(context)
+        with suppress(OSError):
+            return load(signature, context)
+
+    def save_overload(*arguments: Any) -> None:
+        with suppress(OSError):  # the kernel then compiles again next time
+            save(*arguments)
+
+    cache.load_overload, cache.save_overload = load_overload, save_overload

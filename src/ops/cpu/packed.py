@@ -10,9 +10,9 @@ It is padded and shaped to (rows, anything), so that it tells its number of rows
 import numpy as np
 from scipy import sparse
 
-from ..masks import kept, threshold
 from . import simd
 from .compiling import kernel
+from .dropout import kept, threshold
 from .simd import LANES
 from .threads import in_parts
 
@@ -45,7 +45,7 @@ def multiply(
     magic, rows, columns, stored, sides = flat[:HEADER].tolist()
     shape = (columns, rows) if transposed else (rows, columns)
     if magic != MAGIC or sides <= transposed or shape != (len(out), len(dense)):
-        raise ValueError(f"Cannot multiply this packed matrix of shape {shape} by {dense.shape}")
+        raise ValueError(f"Cannot multiply a sparse matrix of shape {shape} by one of shape {dense.shape}")
     work = stored * max(dense.shape[1], LANES) // 4
     in_parts(_multiply, work, flat, transposed, dense, out, seed, threshold(rate), 1 / (1 - rate))
 

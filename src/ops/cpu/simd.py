@@ -7,14 +7,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
 LANES = 16
 
 intrinsic: Any = extending.intrinsic  # its declared type keeps the first argument, which numba supplies
 
-_INT = ir.IntType(32)
+_INT, _POINTER = ir.IntType(32), ir.IntType(8).as_pointer()
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -70,9 +69,9 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start loading the cache line of array[offset]. Harmless at any address."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature.args[0], *values), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, signature.args[0], *values), _POINTER)
+        kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT, _INT, _INT])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, into every cache, as data
 
     return types.void(array, types.intp), build

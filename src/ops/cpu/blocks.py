@@ -7,7 +7,7 @@ cannot tell them apart. A block's rows are the first of its columns, in the same
 import numpy as np
 from scipy import sparse
 
-from .cpu.compiling import kernel
+from .compiling import kernel
 
 ABSENT = -1
 
@@ -20,8 +20,8 @@ def degree_scale(degrees: np.ndarray, self_loop_weight: float) -> np.ndarray:
 class BlockCutter:
     """Cuts blocks out of Â without ever building all of it. One thread at a time may use it.
 
-    Row i of `adjacency` lists the nodes that i hears. With `self_loop_weight` None the blocks are of A itself, for a
-    model that learns λ and so has to normalise them on its own.
+    Row i of `adjacency` lists the nodes that i aggregates from. With `self_loop_weight` None the blocks are of A
+    itself, for a model that learns λ and so has to normalise them on its own.
     """
 
     def __init__(self, adjacency: sparse.csr_array, self_loop_weight: float | None) -> None:
@@ -39,7 +39,7 @@ class BlockCutter:
         blocks: list[sparse.csr_array] = []
         for layer in range(layers):
             if blocks and not fanout and blocks[-1].shape[0] == len(nodes):
-                blocks.append(blocks[-1])  # the field has stopped growing
+                blocks.append(blocks[-1])  # the receptive field has stopped growing
                 continue
             rows = self.rows(nodes, fanout, seed, layer)
             columns, nodes = _renumber(rows.indices, nodes, self._column_of)

@@ -1,0 +1,76 @@
+"""The products of a layer: Â · H · W and H · W, in the precision and the order that suit them."""
+
+from ..config import ConfigGCN
+from ..framework import Tensor, ms, nn, ops
+from .dropout import NODES, Dropout
+from .product import MeanOfHops, Product, Stored, has_part, is_dense, row_count
+from .rows import FirstRows, at_most
+
+
+def with_self_loops(plain: Stored | None, log_weight: Tensor, degrees: Tensor | None) -> Stored | None:
+    """Â for a learned λ, kept as A, λ and s = (d + λ)^-½ so that λ stays outside the sparse product."""
+    if plain is None:
+        return None
+    weight = ops.exp(log_weight)
+    return {"plain": plain, "loop": weight, "scale": ops.rsqrt(degrees + weight)}
+
+
+class Transform(nn.Cell):
+    """H · W in the working precision. With `like`, for only as many rows as that has."""
+
+    def __init__(self, config: ConfigGCN) -> None:
+        super().__init__()
+        self.precision = ms.float16 if config.precision == "fp16" else ms.float32
+        self.product, self.first_rows = Product(), FirstRows()
+
+    def construct(self, h: Stored, weight: Tensor, like: Tensor | None = None) -> Tensor:
+        weight = weight.astype(self.precision)
+        if like is None:
+            return self.product(h, weight)
+        return self.first_rows(self.product(self.first_rows(h, like) if is_dense(h) else h, weight), like)
+
+
+class Convolve(nn.Cell):
+    """Â · H · W, in the order that leaves the smaller matrix between the two products."""
+
+    def __init__(self, config: ConfigGCN) -> None:
+        super().__init__()
+        self.transform, self.propagate = Transform(config), Propagate(config)
+
+    def construct(self, adj: Stored | None, h: Stored, weight: Tensor, seed: Tensor | None) -> Tensor:
+        if adj is None:
+            return self.transform(h, weight)
+        if is_dense(h) and at_most(row_count(adj) * weight.shape[0] + 1, row_count(h) * weight.shape[1]):
+            return self.transform(self.propagate(adj, h, seed), weight)
+        return self.propagate(adj, self.transform(h, weight), seed)
+
+
+class Propagate(nn.Cell):
+    """Â · H or, over K hops, the mean of H, Â H, ..., Âᴷ H. Training may first drop whole nodes."""
+
+    def __init__(self, config: ConfigGCN) -> None:
+        super().__init__()
+        self.hops, self.all_hops = config.hops, MeanOfHops(config.hops)
+        self.drop_nodes = Dropout(config.node_dropout, config, NODES)
+        self.product, self.first_rows = Product(), FirstRows()
+
+    def construct(self, adj: Stored, h: Tensor, seed: Tensor | None) -> Tensor:
+        h = self.drop_nodes(h, seed)
+        if self.hops == 1:
+            return self.hop(adj, h)
+        if self.hops > 1 and has_part(adj, "packed"):
+            return self.all_hops(adj["packed"], h.astype(ms.float32)).astype(h.dtype)
+        total = h
+        for _ in range(self.hops):
+            h = self.hop(adj, h)
+            total = total + h
+        return total * (1 / (self.hops + 1))
+
+    def hop(self, adj: Stored, h: Tensor) -> Tensor:
+        if not has_part(adj, "loop"):
+            return self.product(adj, h)
+        # Â H = s ⊙ (A (s ⊙ H) + λ s ⊙ H)
+        scaled = self.first_rows(adj["scale"], h) * h.astype(ms.float32)
+        sums = self.product(adj["plain"], scaled)
+        scale = self.first_rows(adj["scale"], sums)
+        return (scale * (sums + adj["loop"] * self.first_rows(scaled, sums))).astype(h.dtype)
