@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .model.model import load_model as load_model
     from .model.run import Run as Run
     from .pipeline import fit as fit
-    from .tuning.tune import tune as tune
+    from .pipeline import tune as tune
 
 # Each name is imported on first use, so that `--help` does not wait for MindSpore.
 _HOMES = {
@@ -44,7 +44,7 @@ _HOMES = {
     "load_model": "model.model",
     "fit": "pipeline",
     "Run": "model.run",
-    "tune": "tuning.tune",
+    "tune": "pipeline",
 }
 __all__ = list(_HOMES)
 

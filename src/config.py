@@ -35,14 +35,18 @@ class ConfigGCN:
     hops: int = setting(1, "Reach of a convolution: 1 is Â, K > 1 is the mean of Â⁰..Âᴷ, 0 ignores the edges", high=65)
     self_loop_weight: float = setting(1.0, "λ in A + λI", low=1e-6)
     learn_self_loop: bool = setting(False, "Learn λ, starting from self_loop_weight")
-    directed: bool = setting(False, "Keep the direction of edges: a node hears only those that point to it")
+    directed: bool = setting(False, "Keep the direction of edges: a node aggregates from those that point to it")
     row_normalize: bool = setting(True, "Divide count features by their sum per node")
 
     # Training
     learning_rate: float = setting(0.01, "Step size", low=1e-12)
     epochs: int = setting(200, "Most passes over the training nodes", low=1)
     early_stopping: int = setting(10, "Stop after this many epochs without improvement; 0 is off")
-    monitor: str = setting("loss", "The validation figure that picks the best epoch", "loss", "accuracy")
+    monitor: str = setting(
+        "loss",
+        "What picks the best epoch on the validation nodes; score is the metric that suits the target",
+        *("loss", "score", "accuracy", "f1_macro", "f1_micro", "average_precision", "auc"),
+    )
     optimizer: str = setting("adam", "Adam, or SGD with momentum", "adam", "sgd")
     momentum: float = setting(0.9, "Momentum of SGD", high=1)
     weight_decay: float = setting(5e-4, "Strength of the L2 penalty")
@@ -69,17 +73,22 @@ class ConfigGCN:
     device_target: str = setting("auto", "Device; auto takes the best one present", "auto", "Ascend", "GPU", "CPU")
     device_id: int | None = setting(None, "Which card; by default the one that the job was given, or 0")
     precision: str = setting("auto", "auto is fp16 on Ascend and GPU, fp32 on CPU", "auto", "fp16", "fp32")
-    aggregation: str = setting("auto", "Body of the sparse product", "auto", "compiled", "portable", "dense")
+    aggregation: str = setting("auto", "Backend of the sparse product", "auto", "compiled", "portable", "dense")
 
     # Outputs
     output_dir: str | None = setting(None, "The run folder; the command's default is a new one under train/")
-    resume: bool = setting(False, "Continue the run in output_dir, or the latest one")
+    resume: bool = setting(False, "Continue the run in output_dir, or the newest unfinished one")
     save_TSNE: bool = setting(True, "Draw the t-SNE animation into the run folder")
     report: bool = setting(True, "Write report.html into the run folder")
 
     def __post_init__(self) -> None:
         for name, value in checked(vars(self)).items():
             object.__setattr__(self, name, value)
+
+    def as_json(self) -> dict[str, Any]:
+        """The settings that are stored with a model. A split that came as a data frame is not."""
+        stored = {name: value for name, value in vars(self).items() if name not in LOCAL_SETTINGS}
+        return stored | {"split_file": self.split_file if isinstance(self.split_file, str) else None}
 
     @property
     def feature_dropout(self) -> float:
@@ -147,6 +156,8 @@ def _parse(declared: Field, value: Any) -> Any:
     elif kind is str:
         if isinstance(value, str | os.PathLike):
             return os.fspath(value)
+        if declared.name == "split_file" and hasattr(value, "columns"):  # a data frame
+            return value
         expected = "a path"
     else:
         number = _number(value)

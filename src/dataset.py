@@ -1,4 +1,4 @@
-"""A graph made ready for the network: prepared features, Â, the split, and batches of tensors cut from them."""
+"""A graph made ready for training: its split, its task, prepared features, Â, and batches of tensors cut from them."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -7,57 +7,59 @@ import numpy as np
 
 from .config import ConfigGCN
 from .features import Preparation, fit_preparation
-from .features.prepared import PreparedGraph, block_cutter, padded
+from .features.prepared import PreparedGraph, block_cutter, output_rows, padded
 from .framework import Tensor
 from .graph import Graph, Split
-from .ops.product import as_tensor, row_count
+from .ops.product import as_tensor
+from .tasks import Task, task_of
 
 
 class Batch(NamedTuple):
-    inputs: tuple  # the network's arguments: blocks, features and, to learn λ, degrees
-    targets: Tensor  # as metrics.py describes them
+    inputs: tuple  # the network's arguments
+    targets: Tensor  # from `Task.targets`
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     graph: Graph
     split: Split
+    task: Task
     preparation: Preparation
     prepared: PreparedGraph
 
     @classmethod
     def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
+        task = task_of(graph, split.train, config)
         preparation = fit_preparation(graph, row_normalize=config.row_normalize)
-        return cls(graph, split, preparation, PreparedGraph.of(graph, preparation, config))
+        return cls(graph, split, task, preparation, PreparedGraph.of(graph, preparation, config))
 
-    def with_config(self, config: ConfigGCN) -> "Dataset":
-        """The same graph and split under other settings, preparing anew only what they change."""
-        prepared = self.prepared
-        if config.row_normalize != prepared.config.row_normalize and self.preparation.kind in ("counts", "mixed"):
-            return Dataset.of(self.graph, self.split, config)
-        return replace(self, prepared=PreparedGraph(config, prepared.features, block_cutter(self.graph, config)))
+    @property
+    def config(self) -> ConfigGCN:
+        return self.prepared.config
 
     @property
     def labels(self) -> np.ndarray:
         assert self.graph.labels is not None  # or there would be no split
         return self.graph.labels
 
-    def whole_graph_batches(self) -> tuple[Batch, Batch]:
-        """The exact receptive fields of the training nodes and of the validation nodes."""
-        prepared, train, val = self.prepared, self.split.train, self.split.val
-        learning = prepared.fixed_inputs(
-            prepared.field(train, whole=prepared.config.needs_whole_graph), for_gradient=True
-        )
-        scoring = prepared.fixed_inputs(prepared.field(val), for_gradient=False)
-        return (
-            self.batch(learning, train, 1 / len(train)),
-            self.batch(scoring, val, 1 / len(val)),
-        )
+    def with_config(self, config: ConfigGCN) -> "Dataset":
+        """The same graph and split under other settings, preparing anew only what they change."""
+        if self._differs(config, "row_normalize") and self.preparation.kind in ("counts", "mixed"):
+            return Dataset.of(self.graph, self.split, config)
+        prepared = replace(self.prepared, config=config)
+        if self._differs(config, "directed", "self_loop_weight", "learn_self_loop"):
+            prepared = replace(prepared, cutter=block_cutter(self.graph, config))
+        return replace(self, task=task_of(self.graph, self.split.train, config), prepared=prepared)
+
+    def whole_batch(self, nodes: np.ndarray, training: bool) -> Batch:
+        """The exact receptive field of these nodes."""
+        receptive_field = self.prepared.field(nodes, whole=training and self.config.needs_whole_graph)
+        return self.batch(self.prepared.fixed_inputs(receptive_field, for_gradient=training), nodes, 1 / len(nodes))
 
     def batch(self, inputs: tuple, nodes: np.ndarray, weight: float) -> Batch:
         """Only the labels of `nodes` are read. Any further rows that the network returns get no weight."""
-        blocks, features = inputs[:2]
-        rows = row_count(blocks[-1] if blocks else features)
-        labels = self.labels[nodes]
-        signs = 2 * labels - 1 if self.graph.multi_label else labels[:, None] == np.arange(self.graph.num_classes)
-        return Batch(inputs, as_tensor(padded(signs * np.float32(weight), rows), np.float32))
+        targets = self.task.targets(self.labels[nodes], weight)
+        return Batch(inputs, as_tensor(padded(targets, output_rows(inputs)), np.float32))
+
+    def _differs(self, config: ConfigGCN, *names: str) -> bool:
+        return any(getattr(config, name) != getattr(self.config, name) for name in names)

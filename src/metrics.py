@@ -1,8 +1,8 @@
 """Loss and accuracy, and the two steps built on them: scoring a batch, and learning from it.
 
-A batch is (inputs, targets). `inputs` are the network's arguments. `targets`, (R, C), holds each node's share of the
-result under the classes that it has; under the others it holds 0 or, for multi-label targets, minus that share. The
-rows of padding, and of nodes with no label to learn from, are zero.
+A batch is (inputs, targets). `inputs` are the network's arguments. `targets`, (R, C), holds each node's weight under
+its class and 0 elsewhere, so padding and nodes without a label are rows of zeros. Other tasks bring their own targets,
+loss and statistics to the same two steps.
 """
 
 from collections.abc import Callable
@@ -18,43 +18,44 @@ LOSS_SCALE, LOSS_SCALE_WINDOW = 2**15, 100
 
 
 class Loss(nn.Cell):
-    """Weighted cross-entropy: over the classes or, for multi-label targets, of each class on its own."""
-
-    def __init__(self, multi_label: bool = False) -> None:
-        super().__init__()
-        self.multi_label = multi_label
+    """Weighted cross-entropy."""
 
     def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
-        if self.multi_label:
-            margins = logits * ops.sign(targets)
-            return ops.sum(ops.abs(targets) * (ops.relu(-margins) + ops.log1p(ops.exp(-ops.abs(margins)))))
         return -ops.sum(ops.log_softmax(logits) * targets)
+
+    def disagreement(self, samples: Tensor, temperature: float) -> Tensor:
+        """The consistency loss of Feng et al. (2020), for logits of shape (samples, R, C).
+
+        It is the mean squared distance of each sample's probabilities from the sharpened mean of all.
+        """
+        probabilities = ops.softmax(samples, -1)
+        target = ops.stop_gradient(ops.softmax(ops.log(ops.mean(probabilities, 0) + 1e-12) / temperature, -1))
+        distance = probabilities - target
+        return ops.sum(distance * distance) / (samples.shape[0] * samples.shape[1])
 
 
 class Accuracy(nn.Cell):
-    """The weighted share of right predictions. A multi-label node needs every class right."""
+    """The weighted share of right predictions."""
 
-    def __init__(self, multi_label: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.multi_label, self.top = multi_label, ops.ArgMaxWithValue(1, keep_dims=True)
+        self.top = ops.ArgMaxWithValue(1, keep_dims=True)
 
     def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
-        if self.multi_label:
-            mistakes = ops.sum(((logits > 0) != (targets > 0)).astype(ms.float32), 1)
-            return ops.sum(ops.mean(ops.abs(targets), 1) * (mistakes == 0).astype(ms.float32))
         return ops.sum(ops.gather_elements(targets, 1, self.top(logits)[0]))
 
 
 class LossAccuracyWrapper(nn.Cell):
     """A batch's loss and accuracy as one tensor, without dropout."""
 
-    def __init__(self, network: GCN, multi_label: bool = False) -> None:
+    def __init__(self, network: GCN, loss: nn.Cell | None = None, accuracy: nn.Cell | None = None) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.loss, self.accuracy = network, Loss(multi_label), Accuracy(multi_label)
+        self.network = network
+        self.loss, self.accuracy = Loss() if loss is None else loss, Accuracy() if accuracy is None else accuracy
 
     def construct(self, inputs: tuple, targets: Tensor) -> Tensor:
         logits = self.network(*inputs)
-        return ops.stack([self.loss(logits, targets), self.accuracy(logits, targets)])
+        return _joined(self.loss(logits, targets), self.accuracy(logits, targets))
 
 
 class TrainNetWrapper(nn.Cell):
@@ -67,12 +68,13 @@ class TrainNetWrapper(nn.Cell):
         self,
         network: GCN,
         config: ConfigGCN,
-        multi_label: bool = False,
+        loss: nn.Cell | None = None,
+        accuracy: nn.Cell | None = None,
         combine: Callable[[tuple], tuple] | None = None,
     ) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.combine, self.figures_first = network, combine, FiguresFirst()
-        self.loss, self.accuracy = Loss(multi_label), Accuracy(multi_label)
+        self.network, self.combine, self.metrics_first = network, combine, FiguresFirst()
+        self.loss, self.accuracy = Loss() if loss is None else loss, Accuracy() if accuracy is None else accuracy
         self.consistency, self.sharpening = config.consistency, config.sharpening
         self.samples = config.samples if config.consistency else 1
         self.optimizer = _optimizer(network, config)
@@ -81,17 +83,19 @@ class TrainNetWrapper(nn.Cell):
         self.gradient = ms.grad(self.objective, None, self.optimizer.parameters, has_aux=True)
 
     def construct(self, inputs: tuple, targets: Tensor, seed: Tensor) -> Tensor:
-        gradients, (figures,) = self.gradient(inputs, targets, seed)
+        gradients, (metrics,) = self.gradient(inputs, targets, seed)
         if self.combine is not None:
             gradients = self.combine(gradients)
         if self.scaler is None:
             self.optimizer(gradients)
-            return figures
+            return metrics
         finite = ms.amp.all_finite(gradients)
+        if self.combine is not None:  # the first Ascend 910 reads its own overflow flag, and all must skip together
+            finite = self.combine((1 - finite.astype(ms.float32).reshape(1),))[0].reshape(()) == 0
         if finite:
             self.optimizer(self.scaler.unscale(gradients))
         self.scaler.adjust(finite)
-        return figures
+        return metrics
 
     def objective(self, inputs: tuple, targets: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
         samples = [self.network(*inputs, seed=seed)]
@@ -101,17 +105,11 @@ class TrainNetWrapper(nn.Cell):
             loss = loss + self.loss(samples[sample], targets)
         if self.consistency:
             ramp = ops.minimum(self.optimizer.global_step.reshape(()).astype(ms.float32) / CONSISTENCY_RAMP, 1.0)
-            loss = loss / self.samples + self.consistency * ramp * self.disagreement(samples)
-        figures = ops.stack([loss, self.accuracy(samples[0], targets)])
-        loss = self.figures_first(loss, ops.stop_gradient(figures))
-        return loss if self.scaler is None else self.scaler.scale(loss), figures
-
-    def disagreement(self, samples: list[Tensor]) -> Tensor:
-        """Mean squared distance of each sample's probabilities from their sharpened mean (Feng et al. 2020)."""
-        probabilities = ops.softmax(ops.stack(samples), -1)  # (samples, R, C)
-        target = ops.stop_gradient(ops.softmax(ops.log(ops.mean(probabilities, 0) + 1e-12) / self.sharpening, -1))
-        distance = probabilities - target
-        return ops.sum(distance * distance) / (self.samples * target.shape[0])
+            disagreement = self.loss.disagreement(ops.stack(samples), self.sharpening)
+            loss = loss / self.samples + self.consistency * ramp * disagreement
+        metrics = _joined(loss, self.accuracy(ops.stop_gradient(samples[0]), targets))
+        loss = self.metrics_first(loss, ops.stop_gradient(metrics))
+        return loss if self.scaler is None else self.scaler.scale(loss), metrics
 
     def state(self) -> list[ms.Parameter]:
         """Everything that an update changes."""
@@ -119,6 +117,10 @@ class TrainNetWrapper(nn.Cell):
         if self.scaler is not None:
             found += [self.scaler.scale_value, self.scaler.counter]
         return list({id(parameter): parameter for parameter in found}.values())
+
+
+def _joined(loss: Tensor, statistics: Tensor) -> Tensor:
+    return ops.stack([loss, statistics]) if statistics.ndim == 0 else ops.concat([loss.reshape(1), statistics])
 
 
 def _optimizer(network: GCN, config: ConfigGCN) -> nn.Optimizer:

@@ -1,35 +1,39 @@
-"""From a graph to a run: split, choose settings, prepare, train, save, draw."""
+"""From a graph to a run: split, choose settings, train, save, score, draw."""
 
 import os
-import tempfile
-from contextlib import suppress
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from .config import ConfigGCN, named_settings
 from .dataset import Dataset
 from .errors import MindGCNError
 from .formats import load
 from .graph import Graph, Split
-from .model.evaluation import known_nodes
 from .model.model import Model
-from .model.run import Run, summarize
-from .report.findings import Findings, Snapshot, sample_nodes
-from .runs.folder import RESUME, open_run_folder
-from .runtime.device import on_device, use_device
+from .model.run import Run
+from .model.scoring import Scorer
+from .ops.turns import exclusive
+from .runs.findings import Snapshot
+from .runs.folder import RESUME, SNAPSHOTS, STUDY, WINNER, claimed, mark_latest
+from .runs.snapshots import load_snapshots
+from .runtime.device import describe, on_device, use_device
 from .runtime.workers import Team
-from .splits.drawing import split_of
-from .splits.leakage import find_giveaways
+from .splits import checked_split
 from .system import interrupts
 from .system.progress import log
-from .tasks.calibration import fit_temperature
-from .training.loop import Diverged, Progress
+from .tasks import task_of
+from .training.listeners import Checkpoints
+from .training.loop import Diverged
 from .training.resuming import Journal, checksum
-from .training.seeds import Seeds
+from .training.seeds import train_seeds
+from .training.teamwork import brief_workers
 from .tuning.presets import prepare_training
+from .tuning.trials import Budget, Trials
+
+Settings = dict[str, Any]
 
 
 def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings: Any) -> Run:
@@ -37,149 +41,137 @@ def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings:
 
     Keywords override the YAML file `config_path`, which overrides the preset. Nothing is written without `output_dir`.
     """
-    given = named_settings(config_path, settings)
-    keywords = "".join(f", {name}={value!r}" for name, value in given.items() if name not in ("output_dir", "resume"))
-    graph = load(graph)
-    wanted = given.get("output_dir") or given.get("resume")
-    folder = open_run_folder(given.get("output_dir"), given.get("resume", False)) if wanted else None
-    return run_training(graph, given, folder, f"mindgcn.fit(graph{keywords})")
+    given, graph = named_settings(config_path, settings), load(graph)
+    with _folder_if_wanted(given) as folder:
+        return run_training(graph, given, folder, _call("fit", given))
 
 
-def run_training(
-    graph: Graph, given: dict[str, Any], folder: Path | None, command: str, team: Team | None = None, origin: str = ""
+def tune(
+    graph: Any,
+    *,
+    trials: int | None = None,
+    minutes: float | None = None,
+    config_path: str | os.PathLike | None = None,
+    **settings: Any,
 ) -> Run:
-    """`given` are checked settings: the user's, unless the sentence `origin` says whose. `folder` is open for a run."""
-    checkpoint = folder / RESUME if folder else None
-    try:
+    """As `fit`, after a search of so many trials or minutes. Settings that are named stay out of the search."""
+    given, budget, graph = named_settings(config_path, settings), Budget.of(trials, minutes), load(graph)
+    with _folder_if_wanted(given) as folder:
+        return run_tuning(graph, given, budget, folder, _call("tune", {"trials": trials, "minutes": minutes} | given))
+
+
+@exclusive()
+def run_training(
+    graph: Graph, given: Settings, folder: Path | None, command: str, team: Team | None = None, origin: str = ""
+) -> Run:
+    """`given` are checked settings: the user's, unless the sentence `origin` says whose. `folder` has been claimed."""
+    team = team or Team()
+    with _resumable(folder, RESUME):
         with interrupts.deferred():
-            run = _train(graph, given, checkpoint, command, team or Team(), origin)
-            if folder and checkpoint:
+            if folder and (folder / RESUME).exists():
+                dataset, journal, snapshots = _resumed(graph, given, folder, command)
+            else:
+                dataset, reasons = prepare_training(graph, *_split_and_settings(graph, given, team))
+                reasons[0] = origin or reasons[0]
+                journal, snapshots = Journal(dataset.config, reasons, command, checksum(dataset) if folder else 0), []
+            _announce(dataset, journal, team)
+            run = _trained(dataset, journal, snapshots, folder, team)
+            if folder:
                 run.write_results(folder)
-                checkpoint.unlink(missing_ok=True)
+                mark_latest(folder)
                 log.info("Saved the model, metrics and predictions in %s", folder)
-    except KeyboardInterrupt:
-        if checkpoint and checkpoint.exists():
-            raise KeyboardInterrupt(f"To continue, repeat the command with --resume --output_dir {folder}") from None
-        raise
-    if folder:
-        run.draw(folder)
+        if folder:
+            run.draw(folder)
+            for name in (RESUME, SNAPSHOTS):  # only now, so that pictures that were cut off can still be drawn
+                (folder / name).unlink(missing_ok=True)
     return run
 
 
-def assist_training(graph: Graph, given: dict[str, Any], team: Team) -> None:
-    """A worker's part beside rank 0, which runs `run_training`, decides everything and keeps the result."""
-    with tempfile.TemporaryDirectory() as scratch:
-        received = Path(scratch, RESUME)
-        received.write_bytes(team.from_first())
-        journal = Journal.load(received, given)
-    config = on_device(journal.config, graph.num_nodes)
-    dataset = Dataset.of(graph, split_for(graph, config), config)
+@exclusive()
+def run_tuning(graph: Graph, given: Settings, budget: Budget, folder: Path | None, command: str) -> Run:
+    """The search sees training and validation labels only. The test labels are read once, when the winner is scored."""
+    from .tuning.search import search, write_winner  # Optuna is slow to load
+
+    given = given | {"preset": "paper"}  # the winner names every setting in which it differs from that
+    with _resumable(folder, STUDY), interrupts.deferred():
+        trials = Trials(graph, checked_split(graph, ConfigGCN(**given)), given)
+        settings, why = search(trials, budget, folder and folder / STUDY)
+    if folder:
+        write_winner(folder / WINNER, settings | given, why)
+    return run_training(graph, settings | given, folder, command, origin=f"Tuned: {why}.")
+
+
+def _split_and_settings(graph: Graph, given: Settings, team: Team) -> tuple[Split, Settings]:
+    split = _described_split(graph, ConfigGCN(**given))
+    return split, team.with_batch_size(given, len(split.train))
+
+
+def _resumed(graph: Graph, given: Settings, folder: Path, command: str) -> tuple[Dataset, Journal, list[Snapshot]]:
+    journal = Journal.load(folder / RESUME, given, command)
+    dataset = Dataset.of(graph, _described_split(graph, journal.config), on_device(journal.config, graph.num_nodes))
     if journal.data != checksum(dataset):
-        raise MindGCNError("This worker has read other data than worker 0. Give every host the same files.")
-    with suppress(Diverged):  # all workers meet it at once, and rank 0 needs time to save the best weights
-        Seeds(dataset, journal, None, team).train()
+        raise MindGCNError(f"{folder / RESUME} was started on other data. Name the same graph, or start a new run.")
+    if journal.current:
+        log.info("Resuming seed %d after epoch %d.", journal.current.seed, len(journal.current.history))
+    return dataset, journal, load_snapshots(folder)
 
 
-def split_for(graph: Graph, config: ConfigGCN) -> Split:
-    """The split that these settings ask for, once it is clear that no column gives the label away."""
-    split = split_of(graph, config)
-    if giveaways := find_giveaways(graph, split.train):
-        raise MindGCNError(
-            f"{graph.name}: the label can be read straight from {', '.join(giveaways)}, so any score would be empty. "
-            f"Add --ignore {' '.join(giveaways)}."
-        )
+def _described_split(graph: Graph, config: ConfigGCN) -> Split:
+    use_device(config.device_target, config.device_id)
+    split = checked_split(graph, config)
+    sizes = ", ".join(f"{len(nodes):,} {part}" for part, nodes in split.parts().items())
+    counts = f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {task_of(graph, split.train, config)}"
+    for line in (f"{graph.name}: {counts}; {sizes}.", *graph.notes):
+        log.info("%s", line)
     return split
 
 
-def _train(graph: Graph, given: dict[str, Any], checkpoint: Path | None, command: str, team: Team, origin: str) -> Run:
-    journal = Journal.load(checkpoint, given) if checkpoint and checkpoint.exists() else None
-    asked = journal.config if journal else ConfigGCN(**given)
-    use_device(asked.device_target, asked.device_id)
-    split = split_for(graph, asked)
-    _describe(graph, split)
-
-    if journal:
-        dataset, reasons = Dataset.of(graph, split, on_device(journal.config, graph.num_nodes)), journal.reasons
-    else:
-        dataset, reasons = prepare_training(graph, split, team.with_batch_size(given, len(split.train)))
-        reasons[0] = origin or reasons[0]
-    config = dataset.prepared.config
-    team.check(config)
-    where = f"Device: {config.device_target} {config.device_id}, {config.precision}, {config.aggregation} aggregation."
-    for line in (*dataset.preparation.notes, *reasons, where):
+def _announce(dataset: Dataset, journal: Journal, team: Team) -> None:
+    team.check(dataset.config)
+    for line in (*dataset.preparation.notes, *journal.reasons, *describe(dataset.config)):
         log.info("%s", line)
-
-    if journal is None:
-        journal = Journal(config, reasons, checksum(dataset) if checkpoint else 0)
-    elif journal.data != checksum(dataset):
-        raise MindGCNError(f"{checkpoint} was started on other data. Name the same graph, or start a new run.")
-    elif journal.current:
-        log.info("Resuming seed %d after epoch %d.", journal.current.seed, len(journal.current.history))
-
     if team.size > 1:
-        _brief(team, journal)
-    seeds = Seeds(dataset, journal, checkpoint, team)
+        brief_workers(team, journal)
+
+
+def _trained(dataset: Dataset, journal: Journal, snapshots: list[Snapshot], folder: Path | None, team: Team) -> Run:
+    untrained, scorer = Model.untrained(dataset), Scorer(dataset)
+    checkpoints = Checkpoints(folder, journal, snapshots) if folder else None
     try:
-        seeds.train()
+        for seed in train_seeds(dataset, journal, team, checkpoints, snapshots if dataset.config.save_TSNE else None):
+            if checkpoints and not journal.results:  # before scoring, which can run out of memory
+                checkpoints.save()
+                replace(untrained, weights=seed.best_weights).save(checkpoints.folder)
+            journal.finish(scorer.result(seed))
     except Diverged as error:
-        if not (checkpoint and (so_far := journal.first or journal.current) and so_far.best_epoch):
+        if not (folder and (so_far := journal.first or journal.current) and so_far.best_epoch):
             raise
-        _model(dataset, so_far, seeds.first_outputs(so_far).logits).save(checkpoint.parent)
-        raise Diverged(f"{error} The best weights before that are in {checkpoint.parent}.") from None
-    return _finished(dataset, journal, seeds, command)
+        scorer.calibrated(untrained, so_far).save(folder)
+        raise Diverged(f"{error} The best weights before that are in {folder}.") from None
+    return scorer.run(untrained, journal, snapshots)
 
 
-def _brief(team: Team, journal: Journal) -> None:
-    """Hand the settings, and the state to resume from, to the other workers, which need share no disk with this one."""
-    log.info("%d workers, each with up to %d training nodes per step.", team.size, journal.config.batch_size)
-    with tempfile.TemporaryDirectory() as scratch:
-        replace(journal, snapshots=[]).save(Path(scratch, RESUME))
-        team.from_first(Path(scratch, RESUME).read_bytes())
+@contextmanager
+def _resumable(folder: Path | None, state: str) -> Iterator[None]:
+    """An interruption says how to continue, if the file `state` has been written."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if folder and (folder / state).exists():
+            raise KeyboardInterrupt(f"To continue, repeat the command with --resume --output_dir {folder}") from None
+        raise
 
 
-def _describe(graph: Graph, split: Split) -> None:
-    sizes = ", ".join(f"{len(nodes):,} {part}" for part, nodes in split.parts().items())
-    counts = f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {graph.num_classes} classes"
-    for line in (f"{graph.name}: {counts}; {sizes}.", *graph.notes):
-        log.info("%s", line)
+def _folder_if_wanted(given: Settings) -> Any:
+    is_wanted = given.get("output_dir") or given.get("resume")
+    return claimed(given.get("output_dir"), given.get("resume", False)) if is_wanted else nullcontext()
 
 
-def _model(dataset: Dataset, progress: Progress, logits: np.ndarray) -> Model:
-    graph, split = dataset.graph, dataset.split
-    return Model(
-        dataset.prepared.config,
-        graph.class_texts,
-        graph.multi_label,
-        dataset.preparation,
-        progress.best_weights,
-        fit_temperature(logits[split.val], dataset.labels[split.val]),
-        known_nodes(graph, split, dataset.labels),
-    )
-
-
-def _finished(dataset: Dataset, journal: Journal, seeds: Seeds, command: str) -> Run:
-    first, metrics = journal.first, summarize(journal.results)
-    assert first is not None
-    if "test_accuracy_std" in metrics:
-        mean, deviation = metrics["test_accuracy"], metrics["test_accuracy_std"]
-        log.info("Test accuracy over %d seeds: mean= %.5f std= %.5f", len(journal.results), mean, deviation)
-
-    outputs, sample = seeds.first_outputs(first), sample_nodes(dataset.graph)
-    model = _model(dataset, first, outputs.logits)
-    snapshots = [snapshot for snapshot in journal.snapshots if snapshot.epoch < first.best_epoch]
-    findings = Findings(
-        graph=dataset.graph,
-        split=dataset.split,
-        features=dataset.prepared.features,
-        probabilities=model.probabilities(outputs.logits),
-        embeddings=outputs.embeddings,
-        history={name: [getattr(epoch, name) for epoch in first.history] for name in first.best._fields[:-1]},
-        best_epoch=first.best_epoch,
-        metrics=metrics,
-        settings=asdict(model.config),
-        reasons=journal.reasons,
-        command=command,
-        sample=sample,
-        snapshots=[*snapshots, Snapshot(first.best_epoch, first.best.val_acc, outputs.embeddings[sample])],
-    )
-    return Run(model, findings)
+def _call(function: str, given: Settings) -> str:
+    """The line of Python that repeats a run."""
+    kept = {name: value for name, value in given.items() if value is not None and name not in ("output_dir", "resume")}
+    words = [
+        f"{name}={value!r}" if isinstance(value, str | int | float) else f"{name}={name}"
+        for name, value in kept.items()
+    ]
+    return f"mindgcn.{function}({', '.join(['graph', *words])})"

@@ -11,6 +11,7 @@ from src.gcn import GCN
 from src.graph import Graph, Split
 from src.model.evaluation import known_nodes
 from src.model.model import Model
+from src.tasks import task_of
 
 VARIANTS = {
     "paper": {},
@@ -54,7 +55,7 @@ def random_model(graph, **settings):
         weights[parameter.name] = random.uniform(low, 0.7, parameter.shape).astype(np.float32)
     train, val, _, test = np.array_split(np.arange(graph.num_nodes), 4)
     known = known_nodes(graph, Split(train, val, test), graph.labels)
-    return Model(config, graph.class_names, graph.multi_label, preparation, weights, 1.7, known)
+    return Model(config, replace(task_of(graph), temperature=1.7), preparation, weights, known, graph.reading)
 
 
 def with_nodes(graph, nodes):

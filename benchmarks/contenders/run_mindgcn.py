@@ -31,13 +31,10 @@ class MindGCN:
 
     def epoch(self):
         self.epochs += 1
-        return self.trainer.epoch(self.seed, self.epochs)[2]
+        return self.trainer.epoch(self.seed, self.epochs)["val_loss"]
 
     def predict(self):
-        names = self.dataset.graph.class_names
-        model = Model(
-            self.config, names, False, self.dataset.preparation, self.trainer.weights(), 1.0, {"weighted": False}
-        )
+        model = Model(self.config, self.dataset.task, self.dataset.preparation, self.trainer.weights(), {})
         return model.outputs(copy(self.as_loaded)).logits.argmax(1)  # a copy has nothing cached
 
 

@@ -6,18 +6,15 @@ A command that needs more than `parser.parse_args` also has `parse(parser, words
 import argparse
 import atexit
 import gc
-import logging
-import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from tqdm import tqdm
-
 from ..errors import MindGCNError
 from ..runtime import ranks
-from ..system.progress import log
+from ..system import interrupts
+from .console import console
 
 COMMANDS = {
     "train": "Train, test, and write a run folder",
@@ -38,13 +35,6 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"Error: {message}. See `{self.prog} --help`.\n")
 
 
-class Console(logging.Handler):
-    """Prints log lines above any progress bar."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(self.format(record), file=sys.stdout)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return the exit status. Without `argv`, the command is all that this process does."""
     if argv is None:
@@ -62,6 +52,19 @@ def _spare_the_collector() -> None:
 
 
 def _run(words: list[str]) -> int:
+    try:
+        with interrupts.outside_imports(), console(is_logged=words[:1] in (["train"], ["tune"], ["distribute"])):
+            _dispatch(words)
+    except MindGCNError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interruption:
+        print(f"Stopped. {interruption}".strip(), file=sys.stderr)
+        return 130
+    return 0
+
+
+def _dispatch(words: list[str]) -> None:
     listing = "\n".join(f"  {name:<12}{job}" for name, job in COMMANDS.items())
     chooser = Parser("mindgcn", epilog=f"commands:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter)
     chooser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the commands below")
@@ -70,19 +73,5 @@ def _run(words: list[str]) -> int:
     command = import_module(f".{name}", __name__)  # only the one that runs, so that start-up stays short
     parser = Parser(f"mindgcn {name}", description=COMMANDS[name], allow_abbrev=False)
     command.add_arguments(parser)
-    parser.set_defaults(command_line=shlex.join(["mindgcn", *words]))
-    console = Console()
-    log.addHandler(console)
-    log.setLevel(logging.INFO)
-    try:
-        command.run(getattr(command, "parse", Parser.parse_args)(parser, words[1:]))
-    except MindGCNError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt as interruption:
-        print(f"Stopped. {interruption}".strip(), file=sys.stderr)
-        return 130
-    finally:
-        log.removeHandler(console)
-        log.setLevel(logging.NOTSET)
-    return 0
+    parser.set_defaults(words=words)
+    command.run(getattr(command, "parse", Parser.parse_args)(parser, words[1:]))

@@ -4,7 +4,7 @@ import argparse
 
 from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, check_model, read_model
+from .model_flags import add_model_flags, read_model, training_reading
 from .setting_flags import given_settings
 
 
@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_model(arguments)
-    graph, model = read_graph(arguments), read_model(arguments)
+    reading = training_reading(arguments)
+    graph, model = read_graph(arguments, reading), read_model(arguments)
     for note in graph.notes:
         log.info("%s", note)
 

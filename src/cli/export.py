@@ -9,7 +9,7 @@ from ..errors import MindGCNError
 from ..system.atomic import atomic_path
 from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, check_model, check_target, read_model
+from .model_flags import add_model_flags, check_target, read_model, training_reading
 
 FORMATS = ("MINDIR", "ONNX")
 
@@ -29,8 +29,8 @@ def run(arguments: argparse.Namespace) -> None:
     with_graph = arguments.dataset or arguments.data_dir or arguments.edges or arguments.nodes
     for path in (target, inputs_file) if with_graph else (target,):
         check_target(path, arguments, "--file_name")
-    check_model(arguments)
-    graph, model = read_graph(arguments) if with_graph else None, read_model(arguments)
+    reading = training_reading(arguments)
+    graph, model = read_graph(arguments, reading) if with_graph else None, read_model(arguments)
 
     inputs = model.export_inputs(graph) if graph else None  # first, so that a graph that does not fit leaves nothing
     model.export(target)

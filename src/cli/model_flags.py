@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MindGCNError
-from ..runs.folder import DESCRIPTION, HISTORY, LATEST, PREDICTIONS, read_description
-from ..runs.model_files import model_files
+from ..runs.description import model_files, read_description
+from ..runs.folder import DESCRIPTION, HISTORY, LATEST, PREDICTIONS
+from .graph_flags import input_paths
 from .setting_flags import add_setting_flags, given_settings
 
 if TYPE_CHECKING:
+    from ..graph import Reading
     from ..model.model import Model
 
 DEVICE = ("device_target", "device_id")
@@ -23,10 +25,10 @@ def add_model_flags(parser: argparse.ArgumentParser, *model_zoo_spellings: str) 
     add_setting_flags(parser, DEVICE)
 
 
-def check_model(arguments: argparse.Namespace) -> None:
-    """Tell of a wrong flag or folder before the graph is read and MindSpore loads."""
+def training_reading(arguments: argparse.Namespace) -> Reading:
+    """How training read its tables. A wrong flag or folder is told here, before the graph and MindSpore load."""
     given_settings(arguments)
-    read_description(model_files(arguments.model)[0])
+    return read_description(model_files(arguments.model)[0])["reading"]
 
 
 def read_model(arguments: argparse.Namespace) -> Model:
@@ -42,8 +44,7 @@ def check_target(target: Path, arguments: argparse.Namespace, flag: str) -> None
         raise MindGCNError(f"{target} is a folder. Give {flag} the name of a file.")
     if not target.exists():
         return
-    named = (arguments.edges, arguments.nodes, arguments.features, arguments.data_dir)
-    sources = [path for path in (Path(name).expanduser() for name in named if name) if path.exists()]
+    sources = [path for path in input_paths(arguments) if path.exists()]
     real = target.resolve()
     places = [real, *target.absolute().parent.resolve().joinpath(target.name).parents, *real.parents]
     if any(source.samefile(place) for source in sources for place in places):

@@ -11,7 +11,7 @@ from ..report import file_name
 from ..runs.predictions import Wide, check_table_name, prediction_columns, write_table
 from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, check_model, check_target, read_model
+from .model_flags import add_model_flags, check_target, read_model, training_reading
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     table, picture = _targets(arguments)
-    check_model(arguments)
-    graph, model = read_graph(arguments), read_model(arguments)
+    reading = training_reading(arguments)
+    graph, model = read_graph(arguments, reading), read_model(arguments)
     for note in graph.notes:
         log.info("%s", note)
     if picture:
@@ -66,10 +66,10 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
     logits, embeddings = model.outputs(graph)
-    probabilities, wide = model.probabilities(logits), []
+    probabilities, wide = model.task.estimates(logits), []
     if arguments.probabilities:
-        wide.append(Wide("probabilities", [f"p_{name}" for name in model.class_names], probabilities))
+        wide.append(Wide("probabilities", [f"p_{name}" for name in model.task.class_texts], probabilities))
     if arguments.embeddings:
         wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(embeddings.shape[1])], embeddings))
-    write_table(path, prediction_columns(graph, probabilities, model.class_names, model.multi_label), wide)
+    write_table(path, prediction_columns(graph, model.task, probabilities, in_text=True), wide)
     log.info("Wrote predictions for %s nodes to %s", f"{graph.num_nodes:,}", path)

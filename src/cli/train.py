@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..config import checked
-from ..runs.folder import LOG, RESUME, open_run_folder
+from ..runs.folder import LOG, RESUME, claimed
 from ..runtime import ranks
 from ..runtime.modelarts import fetched, published
 from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
 from .job_flags import add_job_flags, is_job, run_url, with_data_at
+from .repeating import repeating_command
 from .run_log import logged_to
 from .setting_flags import add_setting_flags, given_settings
 
@@ -59,6 +60,8 @@ def _open_job_output(arguments: argparse.Namespace, stack: ExitStack) -> Path:
     stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
     rank, resume = ranks.rank(), checked({"resume": arguments.resume or False})["resume"]
     folder = stack.enter_context(published(run_url(arguments), resume, rank))
+    if rank == 0:
+        stack.enter_context(claimed(folder, resume))
     stack.enter_context(logged_to(folder / (f"{LOG}_rank_{rank}" if rank else LOG), only_failure=rank > 0))
     return folder
 
@@ -68,8 +71,9 @@ def _train(arguments: argparse.Namespace, folder: Path | None, stack: ExitStack)
     # Alone, a missing file is told before MindSpore loads. Workers meet first, since that wait has a time limit.
     graph = None if ranks.size() > 1 else read_graph(arguments)
 
-    from ..pipeline import assist_training, run_training
+    from ..pipeline import run_training
     from ..runtime.workers import join_team
+    from ..training.teamwork import assist_training
 
     team = join_team(given.get("device_target", "auto"), given.get("device_id"))  # an absent device leaves no empty run
     if team.size == 1 and ranks.rank() > 0 and is_job(arguments):
@@ -81,6 +85,6 @@ def _train(arguments: argparse.Namespace, folder: Path | None, stack: ExitStack)
         assist_training(graph, given, team)
         return
     if folder is None:
-        folder = open_run_folder(given.get("output_dir"), given.get("resume", False))
+        folder = stack.enter_context(claimed(given.get("output_dir"), given.get("resume", False)))
         stack.enter_context(logged_to(folder / LOG))
-    run_training(graph, given, folder, arguments.command_line, team)
+    run_training(graph, given, folder, repeating_command(arguments), team)

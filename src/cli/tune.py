@@ -2,8 +2,9 @@
 
 import argparse
 
-from ..runs.folder import LOG, open_run_folder
+from ..runs.folder import LOG, claimed
 from .graph_flags import add_graph_flags, read_graph
+from .repeating import repeating_command
 from .run_log import logged_to
 from .setting_flags import add_setting_flags, given_settings
 
@@ -19,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     given, graph = given_settings(arguments), read_graph(arguments)
 
+    from ..pipeline import run_tuning
     from ..runtime.device import use_device
-    from ..tuning.tune import budget_of, run_tuning
+    from ..tuning.trials import Budget
 
-    budget = budget_of(arguments.trials, arguments.minutes)
+    budget = Budget.of(arguments.trials, arguments.minutes)
     use_device(given.get("device_target", "auto"), given.get("device_id"))  # an absent device leaves no empty run
-    folder = open_run_folder(given.get("output_dir"), given.get("resume", False))
-    with logged_to(folder / LOG):
-        run_tuning(graph, given, budget, folder, arguments.command_line)
+    with claimed(given.get("output_dir"), given.get("resume", False)) as folder, logged_to(folder / LOG):
+        run_tuning(graph, given, budget, folder, repeating_command(arguments))

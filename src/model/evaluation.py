@@ -1,7 +1,7 @@
 """Scoring a model on nodes that it has not learned from."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,42 +9,27 @@ from ..errors import MindGCNError
 from ..formats import load
 from ..graph import Graph, Split
 from ..system.progress import log
-from ..tasks.calibration import cross_entropy, probabilities
-from ..tasks.scores import calibration_error, score
-
-if TYPE_CHECKING:
-    from .model import Model
+from ..tasks import Task
 
 
-def evaluate(model: "Model", graph: Any, *, test_nodes_num: int | None = None) -> dict[str, float]:
-    """Test figures on the training run's test nodes or, on another graph, on its own. Never on a node it learned from.
-
-    Args:
-        test_nodes_num: Score this many: the last of those nodes, or all of them and other labelled ones besides.
-    """
+def evaluate(model: Any, graph: Any, *, test_nodes_num: int | None = None) -> dict[str, float]:
     graph, started = load(graph), time.perf_counter()
-    labels = labels_in_terms_of(graph, model.class_names, model.multi_label)
+    labels = model.task.labels_of(graph)
     nodes, which = unseen_nodes(graph, labels, model.known, test_nodes_num)
     logits = model.outputs(graph).logits
     log.info("Scoring %s %s.", f"{len(nodes):,}", which)
-    return score_test_nodes(logits[nodes], labels[nodes], model.temperature, started)
+    return score_test_nodes(model.task, logits[nodes], labels[nodes], started)
 
 
-def score_test_nodes(logits: np.ndarray, labels: np.ndarray, temperature: float, started: float) -> dict[str, float]:
-    """The test figures of metrics.json, also logged as the model zoo's line. Empty without nodes."""
+def score_test_nodes(task: Task, outputs: np.ndarray, labels: np.ndarray, started: float) -> dict[str, float]:
+    """The test scores of metrics.json, which are also logged. Empty without nodes."""
     if len(labels) == 0:
-        log.info("There are too few labels to spare any for a test.")
+        log.info("No score is possible, since there are too few labels to spare any for a test.")
         return {}
-    calibrated = probabilities(logits, temperature, labels.ndim == 2)
-    figures = score(calibrated, labels)
-    figures |= {"loss": cross_entropy(logits, labels), "calibration_error": calibration_error(calibrated, labels)}
-    line = "Test set results: loss= %.5f accuracy= %.5f time= %.5f"
-    log.info(line, figures["loss"], figures["accuracy"], time.perf_counter() - started)
-    if "auc" in figures:
-        log.info("Test AUC: %.5f", figures["auc"])
-    if "f1_micro" in figures:
-        log.info("Test F1: micro= %.5f macro= %.5f", figures["f1_micro"], figures["f1_macro"])
-    return {f"test_{name}": value for name, value in figures.items()}
+    scores = task.scores(task.estimates(outputs), labels) | {"loss": task.loss(outputs, labels)}
+    for line in task.test_lines(scores, time.perf_counter() - started):
+        log.info("%s", line)
+    return {f"test_{name}": value for name, value in scores.items()}
 
 
 def known_nodes(graph: Graph, split: Split, labels: np.ndarray) -> dict[str, np.ndarray]:
@@ -60,22 +45,6 @@ def known_nodes(graph: Graph, split: Split, labels: np.ndarray) -> dict[str, np.
 
 def is_weighted(graph: Graph) -> bool:
     return bool((graph.adjacency.data != 1).any())
-
-
-def labels_in_terms_of(graph: Graph, class_names: tuple[str, ...], multi_label: bool) -> np.ndarray:
-    """The graph's labels, numbered as a model's classes. A graph may have only some of them."""
-    if graph.labels is None or not graph.labelled.any():
-        raise MindGCNError(f"{graph.name} has no labels to score against. Name their column with --label.")
-    unknown = [name for name in graph.class_texts if name not in class_names]
-    if unknown or (graph.multi_label and not multi_label):
-        cause = f"class {unknown[0]!r} is not among the model's" if unknown else "its nodes have several classes each"
-        raise MindGCNError(f"{graph.name} cannot be scored with this model: {cause}. Check --label and --model.")
-    numbers = np.array([class_names.index(name) for name in graph.class_texts])
-    if not multi_label:
-        return numbers[graph.labels]
-    labels = np.zeros((graph.num_nodes, len(class_names)), np.int8)
-    labels[:, numbers] = graph.labels if graph.multi_label else graph.labels[:, None] == np.arange(len(numbers))
-    return labels
 
 
 def unseen_nodes(

@@ -1,7 +1,6 @@
 """The table of predictions, in the user's own ids and class names."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,16 +9,12 @@ import numpy as np
 from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..system.atomic import atomic_path
-from ..tasks.scores import predicted
-
-Columns = dict[str, np.ndarray]
+from ..tasks import Task, task_of
+from ..tasks.task import Columns
 
 DECIMALS = 6
 CELLS_AT_ONCE = 1 << 22
-FEW_CELLS = 1 << 20  # Python writes this many in about the time that polars takes to load
-FORMULA_START = "[=+\\-@\t\r＝＋－＠]"
-FORMULA = re.compile(rf"(?![+-]?[0-9]*\.?[0-9]+\Z){FORMULA_START}")  # a signed number is safe
-NEEDS_QUOTES = re.compile('[",\r\n]')
+FORMULA_START, SIGNED_NUMBER = "^[=+\\-@\t\r＝＋－＠]", r"^[+-]?[0-9]*\.?[0-9]+$"
 
 
 class Wide(NamedTuple):
@@ -31,35 +26,22 @@ class Wide(NamedTuple):
 
 
 def prediction_columns(
-    graph: Graph, probabilities: np.ndarray, class_names: tuple[str, ...], multi_label: bool, split: Split | None = None
+    graph: Graph, task: Task, estimates: np.ndarray, split: Split | None = None, *, in_text: bool = False
 ) -> Columns:
-    """id, prediction and confidence; label if the graph has labels; split if one is given."""
-    # A multi-label prediction is right only if every class is, so its confidence is the product over them.
-    sure = np.maximum(probabilities, 1 - probabilities).prod(axis=1) if multi_label else probabilities.max(axis=1)
-    columns = {
-        "id": graph.id_texts,
-        "prediction": class_texts(predicted(probabilities, multi_label), class_names),
-        "confidence": sure,
-    }
+    """id, the task's columns, label if the graph has labels, and split if one is given.
+
+    Ids and classes have the types that the graph has, unless they are wanted `in_text`, for a file.
+    """
+    ids, task = (graph.id_texts, task.in_text()) if in_text else (graph.ids, task.in_types_of(graph))
+    own = task.columns(estimates)
+    columns = {"id": ids} | {name: values for name, values in own.items() if not name.startswith("p_")}
     if graph.labels is not None:
-        columns["label"] = class_texts(graph.labels, graph.class_texts)
+        columns["label"] = (task_of(graph).in_text() if in_text else task_of(graph)).cells(graph.labels)
     if split is not None:
         columns["split"] = np.full(graph.num_nodes, "", dtype=object)
         for name, nodes in split.parts().items():
             columns["split"][nodes] = name
-    return columns
-
-
-def class_texts(
-    classes: np.ndarray, class_names: tuple[str, ...], join: Callable[[list[str]], Any] = ";".join
-) -> np.ndarray:
-    """A name for each class number (N,), or the joined names for each row of indicators (N, C)."""
-    if classes.ndim == 1:
-        return np.array([*class_names, ""], dtype=object)[classes]  # UNLABELLED is -1, which picks the blank
-    bits = np.ascontiguousarray(np.packbits(classes == 1, axis=1))
-    _, firsts, codes = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    names = np.array(class_names, dtype=object)
-    return np.fromiter((join(names[row == 1].tolist()) for row in classes[firsts]), object, len(firsts))[codes]
+    return columns | own  # probabilities come last, so that the other columns stand where they do for any task
 
 
 def check_table_name(path: Path) -> None:
@@ -68,50 +50,37 @@ def check_table_name(path: Path) -> None:
 
 
 def write_table(path: Path, columns: Columns, wide: Sequence[Wide] = ()) -> None:
+    """Columns hold numbers, or text in an object array."""
     check_table_name(path)
     with atomic_path(path) as staged:
         _WRITERS[path.suffix.lower()](staged, columns, wide)
 
 
 def _write_csv(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:
-    columns = _spread(columns, wide)
-    few = len(columns) * len(columns["id"]) <= FEW_CELLS
+    import polars as pl
+
+    columns, text = _spread(columns, wide), pl.col(pl.String)
+    # An apostrophe keeps a spreadsheet from running text as a formula.
+    is_formula = text.str.contains(FORMULA_START) & ~text.str.contains(SIGNED_NUMBER)
+    safe = pl.when(is_formula).then("'" + text).when(text != "").then(text).name.keep()
+    rows = max(CELLS_AT_ONCE // len(columns), 1)
     with path.open("wb") as file:
-        file.write(f"{','.join(_csv_cells(list(columns)))}\n".encode())
-        for rows in _row_slices(columns):
-            chunk = {
-                name: _csv_cells(values[rows].tolist()) if values.dtype == object else values[rows]
-                for name, values in columns.items()
-            }
-            if few:
-                line = ",".join("%s" if isinstance(cells, list) else f"%.{DECIMALS}f" for cells in chunk.values())
-                file.write("".join(f"{line % row}\n" for row in zip(*chunk.values(), strict=True)).encode())
-            else:
-                _frame(chunk).write_csv(file, include_header=False, quote_style="never", float_precision=DECIMALS)
-
-
-def _csv_cells(texts: list[str]) -> list[str]:
-    """Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would run it."""
-    joined = "\0" + "\0".join(texts)  # one search spares most columns a visit to each cell
-    if re.search(f"\0{FORMULA_START}", joined):
-        texts = [f"'{text}" if FORMULA.match(text) else text for text in texts]
-    if NEEDS_QUOTES.search(joined):
-        texts = ['"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text for text in texts]
-    return texts
+        for top in range(0, len(next(iter(columns.values()))), rows):
+            chunk = _frame({name: values[top : top + rows] for name, values in columns.items()}).fill_nan(None)
+            file.write(chunk.with_columns(safe).write_csv(include_header=not top, float_precision=DECIMALS).encode())
 
 
 def _write_parquet(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:
-    columns = _spread(columns, wide)
-    table = _frame({name: values.tolist() if values.dtype == object else values for name, values in columns.items()})
     with path.open("wb") as file:
-        table.write_parquet(file)
+        _frame(_spread(columns, wide)).write_parquet(file)
 
 
 def _write_npy(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:
     """A structured array, with text at a fixed width so that loading it needs no pickle."""
     fields = {name: values.astype(str) if values.dtype == object else values for name, values in columns.items()}
     fields |= {matrix.name: matrix.values for matrix in wide}
-    table = np.empty(len(fields["id"]), [(name, values.dtype, values.shape[1:]) for name, values in fields.items()])
+    layout = [(name, values.dtype, values.shape[1:]) for name, values in fields.items()]
+    table = np.empty(len(next(iter(fields.values()))), layout)
     for name, values in fields.items():
         table[name] = values
     with path.open("wb") as file:
@@ -119,18 +88,16 @@ def _write_npy(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:
 
 
 def _spread(columns: Columns, wide: Sequence[Wide]) -> Columns:
-    return columns | {header: matrix.values[:, place] for matrix in wide for place, header in enumerate(matrix.headers)}
+    spread = {header: matrix.values[:, place] for matrix in wide for place, header in enumerate(matrix.headers)}
+    return {name: values for name, values in columns.items() if name not in spread} | spread
 
 
-def _row_slices(columns: Columns) -> Iterator[slice]:
-    rows = max(CELLS_AT_ONCE // len(columns), 1)
-    return (slice(start, start + rows) for start in range(0, len(columns["id"]), rows))
-
-
-def _frame(columns: dict[str, Any]) -> Any:
+def _frame(columns: Columns) -> Any:
     import polars
 
-    return polars.DataFrame(columns)
+    return polars.DataFrame(
+        {name: cells.tolist() if cells.dtype == object else cells for name, cells in columns.items()}
+    )
 
 
 _WRITERS = {".csv": _write_csv, ".parquet": _write_parquet, ".npy": _write_npy}

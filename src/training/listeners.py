@@ -1,17 +1,26 @@
-"""Those who follow the training loop: the log, and the frames of the animation."""
+"""Those who follow the training loop: the log, the snapshots for the animation, and the checkpoints."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from ..report.findings import Snapshot
+from ..dataset import Dataset
+from ..runs.findings import Snapshot, sample_nodes
+from ..runs.folder import RESUME
+from ..runs.snapshots import save_snapshots
 from ..runtime.inference import Predictor
+from ..system import interrupts
 from ..system.progress import log
 from .loop import Progress
+from .resuming import Journal
 from .trainer import Trainer
 
 SNAPSHOTS = 32
+SECONDS_BETWEEN_CHECKPOINTS = 2.0
+CHECKPOINT_SHARE = 0.02  # of a run's time, at most, goes into saving
 
 
 @dataclass
@@ -23,27 +32,52 @@ class EpochLog:
 
     def __call__(self, progress: Progress) -> None:
         if self.lines:
-            line = "Epoch: %04d train_loss= %.5f train_acc= %.5f val_loss= %.5f val_acc= %.5f time= %.5f"
-            log.info(line, *progress.history[-1])
+            metrics = " ".join(f"{name}= {value:.5f}" for name, value in progress.history[-1].items())
+            log.info("Epoch: %04d %s", len(progress.history), metrics)
         self.bar.update(len(progress.history) - self.bar.n)
 
 
 class Snapshots:
-    """Adds the sampled nodes' embeddings to `taken`, more often in the early epochs, when they move fastest."""
+    """Adds some nodes' embeddings to `taken`, more often in the early epochs, when they move fastest."""
 
-    def __init__(self, predictor: Predictor, sample: np.ndarray, trainer: Trainer, taken: list[Snapshot]) -> None:
-        self.predictor, self.sample, self.trainer, self.taken = predictor, sample, trainer, taken
-        prepared, config = predictor.prepared, trainer.config
+    def __init__(self, dataset: Dataset, trainer: Trainer, taken: list[Snapshot]) -> None:
+        prepared, config = dataset.prepared, dataset.config
+        self.trainer, self.taken, self.sample = trainer, taken, sample_nodes(dataset.graph)
         self.epochs = set(np.round(np.linspace(0, 1, SNAPSHOTS) ** 2 * config.epochs).astype(int).tolist())
-        field = prepared.field(sample, fanout=config.fanout if config.batch_size else 0)
-        self.inputs = prepared.fixed_inputs(field, for_gradient=False)
+        self.predictor = Predictor(prepared, dataset.task.output_dim)
+        receptive_field = prepared.field(self.sample, fanout=config.fanout if config.batch_size else 0)
+        self.inputs = prepared.fixed_inputs(receptive_field, for_gradient=False)
         if not taken:
             self._take(0, None)
 
     def __call__(self, progress: Progress) -> None:
         if len(progress.history) in self.epochs:
-            self._take(len(progress.history), progress.history[-1].val_acc)
+            self._take(len(progress.history), progress.history[-1].get(f"val_{self.trainer.task.describe().short}"))
 
-    def _take(self, epoch: int, val_accuracy: float | None) -> None:
+    def _take(self, epoch: int, val_score: float | None) -> None:
         embeddings = self.predictor.on_field(self.trainer.weights(), self.inputs).embeddings
-        self.taken.append(Snapshot(epoch, val_accuracy, embeddings[: len(self.sample)].copy()))
+        self.taken.append(Snapshot(epoch, val_score, embeddings[: len(self.sample)].copy()))
+
+
+@dataclass
+class Checkpoints:
+    """Saves the journal and the snapshots into a run folder, whenever that is worth its time."""
+
+    folder: Path
+    journal: Journal
+    snapshots: list[Snapshot]
+    _due: float = field(default_factory=lambda: time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS)
+    _snapshots_saved: int = 0
+
+    def save_if_due(self, trainer: Trainer) -> None:
+        if interrupts.pending() or time.monotonic() >= self._due:
+            self.journal.state = trainer.state()
+            self.save()
+
+    def save(self) -> None:
+        started = time.monotonic()
+        self.journal.save(self.folder / RESUME)
+        if len(self.snapshots) > self._snapshots_saved:
+            save_snapshots(self.folder, self.snapshots)
+            self._snapshots_saved = len(self.snapshots)
+        self._due = time.monotonic() + max(SECONDS_BETWEEN_CHECKPOINTS, (time.monotonic() - started) / CHECKPOINT_SHARE)

@@ -4,23 +4,15 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ..errors import MindGCNError
-from ..gcn import Weights
+from ..ops.weights import Weights
 from ..system import interrupts
 from .trainer import Trainer
 
 WARM_UP_STEPS = 50  # validation can stay flat this long before the model starts to learn
 
-
-class Epoch(NamedTuple):
-    epoch: int
-    train_loss: float
-    train_acc: float
-    val_loss: float
-    val_acc: float
-    time: float
+Epoch = dict[str, float]  # what `Trainer.epoch` returns, and `time`
 
 
 @dataclass
@@ -49,13 +41,13 @@ def train(trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = 
     config = trainer.config
     while len(progress.history) < config.epochs and not _has_stalled(trainer, progress):
         number, started = len(progress.history) + 1, time.perf_counter()
-        epoch = Epoch._make([number, *trainer.epoch(progress.seed, number), time.perf_counter() - started])
-        if not math.isfinite(epoch.train_loss + epoch.val_loss):
+        epoch = trainer.epoch(progress.seed, number) | {"time": time.perf_counter() - started}
+        if not math.isfinite(epoch["train_loss"] + epoch.get("val_loss", 0)):
             way_out = "Lower --learning_rate" + (" or use --precision fp32" if config.precision == "fp16" else "")
             raise Diverged(f"The loss turned NaN or infinite in epoch {number}. {way_out}.")
 
         progress.history.append(epoch)
-        if number == 1 or merit(epoch, config.monitor) > merit(progress.best, config.monitor):
+        if number == 1 or "val_loss" not in epoch or _merit(trainer, epoch) > _merit(trainer, progress.best):
             progress.best_epoch, progress.best_weights = number, trainer.weights()
         for listener in listeners:
             listener(progress)
@@ -63,14 +55,17 @@ def train(trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = 
     return progress
 
 
-def merit(epoch: Epoch, monitor: str) -> tuple[float, ...]:
-    """Higher is better. The loss breaks ties in accuracy, which are common with few validation nodes."""
-    return (epoch.val_acc, -epoch.val_loss) if monitor == "accuracy" else (-epoch.val_loss,)
+def _merit(trainer: Trainer, epoch: Epoch) -> tuple[float, ...]:
+    """Higher is better. The loss breaks ties in the task's metric, which are common with few validation nodes."""
+    if trainer.config.monitor == "loss":
+        return (-epoch["val_loss"],)
+    return epoch[f"val_{trainer.task.describe().short}"], -epoch["val_loss"]
 
 
 def _has_stalled(trainer: Trainer, progress: Progress) -> bool:
-    """Accuracy can stay flat while the model learns, so a loss that still falls keeps a run going too."""
+    """A metric can stay flat while the model learns, so a loss that still falls keeps a run going too."""
     done, patience = len(progress.history), trainer.config.early_stopping
     if not 0 < patience <= done - progress.best_epoch or done * trainer.steps_per_epoch < WARM_UP_STEPS:
         return False
-    return patience <= done - min(progress.history, key=lambda epoch: epoch.val_loss).epoch
+    losses = [epoch["val_loss"] for epoch in progress.history]
+    return patience < done - losses.index(min(losses))

@@ -1,52 +1,74 @@
 """A network with its compiled steps and its batches. One trainer serves any number of seeds."""
 
 import hashlib
+from collections.abc import Callable
+from itertools import count
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..framework import Tensor, ms, ops
-from ..gcn import GCN, Weights, glorot
+from ..dataset import Batch, Dataset
+from ..framework import Tensor, ms, nn, ops
+from ..gcn import GCN, glorot
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
-from ..ops.pool import leave_gap
+from ..ops.cpu.callback import raise_failure
+from ..ops.step import CompiledStep
+from ..ops.weights import Weights, copy_weights, load_weights
 from ..runtime.workers import Team
-from .epochs import MiniBatchEpochs, WholeGraphEpochs
+from ..system import interrupts
+from .batches import MiniBatches
 
 
 class Trainer:
+    """On the whole graph, an epoch with its validation is one compiled call. In mini-batches it is one per batch."""
+
     def __init__(self, dataset: Dataset, team: Team | None = None) -> None:
-        self.config, team, graph = dataset.prepared.config, team or Team(), dataset.graph
-        self.network = GCN(self.config, dataset.prepared.features.shape[1], graph.num_classes)
-        learner = TrainNetWrapper(self.network, self.config, graph.multi_label, team.gradient_sum())
-        parts = dataset, learner, LossAccuracyWrapper(self.network, graph.multi_label)
-        self._epochs = MiniBatchEpochs(*parts, team) if self.config.batch_size else WholeGraphEpochs(*parts)
-        self.steps_per_epoch = self._epochs.steps
-        self._weights = list(self.network.get_parameters())
-        self._state = learner.state()
+        self.config, self.task, self.team = dataset.config, dataset.task, team or Team()
+        self.network = GCN(self.config, dataset.prepared.features.shape[1], self.task.output_dim)
+        loss, statistics = self.task.objective()
+        learner = TrainNetWrapper(self.network, self.config, loss, statistics, self.team.gradient_sum())
+        scorer = LossAccuracyWrapper(self.network, loss, statistics)
+        self._weights, self._state = list(self.network.get_parameters()), learner.state()
         self._untrained = self.state()
+
+        parts = {"train": dataset.split.train} | ({"val": dataset.split.val} if len(dataset.split.val) else {})
+        self._parts, self.steps_per_epoch = list(parts), 1
+        if self.config.batch_size:
+            self._learn, self._score = CompiledStep(learner), CompiledStep(scorer)
+            self._batches = [MiniBatches(dataset, nodes, part == "train", self.team) for part, nodes in parts.items()]
+            self.steps_per_epoch = len(self._batches[0])
+        else:
+            batches = [dataset.whole_batch(nodes, part == "train") for part, nodes in parts.items()]
+            self._learn_and_score = CompiledStep(_LearnThenScore(learner, scorer)).bind(batches)
 
     def start(self, seed: int) -> None:
         """Forget all training, and draw new weights."""
         random = np.random.default_rng(seed)
         drawn = {weight.name: glorot(weight.shape, random) for weight in self._weights if weight.ndim == 2}
         self.restore(self._untrained | drawn)
-        leave_gap()
 
-    def epoch(self, seed: int, number: int) -> list[float]:
-        """Train for one epoch. Returns the loss and accuracy of training, then of validation."""
-        return self._epochs(int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number)).digest()[:4], "little"))
+    def epoch(self, seed: int, number: int) -> dict[str, float]:
+        """Train for one epoch. Returns the loss and the task's metrics, as `train_loss`, `val_acc` and so on."""
+        seed = int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number)).digest()[:4], "little")
+        if self.config.batch_size:
+            sums = self._in_mini_batches(seed)
+        else:
+            sums = list(_finished(self._learn_and_score(_seed_tensor(seed))).reshape(len(self._parts), -1))
+        metrics = {}
+        for part, values in zip(self._parts, sums, strict=True):
+            metrics[f"{part}_loss"] = float(values[0])
+            for name, value in self.task.epoch_metrics(values[1:]).items():
+                metrics[f"{part}_{self.task.describe(name).short}"] = value
+        return metrics
 
     def weights(self) -> Weights:
-        return _copies(self._weights)
+        return copy_weights(self._weights)
 
     def state(self) -> Weights:
         """The weights, and all that the optimiser remembers."""
-        return _copies(self._state)
+        return copy_weights(self._state)
 
     def restore(self, state: Weights) -> None:
-        for parameter in self._state:
-            # Never set_data or load_param_into_net: a compiled step would carry on with the old values.
-            ops.assign(parameter, Tensor(state[parameter.name].reshape(parameter.shape), parameter.dtype)).asnumpy()
+        load_weights(self._state, state)
 
     def close(self) -> None:
         """Give back what MindSpore would keep for good. Any other compiled step compiles again on its next call."""
@@ -54,6 +76,36 @@ class Trainer:
         for parameter in self._state:  # it never lets go of a Cell that it has compiled
             parameter.assign_value(Tensor(np.zeros(0), parameter.dtype))
 
+    def _in_mini_batches(self, seed: int) -> list[np.ndarray]:
+        training, *validation = self._batches
+        seeds = count(seed + self.team.rank * 0x7FEB352D, 0x9E3779B1)
+        learned = self._mean(training, seed, lambda batch: self._learn.bind(*batch)(_seed_tensor(next(seeds))))
+        # Validation draws the same batches every time, so that its metrics move only with the weights.
+        return [learned, *(self._mean(batches, 0, lambda batch: self._score.bind(*batch)()) for batches in validation)]
 
-def _copies(parameters: list[ms.Parameter]) -> Weights:
-    return {parameter.name: parameter.asnumpy().copy() for parameter in parameters}  # asnumpy alone is a live view
+    def _mean(self, batches: MiniBatches, seed: int, step: Callable[[Batch], Tensor]) -> np.ndarray:
+        total = np.zeros(1)
+        for batch, share in batches.epoch(seed):
+            interrupts.check()
+            total = total + share * _finished(step(batch))
+        return self.team.total(total)
+
+
+class _LearnThenScore(nn.Cell):
+    def __init__(self, learner: TrainNetWrapper, scorer: LossAccuracyWrapper) -> None:
+        super().__init__(auto_prefix=False)
+        self.learner, self.scorer = learner, scorer
+
+    def construct(self, batches: list, seed: Tensor) -> Tensor:
+        learned = self.learner(batches[0][0], batches[0][1], seed)
+        return learned if len(batches) == 1 else ops.concat([learned, self.scorer(*batches[1])])
+
+
+def _seed_tensor(seed: int) -> Tensor:
+    return Tensor.from_numpy(np.array([seed % 2**30], np.int32))
+
+
+def _finished(metrics: Tensor) -> np.ndarray:
+    values = metrics.asnumpy().astype(np.float64)  # waits for the step
+    raise_failure()
+    return values

@@ -9,13 +9,12 @@ from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..system.progress import log
 from .candidates import Settings
-from .trials import Trials
+from .trials import Budget, Trials
 
 RECIPES = Path(__file__).with_name("recipes")
-RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each design and for the winner, by `epoch_seconds`
-BEST_TRIALS = 30
-# With few validation nodes a larger design often leads by luck, so these start that many nodes ahead.
-SMALLEST, HEAD_START = ("paper", "no edges"), 2
+RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each candidate and for the winner, by `epoch_seconds`
+# With few validation nodes a larger model often leads by luck, so it has to beat these by that many nodes' worth.
+SMALLEST, MARGIN = ("paper", "no edges"), 2
 
 # By nodes and edges, so that the name of a file does not count. The second Citeseer is the model zoo's.
 CITATION_SETS = {(2708, 5278): "cora", (3327, 4552): "citeseer", (3312, 4536): "citeseer", (19717, 44324): "pubmed"}
@@ -35,14 +34,16 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Datas
     settings: Settings = {}
     if preset == "paper":
         why = "the settings of Kipf & Welling"
+    elif not len(split.val):
+        why = "there are no validation nodes to choose by, so these are the settings of Kipf & Welling"
     elif preset == "auto":
         settings, why = _race(trials)
     elif size in BENCHMARKS:
         settings, why = read_settings(RECIPES / f"{BENCHMARKS[size]}.yaml"), f"the recipe for {BENCHMARKS[size]}"
     else:
-        from .search import Budget, search
+        from .search import search
 
-        settings, why = search(trials, Budget(BEST_TRIALS))
+        settings, why = search(trials, Budget.of())
 
     dataset, memory = trials.prepare(settings)
     chosen = ConfigGCN(**settings | given)
@@ -60,20 +61,20 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Datas
 
 
 def _race(trials: Trials) -> tuple[Settings, str]:
-    traits, designs = trials.designs()
+    traits, candidates = trials.candidates()
     scores: dict[str, float] = {}
     failures: list[MindGCNError] = []
-    if len(designs) > 1:
-        log.info("Racing %d designs on the validation nodes: %s.", len(designs), ", ".join(designs))
-        for name, design in designs.items():
+    if len(candidates) > 1:
+        log.info("Racing %d candidates on the validation nodes: %s.", len(candidates), ", ".join(candidates))
+        for name, settings in candidates.items():
             try:
-                scores[name] = trials.run(name, design, RACE_SECONDS).best.val_acc
+                scores[name] = trials.score(trials.run(name, settings, RACE_SECONDS))
             except MindGCNError as error:  # it diverged, or does not fit in memory
                 failures.append(error)
         if not scores:
             raise failures[0]
-    right = {name: round(score * len(trials.dataset.split.val)) for name, score in scores.items()}
-    winner = max(scores or designs, key=lambda name: right.get(name, 0) + HEAD_START * (name in SMALLEST))
-    results = ", ".join(f"{name} {score:.1%}" for name, score in scores.items()) or "no race was needed"
-    settings = designs[winner] | {"epochs": trials.affordable_epochs(designs[winner], FINAL_SECONDS)}
-    return settings, f"{traits}. Validation accuracy: {results}. Taking {winner}"
+    in_nodes = {name: round(score * len(trials.dataset.split.val), 3) for name, score in scores.items()}
+    winner = max(scores or candidates, key=lambda name: in_nodes.get(name, 0) + MARGIN * (name in SMALLEST))
+    results = ", ".join(f"{name} {trials.in_words(score)}" for name, score in scores.items()) or "no race was needed"
+    settings = candidates[winner] | {"epochs": trials.affordable_epochs(candidates[winner], FINAL_SECONDS)}
+    return settings, f"{traits}. Validation {trials.dataset.task.describe().title}: {results}. Taking {winner}"

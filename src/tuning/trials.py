@@ -1,10 +1,12 @@
 """Trying settings, on the training and validation nodes alone."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..config import ConfigGCN
 from ..dataset import Dataset
+from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..runtime.device import on_device
 from ..runtime.memory import fitted_to_memory
@@ -12,9 +14,26 @@ from ..system.progress import progress_bar
 from ..training.listeners import EpochLog
 from ..training.loop import Listener, Progress, train
 from ..training.trainer import Trainer
-from .candidates import Settings, Traits, designs_for, epoch_seconds
+from ..training.validation import Validation
+from .candidates import Settings, Traits, candidates_for, epoch_seconds
 
 LEAST_STEPS = 30
+USUAL_TRIALS = 30
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A search ends when either is used up. A trial that is under way at that moment is cut short."""
+
+    trials: float
+    minutes: float
+
+    @classmethod
+    def of(cls, trials: int | None = None, minutes: float | None = None) -> "Budget":
+        for name, value in {"trials": trials, "minutes": minutes}.items():
+            if value is not None and not 0 < value < math.inf:
+                raise MindGCNError(f"{name} cannot be {value}. Give a number above 0.")
+        return cls(trials or (math.inf if minutes else USUAL_TRIALS), minutes or math.inf)
 
 
 class Trials:
@@ -23,36 +42,38 @@ class Trials:
     def __init__(self, graph: Graph, split: Split, given: Settings) -> None:
         self.given = given
         self.dataset = Dataset.of(graph, split, ConfigGCN(**given))
+        self.metric = self.dataset.task.metric
 
-    def designs(self) -> tuple[Traits, dict[str, Settings]]:
+    def candidates(self) -> tuple[Traits, dict[str, Settings]]:
         """Those that still differ once the user's settings are in."""
         traits = Traits.of(self.dataset)
         distinct: dict[ConfigGCN, tuple[str, Settings]] = {}
-        for name, design in designs_for(traits).items():
-            if self.given.get("batch_size") and design.get("norm") == "batch":
-                design = design | {"norm": "layer"}
-            config = ConfigGCN(**design | self.given)
+        for name, settings in candidates_for(traits).items():
+            if self.given.get("batch_size") and settings.get("norm") == "batch":
+                settings = settings | {"norm": "layer"}
+            config = replace(ConfigGCN(**settings | self.given), split_file=None)  # a data frame has no hash
             if not (config.batch_size and config.needs_whole_graph) or not distinct:
-                distinct.setdefault(config, (name, design))
+                distinct.setdefault(config, (name, settings))
         return traits, dict(distinct.values())
 
     def prepare(self, settings: Settings) -> tuple[Dataset, str]:
         """The data set for these settings, with nothing left at auto, and a sentence on its memory."""
         config = on_device(ConfigGCN(**settings | self.given), self.dataset.graph.num_nodes)
+        self.dataset = self.dataset.with_config(config)
         config, sentence = fitted_to_memory(self.dataset, config)
         self.dataset = self.dataset.with_config(config)
         return self.dataset, sentence
 
     def affordable_epochs(self, settings: Settings, seconds: float) -> int:
         dataset, _ = self.prepare(settings)
-        config = dataset.prepared.config
+        config = dataset.config
         least = -(-LEAST_STEPS * config.batch_size // len(dataset.split.train)) if config.batch_size else LEAST_STEPS
         return min(config.epochs, max(least, int(seconds / epoch_seconds(dataset, config))))
 
     def run(self, name: str, settings: Settings, seconds: float, listeners: Iterable[Listener] = ()) -> Progress:
         """Train until the settings stop it, or for about this long."""
         epochs = self.affordable_epochs(settings, seconds)
-        config = replace(self.dataset.prepared.config, epochs=epochs)
+        config = replace(self.dataset.config, epochs=epochs)
         trainer = Trainer(self.dataset.with_config(config))
         try:
             trainer.start(config.seed)
@@ -60,3 +81,10 @@ class Trials:
                 return train(trainer, Progress(config.seed), [EpochLog(bar, lines=False), *listeners])
         finally:
             trainer.close()
+
+    def score(self, progress: Progress) -> float:
+        """The exact validation score of the best weights so far, in the trial that ran last."""
+        return Validation(self.dataset).score(progress.best_weights, self.metric)
+
+    def in_words(self, score: float) -> str:
+        return self.dataset.task.describe(self.metric).form.format(score)

@@ -9,6 +9,6 @@ row_normalize: false
 learning_rate: 0.005
 epochs: 400
 early_stopping: 150
-monitor: accuracy
+monitor: score
 decay_layers: all
 input_dropout: 0.0

@@ -8,7 +8,7 @@ row_normalize: false
 learning_rate: 0.005
 epochs: 200
 early_stopping: 0
-monitor: accuracy
+monitor: score
 weight_decay: 0.001
 decay_layers: all
 input_dropout: 0.0

@@ -7,7 +7,7 @@ hops: 3
 learning_rate: 0.02
 epochs: 600
 early_stopping: 100
-monitor: accuracy
+monitor: score
 decay_layers: all
 dropout: 0.3
 input_dropout: 0.7

@@ -8,6 +8,6 @@ row_normalize: false
 learning_rate: 0.003
 epochs: 250
 early_stopping: 60
-monitor: accuracy
+monitor: score
 decay_layers: all
 input_dropout: 0.2

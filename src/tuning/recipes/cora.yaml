@@ -7,7 +7,7 @@ hops: 8
 learning_rate: 0.02
 epochs: 1000
 early_stopping: 200
-monitor: accuracy
+monitor: score
 decay_layers: all
 input_dropout: 0.7
 node_dropout: 0.5

@@ -7,7 +7,7 @@ hops: 8
 learning_rate: 0.02
 epochs: 450
 early_stopping: 100
-monitor: accuracy
+monitor: score
 weight_decay: 0.001
 decay_layers: all
 input_dropout: 0.4

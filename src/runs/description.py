@@ -1,0 +1,49 @@
+"""Finding a saved model from the path that a user gives, and reading its model.json. This needs no MindSpore."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..errors import MindGCNError
+from ..graph import Reading
+from ..tasks import task_from_version_1
+from .folder import DESCRIPTION, LATEST, RESUME, WEIGHTS, latest_run
+
+FORMAT_VERSION = 2
+COPY_AGAIN = "Copy the whole run folder again, or train again."
+
+
+def model_files(path: Path) -> tuple[Path, Path]:
+    """The run folder and the checkpoint, given either. The model zoo's flags name the checkpoint."""
+    path = latest_run() if path == LATEST else path.expanduser()
+    if path.suffix != ".ckpt" or path.is_dir():
+        return path, path / WEIGHTS
+    if not path.is_file():
+        raise MindGCNError(f"{path} does not exist. Name a run folder, or the {WEIGHTS} in one.")
+    if not path.with_name(DESCRIPTION).exists():
+        raise MindGCNError(
+            f"{path} has no {DESCRIPTION} beside it, and weights alone do not say which classes and features they "
+            "are for. Copy the whole run folder, or train with `mindgcn train`."
+        )
+    return path.parent, path
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    """In today's format, whichever it was stored in. `reading` is a Reading."""
+    if not (folder / DESCRIPTION).is_file():
+        way_out = "Finish it with `train --resume`" if (folder / RESUME).exists() else f"Name one, such as {LATEST}"
+        raise MindGCNError(f"{folder} is not a finished run folder: it has no {DESCRIPTION}. {way_out}.")
+    try:
+        description = json.loads((folder / DESCRIPTION).read_bytes())
+        if (version := description["format_version"]) > FORMAT_VERSION:
+            raise MindGCNError(f"{folder} holds a model of format {version}, newer than this mindgcn. Upgrade mindgcn.")
+        if version == 1:
+            description |= task_from_version_1(description) | {"reading": {}}
+        return description | {"reading": Reading.from_json(description["reading"])}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise unusable(folder, error) from error
+
+
+def unusable(folder: Path, error: Exception) -> MindGCNError:
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition(". ")[0]
+    return MindGCNError(f"Cannot use {folder / DESCRIPTION}: {cause}. {COPY_AGAIN}")

@@ -1,0 +1,70 @@
+"""One of two classes. The nodes can be ranked by the rarer one, and a threshold says where that ranking is cut."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from ..graph import Graph
+from .classes import Classes, has_rare_class
+from .scores import Ranking
+from .task import Columns
+
+if TYPE_CHECKING:
+    from ..framework import nn
+
+RANKING_METRICS = "average_precision", "auc"
+
+
+@dataclass(frozen=True)
+class TwoClasses(Classes):
+    """`rare` is the number of the class that fewer training nodes have."""
+
+    name: ClassVar[str] = "two classes"
+    metrics: ClassVar[tuple[str, ...]] = *Classes.metrics, *RANKING_METRICS
+
+    rare: int = 1
+
+    @classmethod
+    def of(cls, graph: Graph, labels: np.ndarray) -> TwoClasses:
+        task = cls("average_precision" if has_rare_class(labels) else "accuracy", graph.class_names, graph.class_texts)
+        return replace(task, rare=int(2 * labels.sum() <= len(labels)))
+
+    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+        from .cells import Loss, MarginHistogram
+
+        return (Loss(), MarginHistogram(self.rare)) if self.metric in RANKING_METRICS else super().objective()
+
+    def epoch_metrics(self, statistics: np.ndarray) -> dict[str, float]:
+        if self.metric not in RANKING_METRICS:
+            return super().epoch_metrics(statistics)
+        counts = statistics[1:].reshape(-1, 2)[::-1]
+        ranking = Ranking(-np.arange(len(counts)), counts[:, self.rare].cumsum(), counts[:, 1 - self.rare].cumsum())
+        return {self.metric: ranking.scores().get(self.metric, 0.0), "accuracy": float(statistics[0])}
+
+    def ranking(self, estimates: np.ndarray, labels: np.ndarray) -> Ranking:
+        return Ranking.of(estimates[:, self.rare], labels == self.rare)
+
+    def columns(self, estimates: np.ndarray) -> Columns:
+        return super().columns(estimates) | {f"p_{self.class_texts[self.rare]}": estimates[:, self.rare]}
+
+    def scores(self, estimates: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+        hits, claimed, actual = self.class_counts(estimates, labels)[:, self.rare].tolist()
+        found = {"precision": hits / max(claimed, 1), "recall": hits / actual} if actual else {}
+        return self.ranking(estimates, labels).scores() | found | super().scores(estimates, labels)
+
+    @property
+    def headline(self) -> Sequence[str]:
+        if self.metric == "average_precision":
+            return "average_precision", "precision", "recall", "auc", "accuracy"
+        return tuple(dict.fromkeys((self.metric, "accuracy", "auc", "f1_macro")))
+
+    def test_lines(self, scores: dict[str, float], seconds: float) -> list[str]:
+        lines = super().test_lines(scores, seconds) + ([f"Test AUC: {scores['auc']:.5f}"] if "auc" in scores else [])
+        if self.metric in scores and self.metric == "average_precision":
+            found = " ".join(f"{name}= {scores[name]:.5f}" for name in ("average_precision", "precision", "recall"))
+            lines.insert(0, f"Test results for the class {self.class_texts[self.rare]}: {found}")
+        return lines
