@@ -1,4 +1,4 @@
-"""The time that pictures take, beside the library calls that a notebook would make for them.
+"""The CPU time that pictures take, beside the library calls that a notebook would make for them.
 
     python benchmarks/pictures.py --dataset cora [--data_dir PATH] [--only inspect|run] [--no_peers] [--epochs N]
 
@@ -21,16 +21,16 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import src as mindgcn
 from src.cli.graph_flags import add_graph_flags, read_graph
-from src.report import draw_run, graph_plots, page  # noqa: F401  (imported here, so that no timing includes it)
+from src.report import draw_run, network, panels  # noqa: F401  (imported here, so that no timing includes it)
 
 
 def timed(name: str, work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+    started = time.process_time()
     work()
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     memory = f"{tracemalloc.get_traced_memory()[1] / 1e6:8.0f} MB at most" if tracemalloc.is_tracing() else ""
     tracemalloc.clear_traces()
-    print(f"{name:<44}{seconds:7.2f} s{memory}", flush=True)
+    print(f"{name:<44}{seconds:7.2f} CPU s{memory}", flush=True)
     return seconds
 
 
@@ -42,8 +42,8 @@ def time_inspect(graph: mindgcn.Graph, folder: Path, peers: bool) -> None:
 
     ours = timed("inspect, with its pictures", describe_and_draw)
     if peers:
-        network = networkx.from_scipy_sparse_array(graph.undirected)
-        theirs = timed("networkx.spring_layout", lambda: networkx.spring_layout(network, seed=0))
+        converted = networkx.from_scipy_sparse_array(graph.undirected)
+        theirs = timed("networkx.spring_layout", lambda: networkx.spring_layout(converted, seed=0))
         print(f"  inspect takes {ours / theirs:.2f} of that")
 
 

@@ -1,4 +1,4 @@
-"""Simple methods to set beside a GCN. Each gives (test nodes, C) scores that `scores.score` reads as probabilities.
+"""Simple methods to set beside a GCN. Each gives (test nodes, C) estimates, which the task scores as probabilities.
 
 They are handed the labels of the training and validation nodes, and no others.
 """
@@ -13,8 +13,8 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from ..graph import Graph, Matrix, Split
-from ..report.findings import at_most
-from ..tasks.scores import score
+from ..runs.findings import at_most
+from ..tasks.classification import Classification
 
 # A kernel and a search for neighbours both grow with the square of the nodes.
 MOST_PER_PART = 5000
@@ -26,39 +26,41 @@ MOST_STEPS, PATIENCE = 50, 5
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
-    """A split, and the labels that a method may see: zeros and ones for training, as in `Graph` for validation."""
+class Known:
+    """A split, and the labels that a method may see. `targets` is true where a training node has a class."""
 
+    task: Classification
     split: Split
     targets: np.ndarray
     val_labels: np.ndarray
 
     @classmethod
-    def of(cls, graph: Graph, split: Split) -> "Task":
+    def of(cls, task: Classification, graph: Graph, split: Split) -> "Known":
         labels = np.asarray(graph.labels)
-        return cls(split, _members(labels[split.train], graph.num_classes), labels[split.val])
+        return cls(task, split, task.indicators(labels[split.train]), labels[split.val])
 
     @property
-    def multi_label(self) -> bool:
-        return self.val_labels.ndim == 2
+    def exclusive(self) -> bool:
+        """Whether each training node has exactly one class."""
+        return bool((self.targets.sum(axis=1) == 1).all())
 
 
-def sampled(graph: Graph, split: Split) -> Split:
+def sampled(known: Known) -> Split:
     """The split, with each part cut to the same random few every time."""
-    machines = graph.num_classes if graph.multi_label else 1
+    machines = 1 if known.exclusive else known.targets.shape[1]
     most = round(MOST_PER_PART * min(1, MOST_MACHINES / machines) ** 0.5)
-    return Split(*(at_most(most, nodes) for nodes in split.parts().values()))
+    return Split(*(at_most(most, nodes) for nodes in known.split.parts().values()))
 
 
-def majority(task: Task) -> np.ndarray:
+def majority(known: Known) -> np.ndarray:
     """The commonest class. The validation nodes count too, since many splits train on as many of each class."""
-    sizes = np.concatenate([task.targets, _members(task.val_labels, task.targets.shape[1])]).sum(axis=0)
-    return np.tile(np.arange(len(sizes)) == sizes.argmax(), (len(task.split.test), 1))
+    sizes = known.targets.sum(axis=0) + known.task.indicators(known.val_labels).sum(axis=0)
+    return np.tile(np.arange(len(sizes)) == sizes.argmax(), (len(known.split.test), 1))
 
 
-def svm(task: Task, features: Matrix) -> np.ndarray:
+def svm(known: Known, features: Matrix) -> np.ndarray:
     """scikit-learn's default SVC. Its kernel is computed here, once for all classes and far faster than in libsvm."""
-    train, test = (features[nodes].astype(np.float64) for nodes in (task.split.train, task.split.test))
+    train, test = (features[nodes].astype(np.float64) for nodes in (known.split.train, known.split.test))
     cells = train.shape[0] * train.shape[1]
     variance = (train * train).sum() / cells - (train.sum() / cells) ** 2
     gamma = 1 / (train.shape[1] * variance) if variance > 0 else 1.0
@@ -69,18 +71,18 @@ def svm(task: Task, features: Matrix) -> np.ndarray:
             return np.full(len(to_test), float(members[0]))
         return special.expit(SVC(kernel="precomputed").fit(among_train, members).decision_function(to_test))
 
-    classes, count = task.targets.argmax(axis=1), task.targets.shape[1]
-    if task.multi_label or count == 2 or np.ptp(classes) == 0:
-        return np.column_stack([one_against_rest(members) for members in task.targets.T])
-    return _members(SVC(kernel="precomputed").fit(among_train, classes).predict(to_test), count)
+    classes, count = known.targets.argmax(axis=1), known.targets.shape[1]
+    if not known.exclusive or count == 2 or np.ptp(classes) == 0:
+        return np.column_stack([one_against_rest(members) for members in known.targets.T])
+    return SVC(kernel="precomputed").fit(among_train, classes).predict(to_test)[:, None] == np.arange(count)
 
 
-def propagation(task: Task, adjacency: sparse.csr_array) -> np.ndarray:
+def propagation(known: Known, adjacency: sparse.csr_array) -> np.ndarray:
     """Y ← α·Â·Y + (1 - α)·Y₀, for as many steps as do best on the validation nodes."""
-    train, val, test = task.split.parts().values()
+    train, val, test = known.split.parts().values()
     weight = adjacency @ np.ones(adjacency.shape[0], np.float32)
     scale = np.where(weight > 0, weight, 1)[:, None] ** -0.5
-    sources = np.column_stack([task.targets, np.ones(len(train), np.float32)])  # the last column counts what arrives
+    sources = np.column_stack([known.targets, np.ones(len(train), np.float32)])  # the last column counts what arrives
     spread = np.zeros((adjacency.shape[0], sources.shape[1]), np.float32)
     spread[train] = sources
     merits: list[float] = []
@@ -89,16 +91,16 @@ def propagation(task: Task, adjacency: sparse.csr_array) -> np.ndarray:
         spread = adjacency @ spread
         spread *= PASSED_ON * scale
         spread[train] += (1 - PASSED_ON) * sources
-        figures = score(_shares(task, spread[val]), task.val_labels)
-        merits.append(figures[main_measure(figures)])
+        scores = known.task.scores(_shares(known, spread[val]), known.val_labels) if len(val) else {}
+        merits.append(scores.get(known.task.metric, 0))
         if merits[-1] == max(merits):
             best = spread[test]
-    return _shares(task, best)
+    return _shares(known, best)
 
 
-def propagation_over_features(task: Task, features: Matrix) -> np.ndarray:
+def propagation_over_features(known: Known, features: Matrix) -> np.ndarray:
     """The same, on edges that join each node to those most like it. Nodes outside the split fill up to MOST_NODES."""
-    parts = list(task.split.parts().values())
+    parts = list(known.split.parts().values())
     in_split = np.concatenate(parts)
     others = at_most(MOST_NODES - len(in_split), np.setdiff1d(np.arange(features.shape[0]), in_split))
     points = features[np.concatenate([in_split, others])]
@@ -107,21 +109,14 @@ def propagation_over_features(task: Task, features: Matrix) -> np.ndarray:
         points = normalize(points)
     nearest = sparse.csr_array(kneighbors_graph(points, neighbours), dtype=np.float32)
     renumbered = Split(*np.split(np.arange(len(in_split)), np.cumsum([len(nodes) for nodes in parts[:-1]])))
-    return propagation(replace(task, split=renumbered), nearest.maximum(nearest.T))
+    return propagation(replace(known, split=renumbered), nearest.maximum(nearest.T))
 
 
-def main_measure(figures: dict[str, float]) -> str:
-    """Accuracy says little with several classes per node, or with two classes of which one is rare."""
-    return next(name for name in ("f1_micro", "auc", "accuracy") if name in figures)
-
-
-def _shares(task: Task, arrived: np.ndarray) -> np.ndarray:
+def _shares(known: Known, arrived: np.ndarray) -> np.ndarray:
     """Each class's share of what has reached a node. One that nothing reaches gets the training nodes' shares."""
     mass = arrived[:, -1:]
-    shares = np.where(mass > 0, arrived[:, :-1] / np.where(mass > 0, mass, 1), task.targets.mean(axis=0))
+    shares = np.where(mass > 0, arrived[:, :-1] / np.where(mass > 0, mass, 1), known.targets.mean(axis=0))
+    if known.exclusive:
+        return shares
     # A share seldom passes a half, so nodes get as many classes on average as the training nodes have.
-    return shares >= max(np.quantile(shares, 1 - task.targets.mean()), 1e-9) if task.multi_label else shares
-
-
-def _members(labels: np.ndarray, classes: int) -> np.ndarray:
-    return labels == 1 if labels.ndim == 2 else labels[:, None] == np.arange(classes)
+    return (shares >= max(np.quantile(shares, 1 - known.targets.mean()), 1e-9)).astype(np.float32)

@@ -1,12 +1,127 @@
-"""A look at a graph and its split, which needs no MindSpore."""
+"""A graph described in words and pictures, before any training and without MindSpore."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..config import ConfigGCN, checked
 from ..errors import MindGCNError
 from ..formats import load
-from ..report.inspection import Inspection
+from ..graph import Graph, Split
+from ..report.figures import save_picture
+from ..report.network import graph_charts
+from ..report.templating import render
+from ..report.text import PART_NAMES, shortened
 from ..splits.drawing import split_of
+from ..system.wording import listing
+from ..tasks import task_of
+from ..tasks.homophily import Homophily
+from ..tasks.review import class_sizes
+from .census import component_sizes, connected_sample, degrees
+
+MOST_CLASSES = 60
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection:
+    """Prints as a description, displays in a notebook with its pictures, and saves those. Each part is made once."""
+
+    graph: Graph
+    split: Split | None
+    why_no_split: str = ""
+
+    def __repr__(self) -> str:
+        lines = [self.graph.name, *(f"  {name:<16}{value}" for name, value in self.facts.items())]
+        if self.classes:
+            # Names go last, where wide characters cannot push a column out of line.
+            lines += ["", f"{'nodes':>11}  share  class"]
+            lines += [f"{size:>11,} {share:>6.1%}  {name}" for name, size, share in self.classes]
+        return "\n".join([*lines, "", *self.remarks])
+
+    def _repr_html_(self) -> str:
+        return render("inspection.html", inspection=self)
+
+    def save(self, folder: str | Path) -> list[Path]:
+        """Write the pictures as PNG files, and return their paths."""
+        targets = {Path(folder) / f"{name}.png": picture for name, picture in self.pictures.items()}
+        for target, picture in targets.items():
+            save_picture(target, picture)
+        return list(targets)
+
+    @cached_property
+    def pictures(self) -> dict[str, bytes]:
+        return graph_charts(self.graph, self.split, connected_sample(self.graph), degrees(self.graph))
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        graph, counts, components = self.graph, degrees(self.graph), component_sizes(self.graph)
+        largest, top = components.max(), shortened(graph.id_texts[counts.argmax()], 60)
+        facts = {
+            "Nodes": f"{graph.num_nodes:,}",
+            "Edges": f"{graph.num_edges:,} (undirected, without repeats or self-loops)",
+            "Features": self._features(),
+            "Classes": self._labels(),
+            "Split": self._split(),
+            "Components": f"{len(components):,}; the largest holds {largest:,} nodes ({largest / graph.num_nodes:.1%})",
+            "Isolated nodes": f"{(counts == 0).sum():,}",
+            "Degree": f"least {counts.min():,}, median {np.median(counts):,g}, mean {counts.mean():,.1f}",
+            "Top node": f"{top}, with degree {counts.max():,}",
+        }
+        if measured := self._homophily:
+            edges = f"{measured.edges:,} sampled edges" if measured.sampled else "edges"
+            between = "" if graph.labelled.all() else " between labelled nodes"
+            facts["Same class"] = f"{measured.share:.1%} of {edges}{between}; {measured.chance:.1%} by chance"
+        return facts
+
+    @cached_property
+    def classes(self) -> list[tuple[str, int, float]]:
+        """Name, size, and share of the labelled nodes, largest first."""
+        sizes, labelled = class_sizes(self.graph), max(self.graph.labelled.sum(), 1)
+        return [
+            (shortened(self.graph.class_texts[number], 60), int(sizes[number]), sizes[number] / labelled)
+            for number in np.argsort(-sizes, kind="stable")[:MOST_CLASSES]
+        ]
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """What the reader decided, and what the numbers mean for a GCN."""
+        remarks = list(self.graph.notes)
+        if self.graph.num_edges == 0:
+            remarks.append("Without edges a GCN is an ordinary neural network on the features.")
+        elif self._homophily:
+            remarks.append(_reading(self._homophily))
+        elif self.graph.labelled.any():
+            remarks.append("No edge joins two labelled nodes, so it is not known whether neighbours share a class.")
+        if not self.graph.labelled.any():
+            remarks.append("There are no labels. To train, name the column or attribute to predict with --label.")
+        return remarks
+
+    @cached_property
+    def _homophily(self) -> Homophily | None:
+        return task_of(self.graph).homophily(self.graph) if self.graph.labelled.any() else None
+
+    def _features(self) -> str:
+        features, columns = self.graph.features, [shortened(name) for name in self.graph.attributes]
+        kinds = [] if features is None else [f"{features.shape[1]:,}"]
+        if columns:
+            kinds.append(f"the node column{'s' if len(columns) > 1 else ''} {listing(columns)}")
+        return ", and ".join(kinds) or "none"
+
+    def _labels(self) -> str:
+        graph = self.graph
+        if not graph.labelled.any():
+            return "none"
+        several = ", several per node" if class_sizes(graph).sum() > graph.labelled.sum() else ""
+        listed = f" (the {MOST_CLASSES} largest are listed)" if graph.num_classes > MOST_CLASSES else ""
+        return f"{graph.num_classes:,}{several}{listed}; {graph.labelled.sum():,} nodes are labelled"
+
+    def _split(self) -> str:
+        if self.split is None:
+            return f"none ({self.why_no_split})" if self.graph.labelled.any() else "none"
+        return ", ".join(f"{len(nodes):,} {PART_NAMES[part]}" for part, nodes in self.split.parts().items())
 
 
 def inspect(graph: Any, **settings: Any) -> Inspection:
@@ -22,3 +137,21 @@ def inspect(graph: Any, **settings: Any) -> Inspection:
         if settings:
             raise
         return Inspection(graph, None, str(error))  # a graph that cannot be trained on is the one most worth a look
+
+
+def _reading(measured: Homophily) -> str:
+    if measured.chance == 1:
+        return "All linked labelled nodes have a class in common, so the edges say nothing about classes yet."
+    if measured.adjusted >= 0.5:
+        return "Neighbours usually share a class. A GCN averages over neighbours, so the edges should help a lot."
+    if measured.adjusted >= 0.15 or measured.share > 1.5 * measured.chance:
+        return "Neighbours share a class more often than by chance. The edges should help a GCN somewhat."
+    if measured.adjusted >= -0.15:
+        return (
+            "Neighbours share a class about as often as by chance. Averaging over them can blur a node's own "
+            "features, so check the GCN against a model without edges."
+        )
+    return (
+        "Neighbours tend to differ in class. That can be a signal too, but a GCN then needs to keep a node's own "
+        "features apart from its neighbours'."
+    )

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..system.atomic import write_text
 from ..system.progress import log
 
 if TYPE_CHECKING:
-    from .findings import Findings
+    from ..runs.findings import Findings
 
 
 def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -> None:
@@ -19,29 +21,30 @@ def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -
     if not (animation or page):
         return
     with _warning_on_failure("report" if page else "animation"):
+        from .animation import animate
         from .figures import save_picture
         from .views import Views
 
-        views = Views(findings)
-        gif = None
+        views, name = Views(findings if animation else replace(findings, snapshots=[])), findings.graph.name
         if animation:
             with _warning_on_failure("animation"):
-                gif = views.gif()
-                save_picture(folder / f"t-SNE_visualization_on_{file_name(findings.graph.name)}.gif", gif)
+                gif = animate(name, views.colours, views.note, *views.frames)
+                save_picture(folder / f"t-SNE_visualization_on_{file_name(name)}.gif", gif)
         if page:
-            from .page import write_page
+            from .panels import fill_page
 
-            write_page(views, gif, folder)
+            text, charts = fill_page(views)
+            write_text(folder / "report.html", text)
+            for name, chart in charts.items():
+                save_picture(folder / "plots" / f"{name}.png", chart)
 
 
 def render_page(findings: Findings) -> str:
     """report.html as text. It is a whole document, so a notebook shows it in an iframe."""
-    from .page import page_text
-    from .plots import run_charts
+    from .panels import fill_page
     from .views import Views
 
-    views = Views(findings)
-    return page_text(views, run_charts(views), views.gif() if findings.snapshots else None)
+    return fill_page(Views(findings))[0]
 
 
 def file_name(name: str) -> str:

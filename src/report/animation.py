@@ -9,14 +9,15 @@ from matplotlib.colors import to_rgba_array
 from PIL import Image
 from scipy.interpolate import PchipInterpolator
 
-from ..graph import Graph
-from .figures import accuracy_name, map_figure, sample_note, scatter, shortened, styled
-from .findings import Snapshot
-from .palette import INK, MUTED, PAPER, blend, drawn_classes, look
+from ..runs.findings import Snapshot
+from ..tasks.review import Colouring
+from .figures import map_figure, scatter, styled
+from .palette import INK, MUTED, PAPER, blend, look
+from .text import shortened
 
 KEY_FRAMES = 8
 FRAMES = 40
-FRAME_MS, FIRST_FRAME_MS, LAST_FRAME_MS = 80, 600, 2500
+MILLISECONDS = [600, *[80] * (FRAMES - 2), 2500]
 
 
 def key_snapshots(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
@@ -36,31 +37,24 @@ def glide(layouts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 
 @styled()
-def animate(graph: Graph, sample: np.ndarray, snapshots: Sequence[Snapshot], layouts: Sequence[np.ndarray]) -> bytes:
-    """The GIF, given a layout for each of `key_snapshots(snapshots)`."""
-    classes = drawn_classes(graph, sample)
-    title = f"{shortened(graph.name)}: t-SNE of the hidden layer"
-    figure, (axes,) = map_figure(graph, classes, [title], sample_note(graph, len(sample)))
+def animate(name: str, colours: Colouring, note: str, layouts: np.ndarray, captions: Sequence[str]) -> bytes:
+    figure, (axes,) = map_figure(colours.names, [f"{shortened(name)}: t-SNE of the hidden layer"], note)
     canvas: Any = figure.canvas
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)  # the legend and titles are drawn only once
-    dots = scatter(axes, layouts[-1], classes)
+    dots = scatter(axes, layouts[-1], colours.groups)
     caption = axes.text(0, 1, "", transform=axes.transAxes, va="center", color=MUTED)
     axes.set_ylim(top=1.12)
-    colours = _gif_palette(list(dots))
-    key_epochs = [snapshot.epoch for snapshot in key_snapshots(snapshots)]
-
-    frames = []
-    for layout, progress in zip(*glide(layouts), strict=True):
-        epoch = np.interp(progress, np.arange(len(key_epochs)), key_epochs)
-        caption.set_text(_caption(min(snapshots, key=lambda snapshot: abs(snapshot.epoch - epoch)), graph))
+    palette, frames = _gif_palette(list(dots)), []
+    for layout, text in zip(layouts, captions, strict=True):
+        caption.set_text(text)
         canvas.restore_region(background)
         for number, artist in dots.items():
-            artist.set_data(*layout[classes == number].T)
+            artist.set_data(*layout[colours.groups == number].T)
             axes.draw_artist(artist)
         axes.draw_artist(caption)
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        frames.append(np.asarray(picture.quantize(palette=colours, dither=Image.Dither.NONE)))
+        frames.append(np.asarray(picture.quantize(palette=palette, dither=Image.Dither.NONE)))
 
     return imageio.imwrite(
         "<bytes>",
@@ -68,17 +62,11 @@ def animate(graph: Graph, sample: np.ndarray, snapshots: Sequence[Snapshot], lay
         extension=".gif",
         plugin="pillow",
         is_batch=True,
-        palette=bytes(colours.getpalette() or []),
-        duration=[FIRST_FRAME_MS, *[FRAME_MS] * (FRAMES - 2), LAST_FRAME_MS],
+        palette=bytes(palette.getpalette() or []),
+        duration=MILLISECONDS,
         loop=0,
         optimize=False,
     )
-
-
-def _caption(snapshot: Snapshot, graph: Graph) -> str:
-    measure = accuracy_name(graph)
-    accuracy = "" if snapshot.val_accuracy is None else f"   validation {measure} {snapshot.val_accuracy:.1%}"
-    return f"Epoch {snapshot.epoch:\u2007>3}{accuracy}"  # padded with spaces as wide as digits
 
 
 def _gif_palette(class_numbers: list[int]) -> Image.Image:

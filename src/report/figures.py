@@ -18,7 +18,9 @@ from matplotlib.lines import Line2D
 from ..graph import UNLABELLED, Graph
 from ..system.atomic import atomic_path
 from ..system.progress import log
-from .palette import FAINT, INK, MOST_LOOKS, MUTED, class_name, look
+from ..tasks.review import Colouring
+from .palette import FAINT, INK, MOST_LOOKS, MUTED, look
+from .text import shortened
 
 CHINESE_FONTS = (
     "Noto Sans CJK SC",
@@ -78,7 +80,7 @@ def _ask_for_a_font() -> None:
     )
 
 
-def chart(title: str, x_label: str = "", y_label: str = "", inches: tuple[float, float] = (4.8, 3.3)) -> Axes:
+def chart(title: str, x_label: str = "", y_label: str = "", inches: tuple[float, float] = (4.4, 3.0)) -> Axes:
     """Empty axes, small enough that their text can still be read on a phone."""
     figure = Figure(inches, dpi=DPI, layout="tight")
     FigureCanvasAgg(figure)  # one renderer for measuring and drawing, so that text is measured once
@@ -87,20 +89,19 @@ def chart(title: str, x_label: str = "", y_label: str = "", inches: tuple[float,
     return axes
 
 
-def map_figure(graph: Graph, classes: np.ndarray, titles: list[str], note: str = "") -> tuple[Figure, list[Axes]]:
-    """One square per title for a layout, with a legend of these nodes' classes beside them and a note below."""
+def map_figure(names: dict[int, str], titles: list[str], note: str) -> tuple[Figure, list[Axes]]:
+    """One square per title for a layout, with a legend of these classes beside them and a note below."""
     figure = Figure(dpi=100)
     canvas = FigureCanvasAgg(figure)
     head, foot, margin = 0.45, 0.35, 0.15
     width, height = len(titles) * (MAP_INCHES + margin) + margin, head + MAP_INCHES + foot
     inches = figure.dpi_scale_trans
     legend_width = 0.0
-    if graph.labels is not None and len(classes):
-        shown = legend_order(classes)
-        numbers, left_out = shown[:MOST_LOOKS], len(shown) - MOST_LOOKS
+    if names:
+        numbers, left_out = list(names)[:MOST_LOOKS], len(names) - MOST_LOOKS
         legend = figure.legend(
             [Line2D([], [], **_marker_style(number)) for number in numbers],
-            [f" {shortened(class_name(graph, number))}" for number in numbers],  # a leading _ would hide the entry
+            [f" {shortened(names[number])}" for number in numbers],  # a leading _ would hide the entry
             title=f"{left_out:,} more classes repeat these" if left_out > 0 else None,
             ncols=-(-len(numbers) // LEGEND_ROWS),
             loc="center left",
@@ -116,52 +117,32 @@ def map_figure(graph: Graph, classes: np.ndarray, titles: list[str], note: str =
     panels = []
     for place, title in enumerate(titles):
         left = margin + place * (MAP_INCHES + margin)
-        panels.append(map_axes(figure, (left / total, foot / height, MAP_INCHES / total, MAP_INCHES / height)))
+        box, limits = (left / total, foot / height, MAP_INCHES / total, MAP_INCHES / height), (-MAP_LIMIT, MAP_LIMIT)
+        panels.append(figure.add_axes(box, xlim=limits, ylim=limits, xticks=[], yticks=[], frameon=False))
         figure.text(left, height - 0.3, title, transform=inches, size=11)
     return figure, panels
 
 
-def map_axes(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
-    axes = figure.add_axes(box, xlim=(-MAP_LIMIT, MAP_LIMIT), ylim=(-MAP_LIMIT, MAP_LIMIT))
-    axes.set(xticks=[], yticks=[])  # hidden ticks still take time to make
-    axes.set_axis_off()
-    return axes
-
-
 def scatter(axes: Axes, layout: np.ndarray, classes: np.ndarray, size: float | None = None) -> dict[int, Line2D]:
-    """Draw the nodes, one artist per class. Small classes go on top of large ones, and all on unlabelled nodes."""
+    """Draw the nodes, one artist per class."""
     size = size or float(np.clip(170 / np.sqrt(len(layout) + 1), 3.2, 7))
-    numbers, counts = np.unique(classes, return_counts=True)
     return {
         number: axes.plot(*layout[classes == number].T, markersize=size, **_marker_style(number))[0]
-        for number in numbers[np.lexsort((-counts, numbers != UNLABELLED))].tolist()
+        for number in drawing_order(classes)
     }
 
 
-def draw_edges(axes: Axes, layout: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> None:
-    # One line broken by NaN draws far faster than a line per edge.
-    path = np.stack([layout[sources], layout[targets], np.full((len(sources), 2), np.nan)], axis=1).reshape(-1, 2)
-    axes.plot(*path.T, color="#d5d9de", linewidth=float(np.clip(18 / np.sqrt(len(sources) + 1), 0.2, 0.8)), zorder=1)
+def drawing_order(classes: np.ndarray) -> list[int]:
+    """Small classes go on top of large ones, and all on unlabelled nodes."""
+    numbers, counts = np.unique(classes, return_counts=True)
+    return numbers[np.lexsort((-counts, numbers != UNLABELLED))].tolist()
 
 
-def legend_order(classes: np.ndarray) -> list[int]:
-    return sorted(np.unique(classes).tolist(), key=lambda number: (number == UNLABELLED, number))
-
-
-def sample_note(graph: Graph, drawn: int, how: str = "a random sample") -> str:
+def sample_note(graph: Graph, colours: Colouring, how: str = "a random sample") -> str:
     """What a reader must know about the nodes in a layout."""
+    drawn = len(colours.groups)
     nodes = f"All {drawn:,} nodes" if drawn == graph.num_nodes else f"{drawn:,} of {graph.num_nodes:,} nodes, {how}"
-    return f"{nodes}; colour is a node's rarest class." if graph.multi_label else f"{nodes}."
-
-
-def accuracy_name(graph: Graph) -> str:
-    return "exact match" if graph.multi_label else "accuracy"
-
-
-def shortened(text: str, most: int = 26) -> str:
-    """On one line, and cut in the middle, since similar names tend to differ at either end."""
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+    return f"{nodes}. {colours.meaning}"
 
 
 def png(drawing: Figure | Axes) -> bytes:
@@ -180,5 +161,5 @@ def save_picture(target: Path, picture: bytes) -> None:
 
 
 def _marker_style(class_number: int) -> dict[str, Any]:
-    colour, marker, _ = look(class_number)
+    colour, marker, *_ = look(class_number)
     return {"color": colour, "marker": marker, "linestyle": "none", "markeredgewidth": 0}

@@ -1,9 +1,8 @@
 """The picture of an explanation: the node amid its neighbours, beside the features that moved it."""
 
-from __future__ import annotations
-
+import textwrap
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,19 +10,18 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from .figures import png, shortened, styled
+from .figures import png, styled
 from .palette import FAINT, INK, MUTED, PAPER, look
+from .text import shortened
 
-if TYPE_CHECKING:
-    from ..model.explain.explanation import Explanation
-
+Explanation: TypeAlias = Any  # of model/explain, which lies above this layer
 AGAINST = "#9aa5b1"  # greys, since every hue stands for a class
 
 
 @styled()
 def neighbourhood_picture(explanation: Explanation) -> bytes:
     figure = Figure((10.5, 5.6), layout=ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.08))
-    figure.suptitle(_headline(explanation), x=0.012, ha="left", size=12, wrap=True)
+    figure.suptitle(_headline(explanation), x=0.012, ha="left", size=12)
     ring, bars = figure.subplots(ncols=2, width_ratios=(2, 1))
     _draw_neighbours(ring, explanation)
     _draw_features(bars, explanation)
@@ -39,14 +37,15 @@ def neighbourhood_picture(explanation: Explanation) -> bytes:
 
 def _headline(explanation: Explanation) -> str:
     node, name, label = (shortened(text, 22) for text in (explanation.node, explanation.class_name, explanation.label))
-    return replace(explanation, node=node, class_name=name, label=label).headline
+    # matplotlib's own wrapping would read text between dollar signs as a formula.
+    return textwrap.fill(replace(explanation, node=node, class_name=name, label=label).headline, 100)
 
 
 def _draw_neighbours(axes: Axes, explanation: Explanation) -> None:
     """Clockwise from the top, from the most in favour to the most against."""
     neighbours, degree = explanation.neighbours, explanation.degree
     which = "Neighbours" if len(neighbours) == degree else f"{len(neighbours)} of {degree:,} neighbours"
-    title = f"{which}, coloured by prediction, and their effect" if degree else "The model hears no neighbour"
+    title = f"{which}, coloured by prediction, and their effect" if degree else "The model uses no neighbour"
     axes.set(title=title, xlim=(-1.6, 1.6), ylim=(-1.08, 1.08), aspect="equal", anchor="NW")
     axes.set_axis_off()
     places = _ring(len(neighbours))
@@ -90,7 +89,7 @@ def _draw_features(axes: Axes, explanation: Explanation) -> None:
 
 
 def _dot(explanation: Explanation, class_name: str, size: float) -> dict:
-    colour, marker, _ = look(explanation.class_names.index(class_name))
+    colour, marker, *_ = look(explanation.class_names.index(class_name))
     return {"color": colour, "marker": marker, "markersize": size, "markeredgecolor": PAPER}
 
 

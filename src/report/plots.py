@@ -1,126 +1,95 @@
-"""The charts of a run."""
+"""The charts of a run and of a comparison, each as the contents of a PNG file."""
 
-import io
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..tasks.scores import calibration_bins, calibration_error
-from .census import class_sizes, degrees
-from .figures import accuracy_name, chart, map_axes, map_figure, png, sample_note, scatter, shortened, styled
-from .findings import Findings
-from .palette import FAINT, INK, MUTED, NEUTRAL, PALE, PAPER, WASH, drawn_classes
-from .review import Judged
-from .views import Views
+from ..runs.findings import Findings
+from ..tasks.review import Colouring
+from .figures import chart, map_figure, png, scatter, styled
+from .palette import INK, MUTED, NEUTRAL, PALE, PAPER, WASH
+from .text import shortened
 
-MOST_CONFUSED = 50  # classes in the confusion matrix
+MOST_WITH_COUNTS = 20  # classes; each count takes a millisecond to draw, and the page's table has them all
 
 
 @styled()
-def run_charts(views: Views) -> dict[str, bytes]:
-    """PNG files by name. Multi-label targets have no confusion matrix."""
-    findings, judged = views.findings, views.judged
-    accuracy = accuracy_name(findings.graph).capitalize()
-    charts = {
-        "loss": _curves(findings, "Loss", "loss"),
-        "accuracy": _curves(findings, accuracy, "acc"),
-        "calibration": _calibration(judged),
-        "accuracy_by_degree": _by_degree(findings, judged, accuracy),
-    }
-    if not findings.graph.multi_label:
-        charts["confusion_matrix"] = _confusion(findings, judged)
-    return {name: png(axes) for name, axes in charts.items()}
+def curves(findings: Findings, title: str, column: str, form: str) -> bytes:
+    axes, history = chart("", "epoch", title), findings.history
+    marker = "." if len(history["epoch"]) < 20 else ""
+    for part, name, colour in (("train", "training", PALE), ("val", "validation", INK)):
+        if len(findings.split.parts()[part]):
+            axes.plot(history["epoch"], history[f"{part}_{column}"], marker=marker, color=colour, lw=1.3, label=name)
+    axes.axvline(findings.best_epoch, color=MUTED, lw=1, ls=":", label="epoch kept")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5], min_n_ticks=1))
+    axes.yaxis.set_major_formatter(lambda value, _: form.format(value).replace(".0%", "%"))
+    axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(-0.02, 1), handlelength=1.1, columnspacing=1)
+    return png(axes)
 
 
 @styled()
-def maps_png(views: Views) -> bytes:
-    graph, sample = views.findings.graph, views.findings.sample
-    classes = drawn_classes(graph, sample)
-    titles = ["t-SNE of the features", "t-SNE of the hidden layer"]
-    figure, panels = map_figure(graph, classes, titles, sample_note(graph, len(sample)))
-    for axes, layout in zip(panels, (views.features, views.embeddings), strict=True):
-        scatter(axes, layout, classes)
-        axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, fill=False, color=FAINT, clip_on=False))
+def calibration(sizes: np.ndarray, confidence: np.ndarray, right: np.ndarray) -> bytes:
+    axes = chart("", "confidence in the likeliest class", "share right")
+    centre, spread = (right * sizes + 2) / (sizes + 4), np.sqrt(right * (1 - right) * sizes + 1) * 2 / (sizes + 4)
+    axes.vlines(confidence, centre - spread, centre + spread, color=PALE, lw=2)  # Wilson's interval, with z = 2
+    axes.plot([0, 1], [0, 1], color=MUTED, lw=1, ls=":")
+    axes.plot(confidence, right, "o", color=INK, markersize=5)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return png(axes)
+
+
+@styled()
+def by_degree(title: str, bands: Sequence[tuple[str, int, float]]) -> bytes:
+    axes, (names, sizes, shares) = chart("", "number of neighbours", title), zip(*bands, strict=True)
+    bars = axes.bar(range(len(names)), shares, width=0.7, color=NEUTRAL)
+    axes.bar_label(bars, [f"{size:,}" for size in sizes], color=MUTED, size=9, padding=2)
+    axes.set_xticks(range(len(names)), names, size=9, rotation=30 * (len(max(names, key=len)) > 5))
+    axes.set_ylim(0, 1.08)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return png(axes)
+
+
+@styled()
+def confusion(names: Sequence[str], counts: np.ndarray, shares: np.ndarray) -> bytes:
+    side, names = 4 + 0.25 * min(len(names), MOST_WITH_COUNTS), [shortened(name, 22) for name in names]
+    axes, size = chart("Confusion matrix", "prediction", "label", (side + 1, side)), 9 if len(names) < 30 else 7
+    edges, shades = np.arange(len(names) + 1) - 0.5, LinearSegmentedColormap.from_list("", [WASH, NEUTRAL])
+    cells = axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, edgecolor=PAPER, linewidth=0.5)
+    axes.figure.colorbar(cells, format=PercentFormatter(1), label="share of the label's nodes", aspect=30)
+    axes.set_ylim(edges[-1], edges[0])
+    axes.set_xticks(range(len(names)), names, size=size, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), names, size=size)
+    axes.grid(False)
+    for row, column in np.argwhere(counts) if len(names) <= MOST_WITH_COUNTS else ():
+        colour = PAPER if shares[row, column] > 0.6 else INK
+        axes.text(column, row, counts[row, column], ha="center", va="center", size=size, color=colour, in_layout=False)
+    return png(axes)
+
+
+@styled()
+def maps(features: np.ndarray, embeddings: np.ndarray, colours: Colouring, note: str) -> bytes:
+    figure, (left, right) = map_figure(colours.names, ["t-SNE of the features", "t-SNE of the hidden layer"], note)
+    scatter(left, features, colours.groups)
+    scatter(right, embeddings, colours.groups)
     return png(figure)
 
 
 @styled()
-def map_svg(layout: np.ndarray, classes: np.ndarray, name: str) -> str:
-    """The dots alone, with no text, to go inside a page. Class k is the group `<name>-class:k`."""
-    figure = Figure((5.4, 5.4), frameon=False)
-    for number, artist in scatter(map_axes(figure, (0, 0, 1, 1)), layout, classes).items():
-        artist.set(gid=f"{name}-class:{number}", clip_on=False)
-    buffer = io.StringIO()
-    with rc_context({"svg.hashsalt": name}):  # ids that are the same each time, and differ between maps
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return "<svg" + buffer.getvalue().partition("<svg")[2]
-
-
-def _curves(findings: Findings, title: str, measure: str) -> Axes:
-    axes, history = chart(title, "epoch"), findings.history
-    marker = "." if len(history["epoch"]) < 20 else ""
-    for part, name, colour in (("train", "training", PALE), ("val", "validation", INK)):
-        axes.plot(history["epoch"], history[f"{part}_{measure}"], marker=marker, color=colour, lw=1.3, label=name)
-    axes.axvline(findings.best_epoch, color=MUTED, lw=1, ls=":", label="best epoch")
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5], min_n_ticks=1))
-    if measure == "acc":
-        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    axes.legend(ncols=3, loc="lower right", bbox_to_anchor=(1.02, 1), fontsize=8, handlelength=1.1, columnspacing=1)
-    return axes
-
-
-def _calibration(judged: Judged) -> Axes:
-    error = calibration_error(judged.probabilities, judged.labels)
-    axes = chart(f"Calibration: mean gap {100 * error:.1f} points", "confidence in the top class", "share right")
-    sizes, confidence, accuracy = calibration_bins(judged.probabilities, judged.labels)
-    axes.plot([0, 1], [0, 1], color=MUTED, lw=1, ls=":")
-    axes.plot(confidence, accuracy, color=NEUTRAL, lw=1)
-    axes.scatter(confidence, accuracy, s=8 + 120 * sizes / sizes.max(), color=NEUTRAL)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    return axes
-
-
-def _by_degree(findings: Findings, judged: Judged, accuracy: str) -> Axes:
-    axes = chart(f"{accuracy} by degree", f"neighbours (on each bar: its {judged.part} nodes)")
-    names, sizes, shares = zip(*judged.accuracy_by_degree(degrees(findings.graph)), strict=True)
-    bars = axes.bar(range(len(names)), shares, width=0.7, color=NEUTRAL)
-    axes.bar_label(bars, [f"{size:,}" for size in sizes], color=MUTED, size=8, padding=2)
-    axes.set_xticks(range(len(names)), names, size=8)
-    axes.set_ylim(0, 1.08)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return axes
-
-
-def _confusion(findings: Findings, judged: Judged) -> Axes:
-    graph = findings.graph
-    classes = np.sort(np.argsort(-class_sizes(graph), kind="stable")[:MOST_CONFUSED])
-    counts, few = judged.confusion(classes), len(classes) <= 12
-    shares = counts / np.maximum(np.bincount(judged.labels, minlength=graph.num_classes)[classes], 1)[:, None]
-    title = "Confusion matrix" + (f", {len(classes)} largest classes" if len(classes) < graph.num_classes else "")
-    side = 3.8 if len(classes) <= 3 else 4.8 if few else 7
-    axes = chart(title, "prediction", "label", (4.8 if few else side, side))
-    edges, shades = np.arange(len(classes) + 1) - 0.5, LinearSegmentedColormap.from_list("", [WASH, NEUTRAL])
-    axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, edgecolor=PAPER, linewidth=1.5 if few else 0.3)
-    axes.set(aspect="equal", ylim=edges[[-1, 0]])
-    names, size = (
-        [shortened(graph.class_texts[number], 18) for number in classes],
-        10 if len(classes) <= 4 else 8 if few else 6.5,
-    )
-    axes.set_xticks(range(len(classes)), names, size=size)
-    if max(map(len, names)) * len(names) > 36:
-        for label in axes.get_xticklabels():
-            label.set(rotation=45 if few else 90, ha="right", va="center", rotation_mode="anchor")
-    axes.set_yticks(range(len(classes)), names, size=size)
+def methods(title: str, bars: Sequence[tuple[str, bool, float, float, str]]) -> bytes:
+    """A bar is a method's name, whether it uses the edges, its mean, its deviation, and these two as text."""
+    axes = chart(title, inches=(7, 3.4))
+    for place, (_, uses_edges, mean, deviation, text) in enumerate(bars):
+        axes.barh(place, mean, 0.62, xerr=deviation or None, capsize=3, color=NEUTRAL if uses_edges else PALE)
+        axes.text(mean + deviation + 0.015, place, text, va="center", size=9)
+    axes.set_yticks(range(len(bars)), [bar[0] for bar in bars], color=INK)
+    axes.set(xlim=(0, max(1, *(bar[2] + 0.2 for bar in bars))), ylim=(len(bars) - 0.5, -0.5), xticks=np.arange(6) / 5)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.tick_params(axis="y", length=0)
     axes.grid(False)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, pad=6)
-    for row, column in np.ndindex(counts.shape) if few else ():
-        colour = PAPER if shares[row, column] > 0.6 else INK if counts[row, column] else PALE
-        axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=size, color=colour)
-    return axes
+    keys = [Patch(color=NEUTRAL, label="uses the edges"), Patch(color=PALE, label="ignores them")]
+    axes.legend(handles=keys, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.1))
+    return png(axes)

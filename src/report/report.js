@@ -1,58 +1,87 @@
-const { nodes, places, classes, names } = JSON.parse(document.getElementById("hover").textContent);
-const maps = document.querySelectorAll(".map");
+const { nodes, classes, looks, positions, captions, milliseconds } = JSON.parse(document.getElementById("map-data").textContent);
+const [details, slider, play, caption] = ["node", "frame", "play", "epoch"].map((id) => document.getElementById(id));
 const buttons = document.querySelectorAll(".legend button");
-const tip = document.getElementById("tip");
 const REACH = 20; // pixels: enough for a fingertip
-let chosenClass = null;
+
+// Layout 0 is that of the features, and the others are the frames of the hidden layer. Each holds x and y for every node.
+const bytes = new DataView(Uint8Array.from(atob(positions), (character) => character.charCodeAt(0)).buffer);
+const place = (map, node) => [0, 2].map((axis) => bytes.getUint16(4 * (map.layout * nodes.length + node) + axis) / 65535);
+const maps = [...document.querySelectorAll(".map")].map((box, hidden) => (
+  { canvas: box.querySelector("canvas"), ring: box.querySelector(".ring"), layout: hidden * captions.length }
+));
+let [chosenClass, ringed, held, timer] = [null, null, false, null];
+
+const isShown = (number) => chosenClass === null || number === chosenClass;
+
+function draw(map) {
+  const side = map.canvas.width = map.canvas.height = Math.round(map.canvas.clientWidth * Math.max(devicePixelRatio, 2));
+  const pen = map.canvas.getContext("2d");
+  const radius = side * Math.min(Math.max(0.24 / Math.sqrt(nodes.length), 0.0047), 0.012);
+  for (const { number, colour, outline } of [...looks].sort((one, other) => isShown(one.number) - isShown(other.number))) {
+    const shape = new Path2D(outline);
+    [pen.fillStyle, pen.globalAlpha] = [colour, isShown(number) ? 1 : 0.08];
+    classes.forEach((own, node) => {
+      if (own !== number) return;
+      pen.setTransform(radius, 0, 0, radius, ...place(map, node).map((share) => share * side));
+      pen.fill(shape);
+    });
+  }
+}
+
+function ring(node) {
+  ringed = node;
+  for (const map of maps) {
+    map.ring.hidden = node === null;
+    if (node !== null) [map.ring.style.left, map.ring.style.top] = place(map, node).map((share) => `${100 * share}%`);
+  }
+  details.textContent = node === null ? "" : nodes[node];
+}
 
 function nearestNode(map, event) {
-  const box = map.firstElementChild.getBoundingClientRect();
-  let nearest = null;
-  let least = REACH;
-  places[map.id].forEach(([x, y], node) => {
-    const distance = Math.hypot(box.left + x * box.width - event.clientX, box.top + y * box.height - event.clientY);
-    if (distance < least && (chosenClass === null || classes[node] === chosenClass)) [nearest, least] = [node, distance];
+  let [nearest, least] = [null, REACH];
+  classes.forEach((number, node) => {
+    const [x, y] = place(map, node).map((share) => share * map.canvas.clientWidth);
+    const distance = Math.hypot(x - event.offsetX, y - event.offsetY);
+    if (distance < least && isShown(number)) [nearest, least] = [node, distance];
   });
   return nearest;
 }
 
-function classList(numbers, more) {
-  return (numbers.map((number) => names[number]).join(", ") || "none") + (more ? ` and ${more} more` : "");
-}
-
-function show(place, event) {
-  tip.hidden = place === null;
-  for (const map of maps) {
-    const ring = map.querySelector(".ring");
-    ring.hidden = tip.hidden;
-    if (!ring.hidden) [ring.style.left, ring.style.top] = places[map.id][place].map((share) => `${100 * share}%`);
-  }
-  if (tip.hidden) return;
-  const node = nodes[place];
-  tip.textContent = [
-    `Node ${node.id}`,
-    `Label: ${classList(node.label, node.label_more)}`,
-    `Prediction: ${classList(node.prediction, node.prediction_more)}`,
-    `Confidence ${Math.round(100 * node.confidence)}% · degree ${node.degree} · ${node.part}`,
-  ].join("\n");
-  const above = event.clientY - tip.offsetHeight - 16;
-  tip.style.top = `${above > 0 ? above : event.clientY + 16}px`;
-  tip.style.left = `${Math.min(event.clientX + 12, document.documentElement.clientWidth - tip.offsetWidth - 8)}px`;
-}
-
 for (const map of maps) {
-  // A tap sends these too.
-  map.addEventListener("mousemove", (event) => show(nearestNode(map, event), event));
-  map.addEventListener("mouseleave", () => show(null));
+  new ResizeObserver(() => draw(map)).observe(map.canvas.parentElement);
+  map.canvas.addEventListener("mousemove", (event) => held || ring(nearestNode(map, event) ?? ringed));
+  map.canvas.addEventListener("click", (event) => {
+    const node = nearestNode(map, event);
+    held = node !== null && !(held && node === ringed);
+    ring(held ? node : null);
+  });
 }
-addEventListener("scroll", () => show(null));
 
 for (const button of buttons) {
   button.addEventListener("click", () => {
-    chosenClass = chosenClass === Number(button.value) ? null : Number(button.value);
-    for (const other of buttons) other.setAttribute("aria-pressed", Number(other.value) === chosenClass);
-    for (const group of document.querySelectorAll('.map g[id*="-class:"]')) {
-      group.style.opacity = chosenClass === null || group.id.endsWith(`:${chosenClass}`) ? 1 : 0.08;
-    }
+    const value = button.getAttribute("aria-pressed") === "true" ? "" : button.value;
+    chosenClass = value === "" ? null : Number(value);
+    for (const other of buttons) other.setAttribute("aria-pressed", other.value === value);
+    maps.forEach(draw);
   });
+}
+
+function showFrame(frame, playing = false) {
+  clearTimeout(timer);
+  playing &&= frame < captions.length;
+  if (playing) timer = setTimeout(showFrame, milliseconds[frame - 1], frame + 1, true);
+  maps[1].layout = slider.value = frame;
+  [play.textContent, caption.textContent] = [playing ? "Pause" : "Play", captions[frame - 1]];
+  draw(maps[1]);
+  ring(ringed);
+}
+
+if (slider) {
+  slider.addEventListener("input", () => showFrame(slider.valueAsNumber));
+  play.addEventListener("click", () => {
+    const frame = slider.valueAsNumber;
+    showFrame(frame === captions.length ? 1 : frame, play.textContent === "Play");
+  });
+  addEventListener("beforeprint", () => showFrame(captions.length));
+  showFrame(captions.length);
 }

@@ -12,24 +12,27 @@ from sklearn.svm import SVC
 
 from src import Graph, MindGCNError, Split, compare, load
 from src.analysis import baselines, comparing
+from src.analysis.scoreboard import Comparison, Method
+from src.features import fit_preparation
 from src.graph import numbered
-from src.report.comparison import Comparison, Method
-from src.tasks.scores import predicted, score
+from src.tasks import task_of
+from src.tasks.classes import Classes
 
 
-def task_of(labels, train, val, test, classes=2):
+def known_of(labels, train, val, test, classes=2):
     nodes, names = len(labels), tuple(map(str, range(classes)))
     graph = Graph(sparse.csr_array((nodes, nodes)), numbered(nodes), labels=np.array(labels), class_names=names)
-    return baselines.Task.of(graph, Split(*map(np.array, (train, val, test))))
+    return baselines.Known.of(task_of(graph), graph, Split(*map(np.array, (train, val, test))))
 
 
 def method(name, uses_edges, right, labels):
     """One that gets the first `right` nodes right."""
     answers = np.eye(3)[np.where(np.arange(len(labels)) < right, labels, (labels + 1) % 3)]
-    return Method(name, uses_edges, [score(answers, labels)], answers, 0.0)
+    task = Classes("accuracy", (0, 1, 2), ("0", "1", "2"))
+    return Method(name, uses_edges, task, [task.scores(answers, labels)], answers, 0.0)
 
 
-def test_cora_gives_the_published_figures(mindgcn, real_data, tmp_path):
+def test_cora_gives_the_published_scores(mindgcn, real_data, tmp_path):
     result = mindgcn("compare", "--dataset", "cora", "--data_dir", real_data / "planetoid")
     with (tmp_path / "compare/Cora/comparison.csv").open() as file:
         rows = {row["method"]: row for row in csv.DictReader(file)}
@@ -68,13 +71,14 @@ def test_several_classes_per_node_without_features_and_from_a_sample(monkeypatch
 def test_test_labels_change_no_answer():
     graph = load("digits")
     split = Split(*np.split(np.arange(600), 3))
-    labels = graph.labels.copy()
+    labels, features = graph.labels.copy(), fit_preparation(graph, row_normalize=False).apply(graph)
     labels[400:] = labels[400:][::-1]
     honest, shuffled = (
-        comparing._simple_methods(one, split, split)[0] for one in (graph, replace(graph, labels=labels))
+        comparing._simple_methods(one, baselines.Known.of(task_of(one), one, split), split, features, False)
+        for one in (graph, replace(graph, labels=labels))
     )
     for one, other in zip(honest, shuffled, strict=True):
-        assert np.array_equal(one.answers, other.answers)
+        assert np.array_equal(one.estimates, other.estimates)
     assert all(one.mean("accuracy") > 0.6 for one in honest[1:])  # 0.1 by chance
 
 
@@ -84,22 +88,22 @@ def test_the_svm_is_scikit_learns_default(seed, classes, dense, multi_label):
     random = np.random.default_rng(seed)
     features = np.maximum(random.normal(size=(90, 6)), 0)
     labels = (features[:, :classes] > 0).astype(np.int8) if multi_label else features[:, :classes].argmax(axis=1)
-    task = task_of(labels, range(50), [50], range(51, 90), classes)
-    answers = baselines.svm(task, features if dense else sparse.csr_array(features))
+    known = known_of(labels, range(50), [50], range(51, 90), classes)
+    answers = baselines.svm(known, features if dense else sparse.csr_array(features))
     reference = (OneVsRestClassifier(SVC()) if multi_label else SVC()).fit(features[:50], labels[:50])
-    assert np.array_equal(predicted(answers, multi_label), reference.predict(features[51:]))
+    assert np.array_equal(known.task.predicted(answers), reference.predict(features[51:]))
 
 
 def test_an_svm_that_sees_one_class_and_equal_rows_gives_that_class():
-    answers = baselines.svm(task_of([2, 2, 0, 1], [0, 1], [2], [3], classes=3), np.ones((4, 2)))
+    answers = baselines.svm(known_of([2, 2, 0, 1], [0, 1], [2], [3], classes=3), np.ones((4, 2)))
     assert answers.tolist() == [[0, 0, 1]]
 
 
 def test_labels_spread_from_the_nearer_end_and_an_island_gets_the_commonest():
     network = nx.path_graph(8)
     network.add_nodes_from([8, 9])
-    task = task_of([0] * 4 + [1] * 6, train=[0, 7, 8], val=[3, 4], test=[1, 2, 5, 6, 9])
-    answers = baselines.propagation(task, nx.to_scipy_sparse_array(network, dtype=np.float32))
+    known = known_of([0] * 4 + [1] * 6, train=[0, 7, 8], val=[3, 4], test=[1, 2, 5, 6, 9])
+    answers = baselines.propagation(known, nx.to_scipy_sparse_array(network, dtype=np.float32))
     assert answers.argmax(axis=1).tolist() == [0, 0, 1, 1, 1]
 
 

@@ -8,10 +8,10 @@ from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
 from src import MindGCNError, inspect, load
+from src.analysis import census
 from src.graph import UNLABELLED, Graph, numbered
-from src.report import census
-from src.report.findings import SAMPLE_SIZE
 from src.report.layouts import graph_layout
+from src.runs.findings import SAMPLE_SIZE
 
 
 def graph_of(network, labels=None, names=("a", "b", "c")):
@@ -47,7 +47,7 @@ def test_the_counts_agree_with_networkx(seed, nodes, edges):
     graph = graph_of(directed, labels)
     assert census.degrees(graph).tolist() == [degree for _, degree in network.degree]
     assert sorted(census.component_sizes(graph)) == sorted(map(len, nx.connected_components(network)))
-    measured = census.homophily(graph)
+    measured = inspect(graph)._homophily
     assert measured.share == pytest.approx(np.mean([labels[one] == labels[other] for one, other in network.edges]))
     if measured.chance < 1:
         nx.set_node_attributes(network, dict(enumerate(labels.tolist())), "class")
@@ -101,7 +101,7 @@ def test_a_large_graph_is_sampled_with_its_edges(monkeypatch):
     nodes = census.connected_sample(graph)
     assert len(set(nodes)) == SAMPLE_SIZE
     assert np.diff(graph.undirected[nodes][:, nodes].indptr).mean() > 1.5  # 0.23 in a uniform sample
-    monkeypatch.setattr(census, "MOST_PAIRS", 10_000)
-    measured = census.homophily(graph)
-    assert measured.sampled
-    assert measured.share == pytest.approx(0.75, abs=0.02)
+    monkeypatch.setattr("src.tasks.homophily.MOST_PAIRS", 10_000)
+    share, _, words = inspect(graph).facts["Same class"].partition("% ")
+    assert words.startswith("of 10,000 sampled edges")
+    assert float(share) == pytest.approx(75, abs=2)

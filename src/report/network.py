@@ -7,33 +7,35 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 from scipy import sparse
 
 from ..graph import UNLABELLED, Graph, Split
-from .census import connected_sample, degrees
-from .figures import chart, draw_edges, map_figure, png, sample_note, scatter, shortened, styled
+from ..tasks.review import colouring
+from .figures import chart, map_figure, png, sample_note, scatter, styled
 from .layouts import graph_layout
-from .palette import MUTED, NEUTRAL, class_name, drawn_classes, look
+from .palette import MUTED, NEUTRAL, look
+from .text import shortened
 
 TOP_NODES = 30
 MOST_EDGES = 8000  # more would be one grey cloud
 
 
 @styled()
-def graph_charts(graph: Graph, split: Split | None) -> dict[str, bytes]:
-    """PNG files by name. Without a split there is no picture of the training nodes."""
-    nodes = connected_sample(graph)
+def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, degrees: np.ndarray) -> dict[str, bytes]:
+    """PNG files by name. The layouts show `nodes`. Without a split there is no picture of the training nodes."""
     adjacency = graph.undirected[nodes][:, nodes]
-    layout, classes = graph_layout(adjacency), drawn_classes(graph, nodes)
+    layout, colours = graph_layout(adjacency), colouring(graph, nodes)
     edges = np.column_stack(sparse.triu(adjacency).nonzero())
-    note = sample_note(graph, len(nodes), "met on random walks" if graph.num_edges else "a random sample")
+    note = sample_note(graph, colours, "met on random walks" if graph.num_edges else "a random sample")
     if len(edges) > MOST_EDGES:
         note += f"\n{MOST_EDGES:,} of their {len(edges):,} edges are drawn."
         edges = edges[np.random.default_rng(0).choice(len(edges), MOST_EDGES, replace=False)]
+    # One line broken by NaN draws far faster than a line per edge.
+    path = np.concatenate([layout[edges], np.full((len(edges), 1, 2), np.nan)], axis=1).reshape(-1, 2)
 
     def network(title: str, lit: np.ndarray) -> Figure:
         """The lit nodes in their colours, over the others in grey."""
-        figure, (axes,) = map_figure(graph, classes[lit], [title], note)
-        draw_edges(axes, layout, *edges.T)
+        figure, (axes,) = map_figure(colours.names, [title], note)
+        axes.plot(*path.T, color="#d5d9de", linewidth=np.clip(18 / np.sqrt(len(edges) + 1), 0.2, 0.8), zorder=1)
         scatter(axes, layout[~lit], np.full((~lit).sum(), UNLABELLED), size=2.4)
-        for dots in scatter(axes, layout[lit], classes[lit]).values():
+        for dots in scatter(axes, layout[lit], colours.groups[lit]).values():
             if graph.labels is None:
                 dots.set_color(NEUTRAL)
         return figure
@@ -43,20 +45,19 @@ def graph_charts(graph: Graph, split: Split | None) -> dict[str, bytes]:
         training = np.isin(nodes, split.train)
         shown = "" if training.sum() == len(split.train) else f"{training.sum():,} of the "
         charts["training_nodes"] = network(f"Where {shown or 'the '}{len(split.train):,} training nodes lie", training)
-    charts |= {"top_degrees": _top_degrees(graph), "degree_distribution": _degree_distribution(graph)}
+    charts |= {"top_degrees": _top_degrees(graph, degrees), "degree_distribution": _degree_distribution(degrees)}
     return {name: png(drawing) for name, drawing in charts.items()}
 
 
-def _top_degrees(graph: Graph) -> Axes:
-    counts = degrees(graph)
+def _top_degrees(graph: Graph, counts: np.ndarray) -> Axes:
     nodes = np.argsort(-counts, kind="stable")[:TOP_NODES]
-    classes = drawn_classes(graph, nodes).tolist()
+    classes, class_names, _ = colouring(graph, nodes)
     axes = chart(f"The {len(nodes)} nodes of highest degree", "neighbours", inches=(5.4, 1.2 + 0.16 * len(nodes)))
     if graph.labels is None:
         colours, texts = [NEUTRAL] * len(nodes), [f"{count:,}" for count in counts[nodes]]
     else:
         colours = [look(number).colour for number in classes]
-        names = [shortened(class_name(graph, number)) for number in classes]
+        names = [shortened(class_names[number]) for number in classes]
         names = [f"class {name}" if name.isdigit() else name for name in names]  # or it reads as a second count
         texts = [f"{count:,} · {name}" for count, name in zip(counts[nodes], names, strict=True)]
     axes.bar_label(axes.barh(range(len(nodes)), counts[nodes], color=colours), texts, color=MUTED, size=7.5, padding=3)
@@ -67,8 +68,8 @@ def _top_degrees(graph: Graph) -> Axes:
     return axes
 
 
-def _degree_distribution(graph: Graph) -> Axes:
-    values, nodes = np.unique(degrees(graph), return_counts=True)
+def _degree_distribution(degrees: np.ndarray) -> Axes:
+    values, nodes = np.unique(degrees, return_counts=True)
     axes = chart("Degree distribution", "neighbours", "nodes")
     axes.plot(values, nodes, "o", color=NEUTRAL, markersize=3.5, markeredgewidth=0, clip_on=False)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, with a place for isolated nodes

@@ -1,0 +1,154 @@
+"""report.html: one file, with everything in it, whose size does not grow with the graph.
+
+The page shows the panels that the task names. A panel is a function here, which returns its values or None if it has
+nothing to show, and a macro of the same name in panels.html. A value that is `bytes` is a chart, also saved as a file.
+"""
+
+from base64 import b64encode
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..config import FIELDS, LOCAL_SETTINGS
+from ..system.wording import listing
+from . import plots
+from .animation import MILLISECONDS
+from .figures import MAP_LIMIT, drawing_order
+from .palette import MOST_LOOKS, look
+from .templating import render
+from .text import PART_NAMES, shortened
+from .views import Views
+
+Values = dict[str, Any]
+
+LISTED_NODES, LISTED_CLASSES, CONFUSED_CLASSES, CLASSES_PER_NODE, LONGEST_NAME = 10, 100, 50, 4, 60
+MAIN_SETTINGS = ("hidden1", "layers", "learning_rate", "weight_decay", "dropout", "seed", "device_target")
+PANELS: dict[str, Callable[[Views], Values | None]] = {}  # in the order of the page
+
+
+def fill_page(views: Views) -> tuple[str, dict[str, bytes]]:
+    """The page's text, and its charts by name."""
+    names = sorted({"result", "settings", *views.findings.task.panels, "repeat"}, key=list(PANELS).index)
+    panels = {name: values for name in names if (values := PANELS[name](views)) is not None}
+    charts = {name: value for values in panels.values() for name, value in values.items() if isinstance(value, bytes)}
+    found, graph = views.findings, views.findings.graph
+    shared = {"look": look, "class_name": lambda number: _class_name(views, number), "judged": views.judged}
+    return render("report.html", panels=panels, findings=found, graph=graph, task=found.task, **shared), charts
+
+
+def panel(function: Callable[[Views], Values | None]) -> Callable[[Views], Values | None]:
+    PANELS[function.__name__] = function
+    return function
+
+
+@panel
+def result(views: Views) -> Values:
+    task, metrics, tiles = views.findings.task, views.findings.metrics, {}
+    for part, name in (*(("test", name) for name in task.headline), ("val", task.metric)):
+        metric, values = task.describe(name), [metrics.get(f"{part}_{name}{end}") for end in ("", "_std")]
+        if values[0] is not None and views.judged:
+            texts = [metric.form.format(value) for value in values if value is not None]
+            tiles[f"{PART_NAMES[part].capitalize()} {metric.title}"] = " ± ".join(texts)
+    if "epoch_ms" in metrics:
+        tiles["Per epoch"] = f"{metrics['epoch_ms']:,.1f} ms"
+    return {"tiles": tiles, "guess": views.review.commonest_class_scores().get(task.metric) if views.judged else None}
+
+
+@panel
+def settings(views: Views) -> Values:
+    every = {name: value for name, value in views.findings.settings.items() if value is not None}
+    changed = [name for name in every if name not in LOCAL_SETTINGS and every[name] != FIELDS[name].default]
+    main = {name: every.pop(name) for name in list(every) if name in MAIN_SETTINGS or name in changed}
+    reasons = [reason for reason in views.findings.reasons if not reason.startswith("Settings ")]  # those list them too
+    return {"main": main, "others": every, "reasons": reasons}
+
+
+@panel
+def curves(views: Views) -> Values:
+    found, metric = views.findings, views.findings.task.describe()
+    charts = {"loss": plots.curves(found, "loss", "loss", "{:.3g}")}
+    return {**charts, found.task.metric: plots.curves(found, metric.title, metric.short, metric.form)}
+
+
+@panel
+def classes(views: Views) -> Values | None:
+    return {"rows": views.review.class_scores(views.review.largest_classes(LISTED_CLASSES))} if views.judged else None
+
+
+@panel
+def confusion(views: Views) -> Values | None:
+    if not views.judged:
+        return None
+    numbers = views.review.largest_classes(CONFUSED_CLASSES)
+    counts, shares = views.review.confusion(numbers)
+    names = [_class_name(views, number) for number in numbers]
+    values = {"numbers": numbers, "names": names, "counts": counts, "shares": shares}
+    return values | {"confusion_matrix": plots.confusion(names, counts, shares)}
+
+
+@panel
+def calibration(views: Views) -> Values | None:
+    return {"calibration": plots.calibration(*views.review.calibration())} if views.judged else None
+
+
+@panel
+def by_degree(views: Views) -> Values | None:
+    if not views.judged:
+        return None
+    title = views.findings.task.describe("accuracy").title
+    return {"accuracy_by_degree": plots.by_degree(title, views.review.accuracy_by_degree(views.degrees))}
+
+
+@panel
+def maps(views: Views) -> Values:
+    found, colours = views.findings, views.colours
+    frames, captions = views.frames if len(found.snapshots) > 1 else (views.embeddings[None], [""])
+    shares = 0.5 + np.concatenate([views.features[None], frames]) * [0.5, -0.5] / MAP_LIMIT  # from the top left corner
+    nodes = _nodes(views, found.sample)
+    parts = np.full(len(nodes), "not in the split", object)
+    for part, members in found.split.parts().items():
+        parts[np.isin(found.sample, members)] = f"{PART_NAMES[part]} node"
+
+    def listed(numbers: list[int]) -> str:
+        return listing([_class_name(views, number) for number in numbers], CLASSES_PER_NODE) or "none"
+
+    data = {
+        "nodes": [
+            f"Node {node['id']}\nLabel: {listed(node['label'])}\nPrediction: {listed(node['prediction'])}\n"
+            f"Confidence {node['confidence']:.0%} · degree {node['degree']:,} · {part}"
+            for node, part in zip(nodes, parts, strict=True)
+        ],
+        "classes": colours.groups.tolist(),
+        "looks": [{"number": number, **look(number)._asdict()} for number in drawing_order(colours.groups)],
+        "positions": b64encode((shares.clip(0, 1) * 65535).round().astype(">u2").tobytes()).decode(),
+        "captions": captions,
+        "milliseconds": MILLISECONDS,
+    }
+    legend = {number: shortened(name, LONGEST_NAME) for number, name in list(colours.names.items())[:MOST_LOOKS]}
+    still = plots.maps(views.features, views.embeddings, colours, views.note)
+    return {"data": data, "note": views.note, "legend": legend, "t-SNE": still}
+
+
+@panel
+def mistakes(views: Views) -> Values | None:
+    return {"nodes": _nodes(views, views.review.mistakes()[:LISTED_NODES])} if views.judged else None
+
+
+@panel
+def worth_labelling(views: Views) -> Values:
+    return {"nodes": _nodes(views, views.review.worth_labelling(views.findings.split, views.degrees)[:LISTED_NODES])}
+
+
+@panel
+def repeat(views: Views) -> Values:
+    return {"command": views.findings.command}
+
+
+def _class_name(views: Views, number: int) -> str:
+    return shortened(views.findings.graph.class_texts[number], LONGEST_NAME)
+
+
+def _nodes(views: Views, nodes: np.ndarray) -> list[Values]:
+    rows = zip(views.findings.graph.id_texts[nodes], views.degrees[nodes], views.review.answers(nodes), strict=True)
+    return [{"id": shortened(name, LONGEST_NAME), "degree": degree, **answer} for name, degree, answer in rows]
