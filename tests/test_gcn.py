@@ -11,10 +11,12 @@ from src.dataset import Dataset
 from src.framework import Tensor, ms, nn
 from src.gcn import GCN
 from src.graph import Graph, Split, numbered
-from src.metrics import Accuracy, Loss
+from src.metrics import Accuracy
+from src.model.adjacency import normalized_adjacency
 from src.ops.step import CompiledStep
 from src.runtime.device import on_device
 from src.runtime.workers import Team
+from src.tasks.cells import LabelCounts
 from src.training.batches import MiniBatches
 
 NODES, CLASSES = 60, 3
@@ -70,7 +72,7 @@ class Probe(nn.Cell):
     def __init__(self, dataset):
         super().__init__(auto_prefix=False)
         self.network = GCN(dataset.prepared.config, dataset.prepared.features.shape[1], CLASSES)
-        self.loss, self.parameters = Loss(dataset.graph.multi_label), ms.ParameterTuple(self.network.trainable_params())
+        self.loss, self.parameters = dataset.task.objective()[0], ms.ParameterTuple(self.network.trainable_params())
         for number, parameter in enumerate(self.parameters):
             if parameter.name != "log_self_loop":
                 parameter.set_data(Tensor(np.random.default_rng(number).normal(0, 0.5, parameter.shape), ms.float32))
@@ -86,7 +88,7 @@ class Probe(nn.Cell):
 
 def check_against_reference(dataset, batch=None, compiled=False):
     probe, seed = Probe(dataset), Tensor([1], ms.int32)
-    batch = batch or dataset.whole_graph_batches()[0]
+    batch = batch or dataset.whole_batch(dataset.split.train, True)
     results = CompiledStep(probe).bind(*batch)(seed) if compiled else probe(*batch, seed)
     logits, *gradients = (result.asnumpy() for result in results)
     weights = {parameter.name: parameter.asnumpy().astype(np.float64) for parameter in probe.parameters}
@@ -138,14 +140,31 @@ def test_every_backend_draws_the_same_dropout():
     results = []
     for backend, seed in [("dense", 1), ("compiled", 1), ("portable", 1), ("dense", 2)]:
         stored = dataset.with_config(replace(dataset.prepared.config, aggregation=backend))
-        outputs = Probe(stored)(*stored.whole_graph_batches()[0], Tensor([seed], ms.int32))
+        outputs = Probe(stored)(*stored.whole_batch(stored.split.train, True), Tensor([seed], ms.int32))
         results.append(np.concatenate([output.asnumpy().ravel() for output in outputs]))
     np.testing.assert_allclose(results[1], results[0], atol=1e-3)
     np.testing.assert_allclose(results[2], results[0], atol=1e-3)
     assert not np.allclose(results[3], results[0], atol=0.1)
 
 
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "jit"])
+@pytest.mark.parametrize("backend", ["compiled", "portable"])
+def test_set_train_turns_on_hidden_dropout_and_batch_norm(backend, compiled):
+    graph = data_set(backend, dense=True).graph
+    adj, features = normalized_adjacency(graph, aggregation=backend), Tensor(graph.features)
+    network = GCN(ConfigGCN(dropout=0.5, input_dropout=0, norm="batch", aggregation=backend), 5, CLASSES)
+    for training in (True, False):
+        network.set_train(training)
+
+        def forward(features):
+            return network(adj, features)
+
+        run, mean_before = ms.jit(forward) if compiled else forward, network.between[0].mean.asnumpy().copy()
+        assert np.array_equal(run(features).asnumpy(), run(features).asnumpy()) != training
+        assert np.array_equal(network.between[0].mean.asnumpy(), mean_before) != training
+
+
 def test_accuracy_ignores_padding():
     logits = Tensor([[2.0, -1.0], [2.0, 1.0], [0.0, 1.0]])
     assert Accuracy()(logits, Tensor([[0.5, 0], [0, 0.5], [0, 0]])).item() == 0.5
-    assert Accuracy(multi_label=True)(logits, Tensor([[0.5, -0.5], [-0.5, 0.5], [0, 0]])).item() == 0.5
+    assert LabelCounts()(logits, Tensor([[0.5, -0.5], [-0.5, 0.5], [0, 0]]))[0].item() == 0.5

@@ -17,7 +17,7 @@ from ..ops.product import Stored, as_tensor, row_count, store
 from . import Preparation
 
 
-class Field(NamedTuple):
+class ReceptiveField(NamedTuple):
     """What some nodes' results depend on: the input nodes, with those nodes first, and a block for each layer."""
 
     nodes: np.ndarray
@@ -44,14 +44,16 @@ class PreparedGraph:
 
     def field(
         self, wanted: np.ndarray, *, whole: bool = False, fanout: int = 0, seed: int = 0, from_layer: int = 0
-    ) -> Field:
+    ) -> ReceptiveField:
         """The receptive field of the wanted nodes. `whole` keeps every node in every layer."""
         if whole or self.config.hops > 1:
             wanted = np.concatenate([wanted, np.setdiff1d(np.arange(self.num_nodes), wanted)])
-        return Field(*self.cutter.cut(wanted, self.config.layers - from_layer if self.config.hops else 0, fanout, seed))
+        return ReceptiveField(
+            *self.cutter.cut(wanted, self.config.layers - from_layer if self.config.hops else 0, fanout, seed)
+        )
 
-    def fixed_inputs(self, field: Field, *, for_gradient: bool) -> tuple:
-        """The network's arguments for a field that is used in every epoch."""
+    def fixed_inputs(self, field: ReceptiveField, *, for_gradient: bool) -> tuple:
+        """The network's arguments for a receptive field that is used in every epoch."""
         in_order = np.array_equal(field.nodes, np.arange(self.num_nodes))
         features, blocks = self.features if in_order else self.features[field.nodes], list(field.blocks)
         if self.can_propagate_ahead(for_gradient):

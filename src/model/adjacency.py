@@ -10,9 +10,11 @@ from ..features.prepared import block_cutter
 from ..formats import load
 from ..graph import Graph
 from ..ops.product import Stored, store
+from ..ops.turns import exclusive
 from ..runtime.device import on_device
 
 
+@exclusive()
 def normalized_adjacency(
     graph: Any, *, self_loop_weight: float = 1.0, directed: bool = False, aggregation: str = "auto"
 ) -> Stored:

@@ -14,9 +14,10 @@ import onnx
 from onnx import TensorProto, helper, version_converter
 
 from ..errors import MindGCNError
-from ..framework import Tensor, ms, nn, ops
+from ..framework import Tensor, ms, nn
 from ..gcn import GCN
 from ..ops.product import entries
+from ..ops.turns import exclusive
 from ..system.atomic import atomic_path
 
 OPSET, IR_VERSION = 16, 8  # the oldest in which ScatterElements adds
@@ -24,16 +25,15 @@ TRACED_NODES = 2
 
 
 class Classifier(nn.Cell):
-    """The network with its calibration."""
+    """The network, and the task's layer that turns its outputs into probabilities."""
 
-    def __init__(self, network: GCN, temperature: float, multi_label: bool) -> None:
+    def __init__(self, network: GCN, output_layer: nn.Cell) -> None:
         super().__init__()
-        self.network, self.sharpness = network, 1 / temperature
-        self.to_probabilities = ops.Sigmoid() if multi_label else ops.Softmax(1)
+        self.network, self.output_layer = network, output_layer
         self.in_dim, self.out_dim = network.layers[0].weight.shape[0], network.layers[-1].weight.shape[1]
 
     def construct(self, features: Tensor, adjacency: Any) -> Tensor:
-        return self.to_probabilities(self.network(adjacency, features) * self.sharpness)
+        return self.output_layer(self.network(adjacency, features))
 
 
 class _SparseClassifier(nn.Cell):
@@ -45,6 +45,7 @@ class _SparseClassifier(nn.Cell):
         return self.classifier(features, entries(rows, columns, values, row_ids=features))
 
 
+@exclusive()
 def export(classifier: Classifier, path: Path, metadata: dict[str, Any]) -> None:
     """The end of `path` picks the format. Only ONNX has a place for `metadata`."""
     suffix = path.suffix.lower()

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..dataset import Batch, Dataset
-from ..features.prepared import Field, padded
+from ..features.prepared import ReceptiveField, padded
 from ..graph import Matrix
 from ..ops.cpu import packed
 from ..runtime.workers import Team
@@ -31,7 +31,7 @@ class MiniBatches:
         self.batch_size = min(self.config.batch_size or len(nodes), math.ceil(len(nodes) / team.size))
         self._propagates = dataset.prepared.can_propagate_ahead(training)
         draws = np.random.default_rng(0)
-        probes = [self._field(draws.choice(nodes, self.batch_size, replace=False), seed) for seed in range(PROBES)]
+        probes = [self._sample(draws.choice(nodes, self.batch_size, replace=False), seed) for seed in range(PROBES)]
         sizes = np.array([self._sizes(field) for field in probes])
         self.room = self._within_graph(sizes.max(axis=0) + 6 * sizes.std(axis=0))
 
@@ -51,11 +51,11 @@ class MiniBatches:
             while ready:
                 yield ready.popleft().result()
 
-    def _field(self, nodes: np.ndarray, seed: int) -> Field:
+    def _sample(self, nodes: np.ndarray, seed: int) -> ReceptiveField:
         from_layer = 1 if self._propagates else 0
         return self.dataset.prepared.field(nodes, fanout=self.config.fanout, seed=seed, from_layer=from_layer)
 
-    def _sizes(self, field: Field) -> list[list[int]]:
+    def _sizes(self, field: ReceptiveField) -> list[list[int]]:
         """Rows and stored values of the features, then of each block."""
         features = self.dataset.prepared.features
         stored = 0 if isinstance(features, np.ndarray) else int(np.diff(features.indptr)[field.nodes].sum())
@@ -69,7 +69,7 @@ class MiniBatches:
 
     def _batch(self, shared: np.ndarray, seed: int) -> tuple[Batch, float]:
         prepared, nodes = self.dataset.prepared, shared[self.team.rank :: self.team.size]
-        field = self._field(nodes, seed)
+        field = self._sample(nodes, seed)
         sizes = np.array(self._sizes(field))
         if (sizes > self.room).any():  # six deviations out: one more compile is better than a biased batch
             self.room = self._within_graph(np.where(sizes > self.room, sizes * 1.25, self.room))
@@ -82,7 +82,7 @@ class MiniBatches:
         inputs = prepared.inputs(blocks, features, padded(field.nodes, rows[0]))
         return self.dataset.batch(inputs, nodes, 1 / len(shared)), len(shared) / len(self.nodes)
 
-    def _features(self, field: Field, rows: int, seed: int) -> Matrix:
+    def _features(self, field: ReceptiveField, rows: int, seed: int) -> Matrix:
         features, cutter = self.dataset.prepared.features, self.dataset.prepared.cutter
         if not isinstance(features, np.ndarray):
             return _enlarged(features[field.nodes], rows, features.shape[1])

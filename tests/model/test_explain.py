@@ -27,7 +27,7 @@ def position(graph, node):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_figure_is_what_predict_gives_after_that_removal(variant):
+def test_every_number_is_what_predict_gives_after_that_removal(variant):
     settings = VARIANTS[variant]
     graph = random_graph(40, degree=4, multi_label="multi_label" in settings)
     model, node = random_model(graph, **settings), int(np.bincount(graph.adjacency.indices).argmax())
@@ -51,6 +51,27 @@ def test_every_figure_is_what_predict_gives_after_that_removal(variant):
         assert feature.without == pytest.approx(expected, abs=1e-5)
 
 
+def test_a_column_of_categories_is_one_reason_with_the_nodes_own_category():
+    towns = np.array(["Oslo", "Lima", "Rome", "Bern"] * 10, object)
+    graph = replace(random_graph(40, degree=4), attributes={"town": towns})
+    model = random_model(graph)
+    explanation = model.explain(graph, "n1")
+    (town,) = [feature for feature in explanation.features if "town" in feature.name]
+    assert (town.name, town.value) == ("town", "Lima")
+    nowhere = model.outputs(replace(graph, attributes={"town": np.full(40, "", object)})).logits
+    number = model.class_names.index(explanation.class_name)
+    assert town.without == pytest.approx(model.task.estimates(nowhere)[1, number], abs=1e-5)
+
+
+def test_ids_and_classes_keep_their_types():
+    graph = replace(star(8), ids=np.arange(100, 109), class_names=(0, 1, 2), labels=np.array([0, -1, *[2] * 7]))
+    explanation = random_model(graph).explain(graph, 100, 0)
+    assert (explanation.node, explanation.label, explanation.class_name) == (100, 0, 0)
+    assert {each.id: each.label for each in explanation.neighbours} == {101: ""} | dict.fromkeys(range(102, 109), 2)
+    assert {type(value) for each in explanation.neighbours for value in (each.id, each.prediction)} == {int}
+    assert "its label is 0" in str(explanation) and explanation.png().startswith(b"\x89PNG")
+
+
 def star(leaves):
     graph = random_graph(leaves + 1, degree=6)
     spokes = sparse.csr_array((np.ones(leaves), (np.zeros(leaves), np.arange(1, leaves + 1))), graph.adjacency.shape)
@@ -67,12 +88,12 @@ def test_the_gradient_finds_the_strongest_of_a_hubs_neighbours_and_of_many_featu
     by_edge = [model.predict_proba(without_edge(graph, 0, leaf))[0, number] for leaf in range(1, 61)]
     assert explanation.neighbours[0].id == f"n{1 + np.argmin(by_edge)}"
 
-    def deaf_to(column):
+    def without_feature(column):
         weights = {name: array.copy() for name, array in model.weights.items()}
         weights["layers.0.weight"][column] = weights["layers.0.skip"][column] = 0
         return replace(model, weights=weights).predict_proba(graph)[0, number]
 
-    assert explanation.features[0].name == f"feature {np.argmin([deaf_to(column) for column in range(60)])}"
+    assert explanation.features[0].name == f"feature {np.argmin([without_feature(column) for column in range(60)])}"
 
 
 def test_large_surroundings_are_sampled_and_say_so(monkeypatch):
@@ -105,7 +126,7 @@ def test_on_cora_the_top_neighbour_matters_more_than_a_random_one(real_data):
 def test_names_stay_text_and_a_lone_node_is_explained_too():
     graph = replace(random_graph(12, degree=0), class_names=("<script>", "$x_$", "line\nbreak"))
     explanation = random_model(graph).explain(graph, "n3", "<script>")
-    assert "class <script>" in str(explanation) and "hears no neighbour" in str(explanation)
+    assert "class <script>" in str(explanation) and "uses no neighbour" in str(explanation)
     page = explanation._repr_html_()
     assert "<script>" not in page and "&lt;script&gt;" in page and "data:image/png" in page
 

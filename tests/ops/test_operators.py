@@ -15,14 +15,8 @@ from src.framework import ops
 COMPILE_STEPS = """
 from dataclasses import replace
 import numpy as np
-from src.config import ConfigGCN
-from src.dataset import Dataset
-from src.formats import load
-from src.runtime.device import use_device
-from src.splitting import choose_split
-from src.training.trainer import Trainer
+from src import fit, load
 
-use_device("CPU")
 single = load("karate")
 multi = replace(single, labels=np.eye(2, dtype=bool)[single.labels])
 shared = dict(layers=1, head=True, bias=True, skip=True, learn_self_loop=True, node_dropout=0.1)
@@ -32,13 +26,14 @@ for backend, precision, graph, options in [
     *((backend, precision, single, {}) for backend in ("dense", "portable") for precision in ("fp16", "fp32")),
     ("dense", "fp16", single, whole),
     ("portable", "fp32", multi, batched),
+    ("compiled", "fp32", single, {}),
 ]:
-    config = ConfigGCN(aggregation=backend, precision=precision, **options)
-    trainer = Trainer(Dataset.of(graph, choose_split(graph), config))
-    trainer.start(0)
-    trainer.epoch(0, 1)
+    fit(graph, preset="paper", epochs=1, device_target="CPU", aggregation=backend, precision=precision, **options)
 """
 
+# Their docstrings list both devices, but Custom is how a CPU kernel enters a step, and RightShift runs on Ascend's
+# auxiliary CPU.
+ON_A_CPU = {"Custom", "RightShift"}
 # The compiler's own nodes for tuples, branches and the order of side effects.
 PLUMBING = {"Load", "MakeTuple", "make_list", "Switch", "TensorMove", "TupleGetItem", "UpdateState"}
 # Where one operand is a Python number, the compiler picks an undocumented twin of the operator that was written.
@@ -74,16 +69,28 @@ def compiled_steps(tmp_path_factory):
     saving = {"MS_DEV_SAVE_GRAPHS": "1", "MS_DEV_SAVE_GRAPHS_PATH": str(folder), "MS_DEV_DUMP_IR_PASSES": "validate"}
     environment = os.environ | saving | {"PYTHONPATH": str(ROOT)}
     subprocess.run([sys.executable, "-c", COMPILE_STEPS], cwd=folder, env=environment, check=True)
-    return [path.read_text() for path in Path(folder).rglob("*_validate_*.ir")]
+    paths = sorted(Path(folder).rglob("*_validate_*.ir"), key=lambda path: path.stat().st_mtime_ns)
+    return [path.read_text() for path in paths]
 
 
-def test_every_operator_is_listed_for_ascend_and_gpu(compiled_steps):
-    used = {name for step in compiled_steps for name in re.findall(r"^ +%\d+\S* = (?:PrimFunc_)?(\w+)", step, re.M)}
-    assert len(compiled_steps) >= 6
-    assert {"MatMul", "Gather", "UnsortedSegmentSum", "Adam", "ApplyMomentum", "IsFinite", "Log1p"} <= used
-    listed = {name: platforms(name) for name in used - PLUMBING - {"call"}}
-    assert {name: devices for name, devices in listed.items() if not {"Ascend", "GPU"} <= devices} == {}
-    assert not any("pyfunc" in step for step in compiled_steps)
+def operators(steps):
+    return {name for step in steps for name in re.findall(r"^ +%\d+\S* = (?:PrimFunc_)?(\w+)", step, re.M)}
+
+
+def unfit_for_a_card(steps):
+    used = operators(steps) - PLUMBING - {"call"}
+    return {name for name in used if name in ON_A_CPU or not {"Ascend", "GPU"} <= platforms(name)}
+
+
+def test_every_operator_runs_on_ascend_and_gpu(compiled_steps):
+    steps = compiled_steps[:-1]
+    assert len(steps) >= 6
+    assert {"MatMul", "Gather", "UnsortedSegmentSum", "Adam", "ApplyMomentum", "IsFinite", "Log1p"} <= operators(steps)
+    assert unfit_for_a_card(steps) == set()
+
+
+def test_a_cpu_kernel_in_a_step_is_caught(compiled_steps):
+    assert unfit_for_a_card(compiled_steps[-1:]) == {"Custom"}
 
 
 @pytest.mark.parametrize("name", ["IndexSelect", "SparseTensorDenseMatmul", "Bernoulli", "NoSuchOperator"])

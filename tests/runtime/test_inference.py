@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from small_models import VARIANTS, random_graph, random_model
 
+from src.config import ConfigGCN
+from src.errors import MindGCNError
+from src.features.prepared import PreparedGraph
 from src.runtime import inference
 
 
@@ -22,3 +25,24 @@ def test_layer_by_layer_is_exact(variant, sparse_features, monkeypatch):
     assert isinstance(in_chunks.logits.base.base, np.memmap)
     np.testing.assert_allclose(in_chunks.logits, whole.logits, atol=1e-4)
     np.testing.assert_allclose(in_chunks.embeddings, whole.embeddings, atol=1e-4)
+
+
+def test_the_estimate_counts_the_portable_products_messages():
+    graph = random_graph(200, degree=60)
+    preparation, sizes = random_model(graph).preparation, {}
+    for backend in ("compiled", "portable"):
+        prepared = PreparedGraph.of(graph, preparation, ConfigGCN(hidden1=256, aggregation=backend))
+        sizes[backend] = inference.bytes_to_predict_whole(prepared, 3)
+    assert sizes["portable"] - sizes["compiled"] == 2 * 4 * 256 * (prepared.cutter.adjacency.nnz + 200)
+
+
+def test_a_small_card_predicts_in_chunks_or_says_why_it_cannot(monkeypatch):
+    graph = random_graph(90)
+    model = random_model(graph)
+    whole = model.outputs(graph).logits
+    monkeypatch.setattr(inference, "card_bytes", lambda: 20_000)
+    in_chunks = model.outputs(graph).logits
+    assert isinstance(in_chunks.base.base, np.memmap)
+    np.testing.assert_allclose(in_chunks, whole, atol=1e-4)
+    with pytest.raises(MindGCNError, match="--device_target CPU"):
+        random_model(graph, hops=2).predict(graph)

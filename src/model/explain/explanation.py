@@ -1,23 +1,23 @@
 """The reasons for one node's prediction, as text and as a picture."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MOST_LISTED = 8
 
 
 class Neighbour(NamedTuple):
-    id: str
+    id: Any
     effect: float  # by how much the log-odds of the class fall without its edge
     without: float  # the probability of the class then
-    prediction: str  # its own most probable class
-    label: str  # "" if it has none
+    prediction: Any  # its own most probable class
+    label: Any  # "" if it has none
 
 
 class Feature(NamedTuple):
-    name: str
+    name: str  # a column of categories is one feature, whose value is the category
     effect: float  # by how much the log-odds of the class fall when no node has it, or all have the average
     without: float
     value: str  # the explained node's own
@@ -27,18 +27,20 @@ class Feature(NamedTuple):
 class Explanation:
     """Why `node` has `probability` of being `class_name`. Print it, display it in a notebook, or save its picture.
 
+    Ids and classes have the types that the graph gave them.
+
     Attributes:
         neighbours: Those with the largest effects, from the most in favour to the most against. `features` likewise.
-        degree: How many neighbours the model hears.
+        degree: How many neighbours the model aggregates from.
         links: The pairs of positions in `neighbours` that have an edge between them.
-        sampled: Whether the figures are estimates from a sample of the nodes beyond the neighbours.
+        sampled: Whether the numbers are estimates from a sample of the nodes beyond the neighbours.
     """
 
-    node: str
-    label: str
-    class_name: str
+    node: Any
+    label: Any
+    class_name: Any
     probability: float
-    class_names: tuple[str, ...]
+    class_names: tuple[Any, ...]
     neighbours: tuple[Neighbour, ...]
     features: tuple[Feature, ...]
     degree: int
@@ -47,7 +49,7 @@ class Explanation:
 
     @property
     def headline(self) -> str:
-        label = f"; its label is {self.label}" if self.label else ""
+        label = f"; its label is {self.label}" if self.label != "" else ""
         probability = _percent(self.probability) + (" (estimated)" if self.sampled else "")
         return f"Node {self.node}: class {self.class_name} with probability {probability}{label}"
 
@@ -55,7 +57,7 @@ class Explanation:
         neighbours, features = _strongest(self.neighbours), _strongest(self.features)
         parts = [
             _table((f"Neighbour ({len(neighbours)} of {self.degree:,})", "prediction", "label"), neighbours)
-            or "The model hears no neighbour of this node.",
+            or "The model uses no neighbour of this node.",
             _table(("Feature", "this node"), features) or "No feature moves this prediction.",
             "effect: how much it adds to the log-odds of the class. without: the probability once it is removed.",
         ]
@@ -66,13 +68,21 @@ class Explanation:
     def png(self) -> bytes:
         from ...report.neighbourhood import neighbourhood_picture
 
-        return neighbourhood_picture(self)
+        return neighbourhood_picture(self._in_text())
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the picture as PNG."""
         from ...report.figures import save_picture
 
         save_picture(Path(path), self.png())
+
+    def _in_text(self) -> "Explanation":
+        neighbours = tuple(
+            each._replace(id=str(each.id), prediction=str(each.prediction), label=str(each.label))
+            for each in self.neighbours
+        )
+        own: dict[str, Any] = {name: str(getattr(self, name)) for name in ("node", "label", "class_name")}
+        return replace(self, neighbours=neighbours, class_names=tuple(map(str, self.class_names)), **own)
 
     def _repr_html_(self) -> str:
         from ...report.templating import render
@@ -110,5 +120,5 @@ def _percent(probability: float) -> str:
     return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else f"{probability:.1%}"
 
 
-def _one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
+def _one_line(value: Any) -> str:
+    return "".join(character if character.isprintable() else " " for character in str(value))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ...features.prepared import Field, PreparedGraph
+from ...features.prepared import PreparedGraph, ReceptiveField
 from ...graph import Matrix
 
 MOST_NODES, MOST_ENTRIES = 50_000, 2_000_000
@@ -57,8 +57,8 @@ class Surroundings:
         return replace(self, blocks=[without(block) for block in self.blocks])
 
 
-def _cut(prepared: PreparedGraph, wanted: np.ndarray, fanout: int) -> Field | None:
-    """Blocks in which the wanted nodes hear all their neighbours, or None if a smaller fanout should be tried."""
+def _cut(prepared: PreparedGraph, wanted: np.ndarray, fanout: int) -> ReceptiveField | None:
+    """Blocks in which the wanted nodes keep all their neighbours, or None if a smaller fanout should be tried."""
     cutter, may_refuse = prepared.cutter, fanout != FANOUTS[-1]
     nodes, (exact,) = cutter.cut(wanted, 1)
     blocks = [exact]
@@ -71,4 +71,4 @@ def _cut(prepared: PreparedGraph, wanted: np.ndarray, fanout: int) -> Field | No
             return None
         own_rows = sparse.csr_array((exact.data, exact.indices, exact.indptr), (len(wanted), len(nodes)))
         blocks.insert(0, sparse.csr_array(sparse.vstack([own_rows, block[len(wanted) :]], format="csr")))
-    return Field(nodes, blocks)
+    return ReceptiveField(nodes, blocks)

@@ -1,0 +1,34 @@
+"""The kernels' cache on disk."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from numba.core import caching
+
+from src.ops.cpu import compiling
+
+RUN = "from kernels.caller import twice; print(twice(), sum(twice.stats.cache_hits.values()))"
+
+
+def test_a_stored_kernel_is_reused_until_one_that_it_calls_changes(tmp_path):
+    folder, head = tmp_path / "kernels", "from .compiling import kernel\n"
+    folder.mkdir()
+    shutil.copy(compiling.__file__, folder)
+    (folder / "caller.py").write_text(f"{head}from .callee import value\n@kernel\ndef twice(): return 2 * value()\n")
+    outputs = []
+    for value in (1, 1, 21):
+        (folder / "callee.py").write_text(f"{head}@kernel\ndef value(): return {value}\n")
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        outputs.append(subprocess.check_output([sys.executable, "-c", RUN], env=environment, text=True).split())
+    assert outputs == [["2", "0"], ["2", "1"], ["42", "0"]]
+
+
+def test_a_numba_without_the_private_names_still_gives_a_kernel(monkeypatch):
+    def answer():
+        return 42
+
+    monkeypatch.delattr(caching.Cache, "_load_overload")
+    monkeypatch.setattr(caching.Cache, "load_overload", lambda *_: None)
+    assert compiling.kernel(answer)() == 42
