@@ -93,9 +93,9 @@ def trials(config: ConfigGCN) -> Iterator[Trial]:
 
 
 def _trial(dataset: Dataset) -> Trial:
-    config, trainer = dataset.prepared.config, Trainer(dataset)
+    config, trainer = dataset.config, Trainer(dataset)
     trainer.start(config.seed)
-    batch, _ = dataset.whole_graph_batches()
+    batch = dataset.whole_batch(dataset.split.train, training=True)
     logits, *gradients = (tensor.asnumpy() for tensor in CompiledStep(_Probe(trainer.network)).bind(*batch)())
     exact_logits, *exact_gradients = _reference(dataset, trainer.weights())
     logit_error = _error(logits[: len(exact_logits)], exact_logits)
@@ -107,7 +107,7 @@ def _trial(dataset: Dataset) -> Trial:
     faults = {
         "wrong values": not logit_error <= tolerance,
         "wrong gradients": not gradient_error <= tolerance,
-        "does not learn": progress.best.val_acc < LEAST_ACCURACY,
+        "does not learn": progress.best["val_acc"] < LEAST_ACCURACY,
     }
     return Trial(
         config.aggregation,
@@ -115,8 +115,8 @@ def _trial(dataset: Dataset) -> Trial:
         ", ".join(fault for fault, found in faults.items() if found),
         logit_error,
         gradient_error,
-        progress.best.val_acc,
-        1000 * statistics.median(epoch.time for epoch in progress.history),
+        progress.best["val_acc"],
+        1000 * statistics.median(epoch["time"] for epoch in progress.history),
     )
 
 

@@ -1,7 +1,9 @@
 """How much memory training takes, how much there is, and so whether it runs on the whole graph or in mini-batches."""
 
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -9,14 +11,26 @@ import psutil
 from ..config import ConfigGCN
 from ..dataset import Dataset
 from ..errors import MindGCNError
+from ..ops.cpu.callback import kernel_route
+from ..ops.product import portable_bytes
+from .device import card_bytes
 from .inference import WHOLE_BYTES, bytes_to_predict_whole
 
 BATCH_SIZE = 1024
 LIBRARIES = 600e6  # MindSpore, numba and one compiled step
-CARD = 16e9  # taken as the memory of any accelerator: the smallest in common use
+EXTRA_COPIES = 2.5  # of the hidden layers, as measured, where the kernels cannot share MindSpore's memory
+BATCHES_ON_HOST = 4  # the sampler works ahead of the step
 WHOLE_GRAPH_SHARE = 0.75  # of the memory, since the estimate is not exact
 CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # cgroup versions 2 and 1
 CGROUPS = Path("/sys/fs/cgroup")
+
+
+class Demand(NamedTuple):
+    """Bytes, in the host's memory or in the card's."""
+
+    needed: float
+    available: float
+    place: str
 
 
 def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, str]:
@@ -27,27 +41,28 @@ def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, st
             "mini-batches. Use --batch_size 0, or --norm layer --consistency 0 --hops 1."
         )
     if config.batch_size is None:
-        needed, room = _tightest(dataset, replace(config, batch_size=0))
-        fits = needed <= WHOLE_GRAPH_SHARE * room
+        whole = _tightest(dataset, replace(config, batch_size=0))
+        fits = whole.needed <= WHOLE_GRAPH_SHARE * whole.available
         config = replace(config, batch_size=0 if fits or config.needs_whole_graph else BATCH_SIZE)
-    needed, room = _tightest(dataset, config)
+    demand = _tightest(dataset, config)
     how = f"in mini-batches of {config.batch_size:,}" if config.batch_size else "on the whole graph"
-    if needed > room:
+    needed, available = f"{demand.needed / 1e9:,.1f} GB", f"{demand.available / 1e9:,.1f} GB"
+    if demand.needed > demand.available:
         way_out = "Lower --batch_size, --fanout or --layers" if config.batch_size else "Use --batch_size 1024"
         way_out += " with --norm layer --consistency 0 --hops 1" * config.needs_whole_graph
         raise MindGCNError(
-            f"{dataset.graph.name}: training {how} needs about {needed / 1e9:,.1f} GB, and {room / 1e9:,.1f} GB is "
-            f"available. {way_out}, lower --hidden1, or use a larger machine."
+            f"{dataset.graph.name}: training {how} needs about {needed}, and {available} is available{demand.place}. "
+            f"{way_out}, lower --hidden1, or use a larger machine."
         )
-    return config, f"Training {how}, in about {needed / 1e9:,.1f} GB of the {room / 1e9:,.1f} GB available."
+    return config, f"Training {how}, in about {needed} of the {available} available{demand.place}."
 
 
-def _tightest(dataset: Dataset, config: ConfigGCN) -> tuple[float, float]:
-    """The bytes needed and the bytes there are: on the host or, if that is fuller, on the card."""
-    places = [(needed_bytes(dataset, config), available_bytes())]
-    if config.device_target != "CPU":
-        places.append((step_bytes(dataset, config), CARD))
-    return max(places, key=lambda place: place[0] / place[1])
+def _tightest(dataset: Dataset, config: ConfigGCN) -> Demand:
+    """The host or, if that is fuller, the card. Prediction fits itself to the card, in chunks if it has to."""
+    demands = [Demand(host_bytes(dataset, config), available_bytes(), "")]
+    if card := card_bytes():
+        demands.append(Demand(step_bytes(dataset, config), card, " on the card"))
+    return max(demands, key=lambda demand: demand.needed / demand.available)
 
 
 def available_bytes() -> float:
@@ -57,47 +72,102 @@ def available_bytes() -> float:
     return min([machine, *(int(limit) for limit in limits if limit.isdigit())])
 
 
-def needed_bytes(dataset: Dataset, config: ConfigGCN) -> float:
+def host_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     """The formula of docs/sizing.md."""
-    nodes, classes = dataset.graph.num_nodes, dataset.graph.num_classes
+    nodes, outputs = dataset.graph.num_nodes, dataset.task.output_dim
     graph = 8 * dataset.prepared.cutter.adjacency.nnz + 2 * nodes * _feature_bytes(dataset, config)
-    whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), classes)
-    scoring = (WHOLE_BYTES if whole is None else graph + whole) + 12 * nodes * classes
-    return LIBRARIES + 150 * nodes + max(graph + step_bytes(dataset, config), scoring)
+    whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), outputs)
+    scoring = (WHOLE_BYTES if whole is None else graph + whole) + 12 * nodes * outputs
+    step = (
+        step_bytes(dataset, config) if config.device_target == "CPU" else _input_bytes(dataset, config, BATCHES_ON_HOST)
+    )
+    return LIBRARIES + 150 * nodes + max(graph + step, scoring)
 
 
 def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:
-    """What a training step holds, which is all that a card has to."""
-    (nodes, inputs), hidden, classes = dataset.prepared.features.shape, config.hidden1, dataset.graph.num_classes
-    edges, depth = dataset.prepared.cutter.adjacency.nnz, config.layers + config.head
-    weights = 32 * (inputs + (depth - 2) * hidden + classes) * hidden * (1 + config.skip)
-
-    rows, entries = step_sizes(nodes, edges, config)
-    kept_per_layer = 2 + (config.norm != "none") + (config.hops > 1)
-    between = sum(rows[1:-1]) + config.head * rows[-1]
+    """What a training step holds on the device."""
+    inputs, hidden, outputs = dataset.prepared.features.shape[1], config.hidden1, dataset.task.output_dim
+    weights = 32 * (inputs + (config.layers + config.head - 2) * hidden + outputs) * hidden * (1 + config.skip)
+    rows, _ = _sizes(dataset, config)
+    hidden_values = hidden * (sum(rows[1:-1]) + config.head * rows[-1])
+    if config.aggregation == "compiled":
+        kept = 4 * ((2 + (config.norm != "none") + (config.hops > 1)) * hidden_values + hidden * rows[1])
+        passing = EXTRA_COPIES * kept if kernel_route() == "copies" else 0
+    else:
+        size = _value_bytes(config)
+        kept = (size * (2 + bool(config.dropout) + (config.hops > 1)) + 8 * (config.norm != "none")) * hidden_values
+        passing = _passing_bytes(dataset, config)
     samples = config.samples if config.consistency else 1
-    layers = 4 * samples * (hidden * (kept_per_layer * between + rows[1]) + 4 * classes * rows[-1])
-    blocks = 24 * sum(entries)
-    if config.aggregation == "portable":
-        blocks += 8 * hidden * max(entries)  # a message for each edge, and its gradient
-    elif config.aggregation == "dense":
-        blocks = 8 * sum(np.multiply(rows[:-1], rows[1:]))
-    copies = 4 if config.batch_size else 2 + bool(config.feature_dropout)  # batches wait ahead; validation has its own
-    return weights + layers + blocks + copies * rows[0] * _feature_bytes(dataset, config)
-
-
-def _feature_bytes(dataset: Dataset, config: ConfigGCN) -> float:
-    """Of one node."""
-    features = dataset.prepared.features
-    is_dense = isinstance(features, np.ndarray) or config.aggregation == "dense"
-    return 4 * features.shape[1] if is_dense else 8 * features.size / features.shape[0]
+    batches = BATCHES_ON_HOST if config.device_target == "CPU" else 1
+    return weights + _input_bytes(dataset, config, batches) + samples * (kept + 16 * outputs * rows[-1]) + passing
 
 
 def step_sizes(nodes: int, edges: int, config: ConfigGCN) -> tuple[list[float], list[float]]:
     """About how many rows each layer of a step reads, then the last one's own; and the stored values of each block."""
     degree = edges / nodes if config.hops else 0
-    heard = min(degree, config.fanout) if config.batch_size and config.fanout else degree
+    neighbours = min(degree, config.fanout) if config.batch_size and config.fanout else degree
     rows = [float(min(config.batch_size or nodes, nodes))]
     for _ in range(config.layers):  # as if the neighbours were drawn at random
-        rows.insert(0, nodes - (nodes - rows[0]) * np.exp(-rows[0] * heard / nodes))
-    return rows, [count * (heard + 1) for count in rows[1:]]
+        rows.insert(0, nodes - (nodes - rows[0]) * np.exp(-rows[0] * neighbours / nodes))
+    return rows, [count * (neighbours + 1) for count in rows[1:]]
+
+
+def _sizes(dataset: Dataset, config: ConfigGCN) -> tuple[list[float], list[float]]:
+    return step_sizes(dataset.graph.num_nodes, dataset.prepared.cutter.adjacency.nnz, config)
+
+
+def _input_bytes(dataset: Dataset, config: ConfigGCN, batches: int) -> float:
+    """The features and the blocks of Â, for training and for validation, or for this many mini-batches."""
+    rows, entries = _sizes(dataset, config)
+    features = rows[0] * _feature_bytes(dataset, config)
+    if config.aggregation == "compiled":  # dropout makes a copy of the features
+        return 24 * sum(entries) + features * (batches if config.batch_size else 2 + bool(config.feature_dropout))
+    if isinstance(dataset.prepared.features, np.ndarray) or config.aggregation == "dense":
+        features *= _value_bytes(config) / 4
+    if config.aggregation == "dense":
+        blocks = [_value_bytes(config) * read * written * bool(config.hops) for read, written in pairwise(rows)]
+    else:
+        blocks = [12 * count for count in entries]
+    if config.batch_size:
+        return batches * (features + sum(blocks))
+    prepared = replace(dataset.prepared, config=config)
+    unneeded = sum(map(prepared.can_propagate_ahead, (True, False))) * blocks[0]
+    # The last layer's rows are split between training and validation, and each has the other layers to itself.
+    return 2 * features + max(2 * sum(blocks) - blocks[-1] - unneeded, 0)
+
+
+def _passing_bytes(dataset: Dataset, config: ConfigGCN) -> float:
+    """Without the compiled kernels, a dropout mask and a sparse product take large arrays, though one at a time."""
+    prepared, (rows, entries) = replace(dataset.prepared, config=config), _sizes(dataset, config)
+    (nodes, inputs), hidden = prepared.features.shape, config.hidden1
+    is_dense = isinstance(prepared.features, np.ndarray) or config.aggregation == "dense"
+    feature_values = rows[0] * (inputs if is_dense else prepared.features.size / nodes)
+    masks = [feature_values * bool(config.feature_dropout), rows[1] * hidden * bool(config.dropout)]
+    arrays = [_value_bytes(config) * hidden * rows[1], *(12 * values for values in masks)]
+
+    if config.aggregation == "portable":
+        widths = [
+            inputs if is_dense else np.inf,
+            *[hidden] * (config.layers + config.head - 1),
+            dataset.task.output_dim,
+        ]
+        products = [  # a convolution aggregates before or after its weights, whichever leaves fewer values
+            (read, count, width if written * width < read * out else out)
+            for (read, written), count, (width, out) in zip(pairwise(rows), entries, pairwise(widths), strict=False)
+        ][prepared.can_propagate_ahead(True) :]
+        products += [] if is_dense else [(rows[0], feature_values, widths[1])]
+        arrays += [
+            portable_bytes(int(read), int(count), int(width)) + 8 * read * width for read, count, width in products
+        ]
+    return 4 * sum(masks) + max(arrays)  # each mask keeps its positions
+
+
+def _value_bytes(config: ConfigGCN) -> int:
+    return 2 if config.precision == "fp16" else 4
+
+
+def _feature_bytes(dataset: Dataset, config: ConfigGCN) -> float:
+    """Of one node, in fp32."""
+    features = dataset.prepared.features
+    is_dense = isinstance(features, np.ndarray) or config.aggregation == "dense"
+    return 4 * features.shape[1] if is_dense else 8 * features.size / features.shape[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MindGCNError
-from ..runs.folder import ARRAYS, DESCRIPTION, HISTORY, LOG, METRICS, PREDICTIONS, RESUME, WEIGHTS, open_run_folder
+from ..runs.folder import LOG, METRICS, RESUME, check_free, open_run_folder
 from ..system.atomic import write_error
 from ..system.progress import log
 
@@ -139,11 +139,7 @@ def _moxing_files(url: str) -> Any:
 
 def _take_over(bucket: Bucket, folder: Path, resume: bool) -> None:
     """Refuse a bucket that holds another run, or that cannot be written, before any training is spent on it."""
-    for name in (WEIGHTS, DESCRIPTION, ARRAYS, METRICS, PREDICTIONS, HISTORY):
-        if bucket.holds(name) and not bucket.holds(RESUME):
-            raise MindGCNError(f"{bucket.url} already holds a run ({name}). Choose another --train_url.")
-    if bucket.holds(RESUME) and not resume:
-        raise MindGCNError(f"{bucket.url} holds an unfinished run. Add --resume, or choose another --train_url.")
+    check_free(bucket.holds, bucket.url, resume, "--train_url")
     for name in (LOG, RESUME):
         if bucket.holds(name):
             bucket.download(folder / name)

@@ -1,0 +1,71 @@
+"""Choosing between the whole graph and mini-batches. test_cards.py compares the estimates with a card's peaks."""
+
+from dataclasses import replace
+
+import pytest
+
+from src.config import ConfigGCN
+from src.dataset import Dataset
+from src.errors import MindGCNError
+from src.formats import load
+from src.runtime import memory
+from src.splits.drawing import choose_split
+
+ON_CPU = ConfigGCN(hidden1=16_000, fanout=2, device_target="CPU", precision="fp32", aggregation="compiled")
+ON_CARD = ConfigGCN(hidden1=2000, fanout=2, device_target="GPU", precision="fp16", aggregation="portable")
+
+
+@pytest.fixture(scope="module")
+def digits():
+    graph = load("digits")
+    return Dataset.of(graph, choose_split(graph), ON_CPU)
+
+
+@pytest.fixture(autouse=True)
+def small_batches_and_no_card(monkeypatch):
+    monkeypatch.setattr(memory, "BATCH_SIZE", 8)
+    monkeypatch.setattr(memory, "card_bytes", lambda: None)
+    monkeypatch.setattr(memory, "kernel_route", lambda: "shared memory")
+
+
+def test_the_containers_limit_decides_between_whole_graph_mini_batches_and_refusal(digits, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+
+    def under(limit, **settings):
+        (tmp_path / "memory.max").write_text(f"{limit}\n")
+        return memory.fitted_to_memory(digits, replace(ON_CPU, **settings))[0].batch_size
+
+    assert under("max") == 0
+    assert under(1_300_000_000) == 8
+    with pytest.raises(MindGCNError, match=r"whole graph needs about 1\.\d GB, and 0\.8 GB is available"):
+        under(800_000_000, norm="batch")
+    with pytest.raises(MindGCNError, match="need the whole graph"):
+        under("max", hops=4, batch_size=8)
+
+
+def test_the_cards_own_memory_decides_and_has_to_hold_only_the_step(digits, monkeypatch):
+    def on_card(size, **settings):
+        monkeypatch.setattr(memory, "card_bytes", lambda: size)
+        return memory.fitted_to_memory(digits, replace(ON_CARD, **settings))
+
+    assert on_card(64e9)[0].batch_size == 0
+    config, sentence = on_card(50e6)  # far less than the libraries take on the host
+    assert config.batch_size == 8 and sentence.endswith("available on the card.")
+    with pytest.raises(MindGCNError, match=r"whole graph needs .* on the card"):
+        on_card(50e6, batch_size=0)
+
+
+def test_the_estimate_follows_the_route_of_the_kernels(digits, monkeypatch):
+    shared = memory.step_bytes(digits, ON_CPU)
+    monkeypatch.setattr(memory, "kernel_route", lambda: "copies")
+    assert memory.step_bytes(digits, ON_CPU) > 1.3 * shared
+    assert memory.step_bytes(digits, replace(ON_CPU, aggregation="portable")) > 1.3 * shared
+
+
+@pytest.mark.parametrize("aggregation", ["compiled", "portable", "dense"])
+@pytest.mark.parametrize("settings", [{}, {"layers": 1, "dropout": 0}, {"hops": 0}, {"head": True, "batch_size": 64}])
+def test_a_wider_or_deeper_model_never_needs_less(digits, aggregation, settings):
+    config = replace(ON_CPU, hidden1=32, aggregation=aggregation, **settings)
+    needed = memory.step_bytes(digits, config)
+    assert 0 < needed <= memory.step_bytes(digits, replace(config, hidden1=128))
+    assert needed < memory.step_bytes(digits, replace(config, layers=config.layers + 1))
