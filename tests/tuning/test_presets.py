@@ -15,8 +15,8 @@ import src as api
 from src.config import ConfigGCN, read_settings
 from src.dataset import Dataset
 from src.splits.drawing import choose_split
-from src.tuning import presets
-from src.tuning.candidates import Traits, designs_for
+from src.tuning import presets, search, trials
+from src.tuning.candidates import PLAIN, Traits, candidates_for
 
 QUICK = {"epochs": 20, "save_TSNE": False, "report": False}
 
@@ -28,12 +28,12 @@ def digits():
 
 
 def outcome(run):
-    return run.model.config, run.metrics["runs"][0]["weights_crc32"], run.model.temperature
+    return run.model.config, run.metrics["runs"][0]["weights_crc32"], run.model.task
 
 
 @pytest.mark.parametrize("preset", ["paper", "auto", "best"])
 def test_shuffled_test_labels_change_no_weight(digits, monkeypatch, preset):
-    monkeypatch.setattr(presets, "BEST_TRIALS", 4)
+    monkeypatch.setattr(trials, "USUAL_TRIALS", 4)
     labels, test = digits.labels.copy(), digits.splits[0].test
     labels[test] = np.random.default_rng(0).permutation(labels[test])
     true, shuffled = (api.fit(graph, preset=preset, **QUICK) for graph in (digits, replace(digits, labels=labels)))
@@ -55,10 +55,10 @@ def test_auto_beats_paper_where_neighbours_differ_and_says_why(real_data):
     ("source", "expected"),
     [("planetoid", "smooth over 8 hops"), ("npz/minesweeper.npz", "deep"), ("npz/amazon_photo.npz", "skip")],
 )
-def test_designs_follow_the_graph(real_data, source, expected):
+def test_candidates_follow_the_graph(real_data, source, expected):
     graph = api.load(real_data / source)
-    designs = designs_for(Traits.of(Dataset.of(graph, choose_split(graph), ConfigGCN())))
-    assert list(designs)[-1] == expected
+    candidates = candidates_for(Traits.of(Dataset.of(graph, choose_split(graph), ConfigGCN())))
+    assert list(candidates)[-1] == expected
 
 
 def test_every_benchmark_has_a_valid_recipe():
@@ -89,3 +89,32 @@ def test_a_killed_search_ends_as_an_unbroken_one(mindgcn, tmp_path):
 
 def test_a_budget_in_minutes_ends_the_search():
     assert "best of 1 trials" in api.tune("karate", minutes=1e-6, **QUICK).findings.reasons[0]
+
+
+def test_a_search_whose_last_line_was_cut_short_carries_on(tmp_path):
+    whole = api.tune("karate", trials=3, output_dir=tmp_path / "whole", **QUICK)
+    (tmp_path / "cut").mkdir()
+    (tmp_path / "cut" / "study.jsonl").write_bytes((tmp_path / "whole" / "study.jsonl").read_bytes()[:-25])
+    resumed = api.tune("karate", trials=3, output_dir=tmp_path / "cut", resume=True, **QUICK)
+    assert outcome(resumed)[1] == outcome(whole)[1]
+
+
+def test_the_search_starts_from_each_candidate_as_it_is():
+    assert ConfigGCN(**search._varied(PLAIN, dict.fromkeys(search.STEPS, 0))) == ConfigGCN(**PLAIN)
+
+
+def test_mini_batches_race_on_exact_scores(digits):
+    given = {"batch_size": 256, "fanout": 1, "epochs": 8, "learning_rate": 0.05}
+    attempts = trials.Trials(digits, digits.splits[0], given)
+    progress = attempts.run("sampled", {}, 100)
+    exact = api.fit(digits, preset="paper", **given).val_accuracy
+    assert attempts.score(progress) == exact > progress.best["val_acc"] + 0.05
+
+
+@pytest.mark.parametrize(
+    ("labels", "measure"),
+    [(lambda digit: digit == 8, "average precision"), (lambda digit: np.stack([digit % 2, digit > 4], 1), "micro-F1")],
+)
+def test_the_race_goes_by_the_measure_that_suits_the_target(digits, labels, measure):
+    graph = replace(digits, labels=labels(digits.labels).astype(np.int8), class_names=("a", "b"))
+    assert f"Validation {measure}: paper" in api.fit(graph, **QUICK).findings.reasons[0]

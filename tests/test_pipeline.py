@@ -8,7 +8,9 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -20,6 +22,7 @@ from src.dataset import Dataset
 from src.errors import MindGCNError
 from src.runtime import memory
 from src.runtime.device import on_device
+from src.runtime.inference import Predictor
 from src.runtime.workers import Team
 from src.splits.drawing import choose_split
 from src.training.batches import MiniBatches
@@ -80,10 +83,10 @@ def test_cora_from_files_to_a_run_folder(mindgcn, real_data, tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
-@pytest.mark.parametrize("body", ["compiled", "portable", "dense"])
-def test_each_body_trains_cora(cora, body, precision):
+@pytest.mark.parametrize("backend", ["compiled", "portable", "dense"])
+def test_each_backend_trains_cora(cora, backend, precision):
     quick = {"epochs": 12, "learning_rate": 0.1, "input_dropout": 0}
-    assert api.fit(cora, aggregation=body, precision=precision, **quick, **PAPER).test_accuracy > 0.7
+    assert api.fit(cora, aggregation=backend, precision=precision, **quick, **PAPER).test_accuracy > 0.7
 
 
 def test_early_stopping_keeps_the_best_weights(digits):
@@ -210,3 +213,39 @@ def test_a_card_has_to_hold_only_the_step(digits, monkeypatch):
     assert memory.fitted_to_memory(dataset, config)[0].batch_size == 8
     with pytest.raises(MindGCNError, match="whole graph needs"):
         memory.fitted_to_memory(dataset, replace(config, batch_size=0))
+
+
+def test_several_seeds_name_the_saved_models_own_score(digits, caplog):
+    caplog.set_level("INFO", "mindgcn")
+    run = api.fit(digits, runs=2, epochs=5, **PAPER)
+    own = api.evaluate(run.model, digits)["test_accuracy"]
+    assert own != run.test_accuracy
+    assert f"The saved model is that of seed 123, with a test accuracy of {own:.5f}" in caplog.text
+
+
+def test_the_model_is_saved_before_scoring_can_fail(digits, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(Predictor, "__call__", Mock(side_effect=MemoryError))
+        api.fit(digits, epochs=20, output_dir=tmp_path, **PAPER)
+    saved = api.load_model(tmp_path).predict(digits)
+    assert saved.tolist() == api.fit(digits, output_dir=tmp_path, resume=True, **PAPER).model.predict(digits).tolist()
+
+
+def test_pictures_that_were_cut_off_are_drawn_on_resuming(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="--resume"):
+        patch.setattr(api.Run, "draw", Mock(side_effect=KeyboardInterrupt))
+        api.fit("karate", preset="paper", epochs=9, output_dir=tmp_path)
+    scores = metrics_of(tmp_path)
+    resumed = api.fit("karate", output_dir=tmp_path, resume=True)
+    assert metrics_of(tmp_path) == scores
+    assert [snapshot.epoch for snapshot in resumed.findings.snapshots] == list(range(scores["best_epoch"] + 1))
+    assert {path.suffix for path in tmp_path.iterdir()} >= {".gif", ".html"}
+    assert [path.name for path in tmp_path.glob("*.ckpt")] == ["gcn.ckpt"]
+
+
+def test_fits_from_several_threads_take_turns(digits):
+    def weights(seed):
+        return api.fit(digits, epochs=5, seed=seed, **PAPER).metrics["runs"][0]["weights_crc32"]
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(weights, (1, 2))) == [weights(1), weights(2)]
