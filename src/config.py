@@ -5,7 +5,7 @@ import math
 import numbers
 import os
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -37,6 +37,9 @@ class ConfigGCN:
     learn_self_loop: bool = setting(False, "Learn λ, starting from self_loop_weight")
     directed: bool = setting(False, "Keep the direction of edges: a node aggregates from those that point to it")
     row_normalize: bool = setting(True, "Divide count features by their sum per node")
+
+    # Further inputs, beside the nodes' own columns
+    position: bool = setting(False, "Add each node's degrees and its place among the graph's communities")
 
     # Training
     learning_rate: float = setting(0.01, "Step size", low=1e-12)
@@ -89,6 +92,10 @@ class ConfigGCN:
         """The settings that are stored with a model. A split that came as a data frame is not."""
         stored = {name: value for name, value in vars(self).items() if name not in LOCAL_SETTINGS}
         return stored | {"split_file": self.split_file if isinstance(self.split_file, str) else None}
+
+    def for_any_graph(self) -> "ConfigGCN":
+        """The same without the inputs that exist only on the training graph."""
+        return replace(self, position=False)
 
     @property
     def feature_dropout(self) -> float:

@@ -30,7 +30,7 @@ class Dataset:
     @classmethod
     def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
         task = task_of(graph, split.train, config)
-        preparation = fit_preparation(graph, row_normalize=config.row_normalize)
+        preparation = fit_preparation(graph, row_normalize=config.row_normalize, position=config.position)
         return cls(graph, split, task, preparation, PreparedGraph.of(graph, preparation, config))
 
     @property
@@ -44,7 +44,8 @@ class Dataset:
 
     def with_config(self, config: ConfigGCN) -> "Dataset":
         """The same graph and split under other settings, preparing anew only what they change."""
-        if self._differs(config, "row_normalize") and self.preparation.kind in ("counts", "mixed"):
+        has_counts = self.preparation.kind in ("counts", "mixed")
+        if self._differs(config, "position") or (has_counts and self._differs(config, "row_normalize")):
             return Dataset.of(self.graph, self.split, config)
         prepared = replace(self.prepared, config=config)
         if self._differs(config, "directed", "self_loop_weight", "learn_self_loop"):

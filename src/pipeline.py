@@ -35,6 +35,8 @@ from .tuning.trials import Budget, Trials
 
 Settings = dict[str, Any]
 
+FALLBACK_SECONDS = 30  # as `Trials.run` counts them
+
 
 def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings: Any) -> Run:
     """Train on a Graph, or on anything else that `load` takes. Every field of `ConfigGCN` is a keyword.
@@ -148,7 +150,18 @@ def _trained(dataset: Dataset, journal: Journal, snapshots: list[Snapshot], fold
             raise
         scorer.calibrated(untrained, so_far).save(folder)
         raise Diverged(f"{error} The best weights before that are in {folder}.") from None
-    return scorer.run(untrained, journal, snapshots)
+    return scorer.run(replace(untrained, fallback=_fallback(dataset)), journal, snapshots)
+
+
+def _fallback(dataset: Dataset) -> Model | None:
+    """A model of named columns has to predict on any graph with those columns, also if its best inputs cannot."""
+    if not dataset.preparation.is_tied_to_graph or dataset.preparation.kind == "structure":
+        return None
+    trials = Trials(dataset.graph, dataset.split, vars(dataset.config.for_any_graph()))
+    progress = trials.run("the fallback", {}, FALLBACK_SECONDS)
+    score = f", with a {trials.validation(trials.score(progress))}" if len(dataset.split.val) else ""
+    log.info("Some inputs exist only on this graph. Other graphs get a fallback model without them%s.", score)
+    return Scorer(trials.dataset).calibrated(Model.untrained(trials.dataset), progress)
 
 
 @contextmanager

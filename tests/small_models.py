@@ -9,7 +9,7 @@ from src.config import ConfigGCN
 from src.features import fit_preparation
 from src.gcn import GCN
 from src.graph import Graph, Split
-from src.model.evaluation import known_nodes
+from src.model.known import KnownNodes
 from src.model.model import Model
 from src.tasks import task_of
 
@@ -54,7 +54,7 @@ def random_model(graph, **settings):
         low = 0.3 if parameter.name.endswith(("variance", "gamma", "log_self_loop")) else -0.7
         weights[parameter.name] = random.uniform(low, 0.7, parameter.shape).astype(np.float32)
     train, val, _, test = np.array_split(np.arange(graph.num_nodes), 4)
-    known = known_nodes(graph, Split(train, val, test), graph.labels)
+    known = KnownNodes.of(graph, Split(train, val, test), preparation.columns).arrays()
     return Model(config, replace(task_of(graph), temperature=1.7), preparation, weights, known, graph.reading)
 
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import ROOT
 
@@ -249,3 +250,38 @@ def test_fits_from_several_threads_take_turns(digits):
 
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(weights, (1, 2))) == [weights(1), weights(2)]
+
+
+def test_one_label_in_each_group_is_enough_to_predict(caplog):
+    caplog.set_level("INFO", "mindgcn")
+    karate = api.load("karate")
+    two_known = np.where(np.isin(np.arange(34), (0, 33)), karate.labels, -1)
+    run = api.fit(replace(karate, labels=two_known))
+    assert (run.test_accuracy, run.val_accuracy) == (None, None)
+    assert "No score is possible" in caplog.text
+    assert np.mean(run.model.predict(karate) == np.array(karate.class_names)[karate.labels]) > 0.9
+
+    triangles = pd.DataFrame({"source": [*"abcdefc"], "target": [*"bcaefdd"]})
+    graph = api.load(edges=triangles, nodes=pd.DataFrame({"id": [*"af"], "side": ["left", "right"]}), label="side")
+    predicted = dict(zip(graph.ids, api.fit(graph).model.predict(graph), strict=True))
+    assert [predicted[node] for node in "abcdef"] == ["left"] * 3 + ["right"] * 3
+
+
+def communities_with_a_useless_column(seed):
+    random, classes = np.random.default_rng(seed), np.arange(300) % 3
+    sources = random.integers(300, size=900)
+    targets = np.where(random.random(900) < 0.9, 3 * random.integers(100, size=900) + classes[sources], sources[::-1])
+    nodes = pd.DataFrame({"id": np.arange(300), "year": random.integers(1990, 2020, 300), "kind": classes})
+    return api.load(edges=pd.DataFrame({"source": sources, "target": targets}), nodes=nodes, label="kind")
+
+
+def test_a_weak_column_costs_no_accuracy_and_the_model_still_predicts_other_graphs(tmp_path, caplog):
+    graph, other = communities_with_a_useless_column(0), communities_with_a_useless_column(1)
+    run = api.fit(graph)
+    assert run.test_accuracy > 0.9
+    run.model.save(tmp_path)
+    model = api.load_model(tmp_path)
+    np.testing.assert_array_equal(model.predict_proba(graph), run.findings.estimates)
+    assert "fallback" not in caplog.text
+    np.testing.assert_array_equal(model.predict_proba(other), run.model.fallback.predict_proba(other))
+    assert "fallback for other graphs" in caplog.text

@@ -22,4 +22,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..model.evaluation import evaluate
 
-    evaluate(model, graph, test_nodes_num=given_settings(arguments).get("test_nodes_num"))
+    count = given_settings(arguments).get("test_nodes_num")
+    evaluate(model, graph, test_nodes_num=count, allow_drift=arguments.allow_drift)

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--file_name", "--output", metavar="FILE", type=Path, default="gcn", help="with or without its ending (gcn)")
     add("--file_format", metavar="MINDIR|ONNX", type=str.upper, help="by default as the name ends, or else MINDIR")
+    add("--fallback", action="store_true", help="the model for other graphs, if this one is tied to its training graph")
     add_model_flags(parser, "--ckpt_file")
     add_graph_flags(parser)
     parser.epilog = "A graph is optional. Name one to get its inputs for the exported model, in FILE_inputs.npz."
@@ -32,7 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
     reading = training_reading(arguments)
     graph, model = read_graph(arguments, reading) if with_graph else None, read_model(arguments)
 
-    inputs = model.export_inputs(graph) if graph else None  # first, so that a graph that does not fit leaves nothing
+    model = (model.fallback or model) if arguments.fallback else model
+    # The inputs come first, so that a graph that does not fit leaves nothing.
+    inputs = model.export_inputs(graph, allow_drift=arguments.allow_drift) if graph else None
     model.export(target)
     sizes = f"(N, {len(model.feature_names)})", f"{model.self_loop_weight:.7g}", f"(N, {len(model.class_names)})"
     log.info(

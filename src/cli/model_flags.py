@@ -22,6 +22,8 @@ DEVICE = ("device_target", "device_id")
 def add_model_flags(parser: argparse.ArgumentParser, *model_zoo_spellings: str) -> None:
     meaning = f"a training run, or the checkpoint in one ({LATEST})"
     parser.add_argument("--model", *model_zoo_spellings, metavar="RUN_FOLDER", type=Path, default=LATEST, help=meaning)
+    meaning = "go on although columns or edge weights are far from those of training"
+    parser.add_argument("--allow_drift", action="store_true", help=meaning)
     add_setting_flags(parser, DEVICE)
 
 

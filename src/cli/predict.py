@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import MindGCNError
 from ..report import file_name
-from ..runs.predictions import Wide, check_table_name, prediction_columns, write_table
+from ..runs.predictions import Wide, check_table_name, write_table
 from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
 from .model_flags import add_model_flags, check_target, read_model, training_reading
@@ -39,7 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
     for note in graph.notes:
         log.info("%s", note)
     if picture:
-        explanation = model.explain(graph, arguments.explain, arguments.explain_class)
+        explanation = model.explain(
+            graph, arguments.explain, arguments.explain_class, allow_drift=arguments.allow_drift
+        )
         print(explanation, flush=True)
         explanation.save(picture)
         log.info("Drew the neighbourhood in %s", picture)
@@ -65,11 +67,12 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
-    logits, embeddings = model.outputs(graph)
-    probabilities, wide = model.task.estimates(logits), []
+    applied = model.applied_to(graph, arguments.allow_drift)
+    logits, embeddings = applied.outputs()
+    probabilities, wide = applied.task.estimates(logits), []
     if arguments.probabilities:
         wide.append(Wide("probabilities", [f"p_{name}" for name in model.task.class_texts], probabilities))
     if arguments.embeddings:
         wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(embeddings.shape[1])], embeddings))
-    write_table(path, prediction_columns(graph, model.task, probabilities, in_text=True), wide)
+    write_table(path, applied.columns(probabilities, in_text=True), wide)
     log.info("Wrote predictions for %s nodes to %s", f"{graph.num_nodes:,}", path)

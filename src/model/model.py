@@ -12,21 +12,22 @@ import numpy as np
 from ..config import ConfigGCN
 from ..dataset import Dataset
 from ..errors import MindGCNError
-from ..features.prepared import PreparedGraph
 from ..formats import load
 from ..gcn import GCN
-from ..graph import Graph, dense
+from ..graph import dense
 from ..ops.turns import exclusive
 from ..ops.weights import load_weights
-from ..runs.predictions import prediction_columns
+from ..runs.description import model_files
+from ..runs.folder import DESCRIPTION, METRICS, RESUME
 from ..runs.stored_model import StoredModel
-from ..runtime.device import on_device, use_device
-from ..runtime.inference import Outputs, Predictor
+from ..runtime.device import use_device
 from ..system import interrupts
+from ..system.progress import log
 from ..system.wording import listing
 from ..tasks.task import Columns
 from .adjacency import normalized_matrix
-from .evaluation import known_nodes
+from .application import Application
+from .known import KnownNodes
 
 if TYPE_CHECKING:
     from .explain.explanation import Explanation
@@ -36,11 +37,14 @@ EXPORT_VERSION = 1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(StoredModel):
-    """Every method takes a Graph, or anything else that `load` takes."""
+    """Every method takes a Graph, or anything else that `load` takes.
+
+    They refuse a graph whose columns or edge weights are far from those of training, unless `allow_drift` is set.
+    """
 
     @classmethod
     def untrained(cls, dataset: Dataset) -> "Model":
-        known = known_nodes(dataset.graph, dataset.split, dataset.labels)
+        known = KnownNodes.of(dataset.graph, dataset.split, dataset.preparation.columns).arrays()
         return cls(dataset.config, dataset.task, dataset.preparation, {}, known, dataset.graph.reading)
 
     def __repr__(self) -> str:
@@ -61,26 +65,32 @@ class Model(StoredModel):
         learned = self.config.learn_self_loop
         return math.exp(self.weights["log_self_loop"].item()) if learned else self.config.self_loop_weight
 
-    def predict(self, graph: Any) -> np.ndarray:
+    def predict(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
         """(N,) each node's class or, for a multi-label model, a tuple of them."""
-        graph = load(graph)
-        return self.task.in_types_of(graph).values(self.task.predicted(self.predict_proba(graph)))
+        applied = self.applied_to(graph, allow_drift)
+        return applied.task.in_types_of(applied.graph).values(applied.task.predicted(applied.estimates()))
 
-    def predict_proba(self, graph: Any) -> np.ndarray:
+    def predict_proba(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
         """(N, C) probabilities, in the order of `class_names`."""
-        return self.task.estimates(self.outputs(graph).logits)
+        return self.applied_to(graph, allow_drift).estimates()
 
-    def predictions(self, graph: Any) -> Columns:
+    def predictions(self, graph: Any, *, allow_drift: bool = False) -> Columns:
         """The columns that `mindgcn predict` writes, ready for `pandas.DataFrame`."""
-        graph = load(graph)
-        return prediction_columns(graph, self.task, self.predict_proba(graph))
+        applied = self.applied_to(graph, allow_drift)
+        return applied.columns(applied.estimates())
 
-    def embed(self, graph: Any) -> np.ndarray:
+    def embed(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
         """(N, H) what the last layer reads."""
-        return self.outputs(graph).embeddings
+        return self.applied_to(graph, allow_drift).outputs().embeddings
+
+    def applied_to(self, graph: Any, allow_drift: bool = False) -> Application:
+        """`graph` is read as the training graph was, wherever it does not say otherwise."""
+        return Application.of(self, load(graph, like=self.reading), allow_drift)
 
     @exclusive()
-    def explain(self, graph: Any, node: str | int, class_name: Any = None) -> "Explanation":
+    def explain(
+        self, graph: Any, node: str | int, class_name: Any = None, *, allow_drift: bool = False
+    ) -> "Explanation":
         """The neighbours and features that moved a prediction most. `node` is an id, never a position.
 
         Args:
@@ -88,16 +98,17 @@ class Model(StoredModel):
         """
         from .explain.attribution import Explainer, find_node
 
-        graph = load(graph)
-        position = find_node(graph, str(node))
+        applied = self.applied_to(graph, allow_drift)
+        model, graph, position = applied.model, applied.graph, find_node(applied.graph, str(node))
+        assert isinstance(model, Model)
         if class_name is not None:
             names = {str(name): name for name in self.class_names}
             if str(class_name) not in names:
                 raise MindGCNError(f"The model has no class {class_name!r}. Choose from {listing([*names])}.")
             class_name = names[str(class_name)]
-        prepared = self._prepared(graph, self._plain_config())
+        prepared = applied.prepared(model._plain_config())
         with interrupts.deferred():
-            return Explainer(self, self._network(prepared.config), graph, prepared).explain(position, class_name)
+            return Explainer(model, model._network(prepared.config), graph, prepared).explain(position, class_name)
 
     @exclusive()
     def export(self, path: str | os.PathLike) -> None:
@@ -115,9 +126,15 @@ class Model(StoredModel):
         with interrupts.deferred():
             export(Classifier(network, self.task.output_layer()), Path(path), metadata)
 
-    def export_inputs(self, graph: Any) -> dict[str, np.ndarray]:
+    def export_inputs(self, graph: Any, *, allow_drift: bool = False) -> dict[str, np.ndarray]:
         """An exported model's inputs, by name and in order: features (N, F), and the rows, columns and values of Â."""
-        graph = load(graph)
+        applied = self.applied_to(graph, allow_drift)
+        if applied.model is not self:
+            raise MindGCNError(
+                f"{applied.graph.name} is not the training graph, on which alone this model's inputs exist. "
+                "Export its fallback for other graphs instead: --fallback, or `model.fallback` in Python."
+            )
+        graph = applied.graph
         entries = normalized_matrix(graph, self._plain_config()).tocoo()
         return {
             "features": dense(self.preparation.apply(graph)),
@@ -125,16 +142,6 @@ class Model(StoredModel):
             "columns": entries.col.astype(np.int32),
             "values": entries.data,
         }
-
-    @exclusive()
-    def outputs(self, graph: Any) -> Outputs:
-        predictor = Predictor(self._prepared(load(graph), self.config), self.task.output_dim)
-        with interrupts.deferred():
-            return predictor(self.weights)
-
-    def _prepared(self, graph: Graph, config: ConfigGCN) -> PreparedGraph:
-        config = on_device(replace(config, aggregation="auto"), graph.num_nodes)
-        return PreparedGraph.of(graph, self.preparation, config)
 
     def _plain_config(self) -> ConfigGCN:
         """The same model in fp32, with a learned λ as a constant of Â."""
@@ -151,4 +158,7 @@ def load_model(path: str | os.PathLike, *, device_target: str = "auto", device_i
     """The model of a run folder. `path` may also be a checkpoint in one."""
     device = ConfigGCN(device_target=device_target, device_id=device_id)
     use_device(device.device_target, device.device_id)
+    folder = model_files(Path(path))[0]
+    if (folder / DESCRIPTION).exists() and (folder / RESUME).exists() and not (folder / METRICS).exists():
+        log.warning("%s is unfinished, so its confidences may be uncalibrated. `train --resume` finishes it.", folder)
     return Model.read(Path(path), {"device_target": device_target, "device_id": device_id})

@@ -14,7 +14,7 @@ from ..tasks import Task
 from ..training.loop import Progress
 from ..training.resuming import Journal
 from ..training.validation import Validation
-from .evaluation import score_test_nodes
+from .evaluation import score_nodes
 from .model import Model
 from .run import Run
 
@@ -40,7 +40,7 @@ class Scorer:
             "best_epoch": seed.best_epoch,
             **task.calibration,
             "weights_crc32": zlib.crc32(weights),
-            **score_test_nodes(task, logits[split.test], labels[split.test], started),
+            **score_nodes(task, logits[split.test], labels[split.test], started),
         }
 
     def calibrated(self, untrained: Model, seed: Progress) -> Model:

@@ -70,7 +70,8 @@ class StoredModel:
         description, weights, arrays = read_description(folder), load_checkpoint(checkpoint)[0], _load(folder / ARRAYS)
 
         def assembled(part: Mapping[str, Any], weights: Weights, arrays: Arrays) -> Self:
-            preparation = Preparation.from_state(part["preparation"], _take(PREPARATION, arrays))
+            weighted = bool(arrays["weighted"]) if "weighted" in arrays else None  # only version 1 has it there
+            preparation = Preparation.from_state(part["preparation"], _take(PREPARATION, arrays), weighted=weighted)
             config = ConfigGCN(**part["settings"], **local_settings)
             return cls(config, task_from_json(part), preparation, weights, arrays, description["reading"])
 

@@ -38,6 +38,7 @@ class Traits:
     feature_kind: str
     label_rate: float
     homophily: float | None
+    has_columns: bool  # whose values may say little, unlike a long row of words or pixels
     adjustments: Settings | None  # the task's own candidate, if the usual ones do not suit it
 
     @classmethod
@@ -45,7 +46,9 @@ class Traits:
         (nodes, features), train = dataset.prepared.features.shape, dataset.split.train
         measured = dataset.task.homophily(dataset.graph, train)
         homophily = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
-        return cls(nodes, features, dataset.preparation.kind, len(train) / nodes, homophily, dataset.task.adjustments)
+        kind, adjustments = dataset.preparation.kind, dataset.task.adjustments
+        has_columns = kind != "structure" and (features <= FEW_FEATURES or bool(dataset.graph.attributes))
+        return cls(nodes, features, kind, len(train) / nodes, homophily, has_columns, adjustments)
 
     def __str__(self) -> str:
         homophily = "unknown" if self.homophily is None else f"{self.homophily:.2f}"
@@ -57,6 +60,13 @@ class Traits:
 
 def candidates_for(traits: Traits) -> dict[str, Settings]:
     """By name, the simplest first, since it wins a tie."""
+    candidates = _architectures(traits)
+    if traits.has_columns:
+        candidates["with position"] = candidates.get("sampled", SKIP | {"input_dropout": 0.2}) | {"position": True}
+    return candidates
+
+
+def _architectures(traits: Traits) -> dict[str, Settings]:
     if traits.nodes > SAMPLE_FROM:
         return {"no edges": SAMPLED | {"hops": 0}, "sampled": SAMPLED}
     alike = traits.homophily is None or traits.homophily >= LIKE_NEIGHBOURS

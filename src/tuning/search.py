@@ -71,11 +71,7 @@ def _search(trials: Trials, budget: Budget, study: optuna.Study) -> tuple[Settin
     if not completed:
         raise MindGCNError(f"No trial could finish. The last: {done[-1].user_attrs['outcome']}")
     best = max(completed, key=lambda trial: trial.values[0])
-    return best.user_attrs["settings"], f"the best of {len(done)} trials, with {_validation(trials, best.values[0])}"
-
-
-def _validation(trials: Trials, score: float) -> str:
-    return f"validation {trials.dataset.task.describe(trials.metric).title} {trials.in_words(score)}"
+    return best.user_attrs["settings"], f"the best of {len(done)} trials, with {trials.validation(best.values[0])}"
 
 
 def _open_study(trials: Trials, journal: Path | None) -> optuna.Study:
@@ -118,7 +114,7 @@ def _try(
         settings["epochs"] = trials.affordable_epochs(settings, TRIAL_SECONDS)
         checks |= {round(share * settings["epochs"]): check for check, share in enumerate(CHECKS)}
         score = round(trials.score(trials.run(f"trial {number}", settings, TRIAL_SECONDS, [judge])), 5)
-        outcome = _validation(trials, score)
+        outcome = trials.validation(score)
     except (_Pruned, MindGCNError) as ending:  # or it diverged, or does not fit in memory
         score, outcome = None, str(ending)
     for key, value in {"settings": settings, "outcome": outcome, "seconds": time.monotonic() - started}.items():

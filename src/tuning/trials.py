@@ -88,3 +88,6 @@ class Trials:
 
     def in_words(self, score: float) -> str:
         return self.dataset.task.describe(self.metric).form.format(score)
+
+    def validation(self, score: float) -> str:
+        return f"validation {self.dataset.task.describe(self.metric).title} {self.in_words(score)}"

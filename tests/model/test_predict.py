@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,6 @@ import src as mindgcn_api
 from src.cli import main
 from src.errors import MindGCNError
 from src.graph import Split
-from src.model.evaluation import labels_in_terms_of, unseen_nodes
 from src.runs import predictions
 from src.runs.checkpoint import save_checkpoint
 from src.runs.predictions import Wide, write_table
@@ -84,6 +84,7 @@ def test_new_nodes_get_a_class_and_refit_nothing(command):
     found, expected = table("predictions.csv"), table("run/predictions.csv")
     assert found.id.tolist() == [*expected.id, "new1", "new2"]
     assert found.prediction.isin(expected.label).all()
+    assert found.id[found.warning != ""].tolist() == ["new1"]
     np.testing.assert_allclose(found.confidence[:-2].astype(float), expected.confidence.astype(float), atol=2e-6)
 
 
@@ -133,13 +134,10 @@ def test_a_graph_that_does_not_fit_is_refused_with_the_reason(command):
     assert "'spend', which here holds 'plenty'" in command("predict", *TABLES, status=1)
 
 
-def test_missing_weights_are_pointed_out(caplog):
+def test_missing_weights_are_refused():
     graph = random_graph(20)
-    model = random_model(graph)
-    model.predict(graph)
-    assert not caplog.text
-    model.predict(replace(graph, adjacency=(graph.adjacency > 0).astype(np.float32)))
-    assert "--weight" in caplog.text
+    with pytest.raises(MindGCNError, match="weight"):
+        random_model(graph).predict(replace(graph, adjacency=(graph.adjacency > 0).astype(np.float32)))
 
 
 def test_every_format_holds_the_same(command):
@@ -173,17 +171,16 @@ CELLS = st.text(st.sampled_from("=+-@\t\r\n,;\"' 1.e汉")) | st.sampled_from(["=
 
 
 @given(st.lists(CELLS, min_size=1, max_size=6), st.floats(-1e4, 1e4, width=32))
-def test_both_csv_writers_keep_any_text_and_run_none(tmp_path_factory, texts, number):
+def test_csv_keeps_any_text_and_runs_none(tmp_path_factory, texts, number):
     path = tmp_path_factory.mktemp("csv") / "out.csv"
     columns = {"id": np.array(texts, object)}
     wide = [Wide("probabilities", [f"p_{texts[0]}"], np.full((len(texts), 1), number, np.float32))]
     write_table(path, columns, wide)
-    by_python = path.read_bytes()
+    at_once = path.read_bytes()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(predictions, "FEW_CELLS", 0)
         patch.setattr(predictions, "CELLS_AT_ONCE", 4)
         write_table(path, columns, wide)
-    assert path.read_bytes() == by_python
+    assert path.read_bytes() == at_once
 
     with path.open(newline="", encoding="utf-8") as file:
         header, *rows = csv.reader(file)
@@ -194,16 +191,14 @@ def test_both_csv_writers_keep_any_text_and_run_none(tmp_path_factory, texts, nu
         assert float(value) == pytest.approx(number, abs=1e-6)
 
 
-def test_a_small_table_and_a_wrong_folder_load_nothing_heavy(request, tmp_path):
+def test_a_wrong_folder_loads_nothing_heavy(request):
     script = """
-import sys, numpy, pathlib
+import sys
 from src.cli import main
-from src.predictions import write_table
-write_table(pathlib.Path(sys.argv[1]), {"id": numpy.array(["a"], object), "confidence": numpy.ones(1)})
 assert {main([name, "--model", "absent", "--dataset", "karate"]) for name in ("predict", "evaluate", "export")} == {1}
 assert not {"polars", "mindspore", "matplotlib", "onnx"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", script, tmp_path / "out.csv"], cwd=request.config.rootpath, check=True)
+    subprocess.run([sys.executable, "-c", script], cwd=request.config.rootpath, check=True)
 
 
 @pytest.mark.parametrize(
@@ -261,11 +256,11 @@ def test_a_damaged_file_is_named(command, tmp_path, name, damage):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 99}, "Upgrade"),
         ({"temperature": 0}, "temperature is 0"),
         ({"settings": {"hidden1": -1}}, "model.json: hidden1 cannot be -1"),
         ({"settings": {"hidden1": 32}}, "gcn.ckpt belongs to another model"),
-        ({"class_names": ["one"]}, "gcn.ckpt belongs to another model"),
+        ({"class_names": ["one"], "class_texts": ["one"]}, "gcn.ckpt belongs to another model"),
         ({"preparation": {}}, "model.json"),
     ],
 )
@@ -296,20 +291,67 @@ def test_evaluate_takes_the_model_zoos_flags(command):
     assert "not among the model's" in command("evaluate", *TABLES, "--label", "city", status=1)
 
 
-def test_evaluation_never_scores_what_the_model_has_seen():
-    graph = random_graph(200)
-    model = random_model(graph)
+def test_evaluate_scores_no_training_node_of_a_renamed_copy_and_new_labels_on_their_own(command):
+    graph = mindgcn_api.load(edges="friends.csv", nodes="people.csv", label="segment")
+    model, order = mindgcn_api.load_model("run"), np.random.default_rng(0).permutation(150)
+    expected = mindgcn_api.evaluate(model, graph)
+    renamed = replace(with_nodes(graph, order), ids=np.array([f"p{number}" for number in range(150)], object))
+    assert mindgcn_api.evaluate(model, renamed) == pytest.approx(expected, abs=1e-5)
 
-    def scored(other, count=None):
-        labels = labels_in_terms_of(other, model.class_names, model.multi_label)
-        return sorted(other.ids[unseen_nodes(other, labels, model.known, count)[0]])
+    new = np.flatnonzero(~graph.labelled)
+    guesses = model.predict_proba(graph).argmax(axis=1)
+    guesses[new[::2]] = (guesses[new[::2]] + 1) % 3
+    later = mindgcn_api.evaluate(model, replace(graph, labels=np.where(graph.labelled, graph.labels, guesses)))
+    assert later["test_accuracy"] == expected["test_accuracy"]
+    assert later["new_accuracy"] == len(new[1::2]) / len(new)
 
-    assert scored(graph) == sorted(graph.ids[150:])
-    assert scored(graph, 70) == sorted(graph.ids[130:])
-    assert scored(with_nodes(graph, np.arange(150))) == sorted(graph.ids[100:150])
-    renumbered = replace(graph, labels=2 - graph.labels, class_names=graph.class_names[::-1])
-    corrected = replace(graph, labels=(graph.labels + (np.arange(200) % 5 == 0)) % 3)
-    assert scored(renumbered) == scored(corrected) == scored(graph)
-    assert len(scored(random_graph(200, seed=1))) == 200  # the same ids, on other nodes
-    with pytest.raises(MindGCNError, match="every labelled node"):
-        scored(with_nodes(graph, np.arange(100)))
+
+def test_a_column_in_another_unit_stops_prediction_unless_that_is_allowed(command):
+    people = pd.read_csv("people.csv", dtype={"id": str})
+    people.assign(spend=100 * people.spend).to_csv("people.csv", index=False)
+    for name in ("predict", "evaluate"):
+        message = command(name, *TABLES, status=1)
+        assert "spend" in message and "--allow_drift" in message
+        command(name, *TABLES, "--allow_drift")
+    with pytest.raises(MindGCNError, match="spend"):
+        mindgcn_api.load_model("run").predict(mindgcn_api.load(edges="friends.csv", nodes="people.csv"))
+
+
+def test_a_graph_without_edges_is_predicted_from_its_columns(command):
+    Path("friends.csv").write_text("source,target\n")
+    command("predict", *TABLES)
+    assert len(table("predictions.csv")) == 150
+
+
+def test_the_weights_are_read_as_in_training(command):
+    weight = table("friends.csv").columns[2]
+    settings = ["--label", "segment", "--preset", "paper", "--epochs", "9", "--save_TSNE", "False", "--report", "False"]
+    assert main(["train", *TABLES, "--weight", weight, *settings]) == 0
+    command("predict", "--model", "train/latest", *TABLES)
+    assert table("predictions.csv").equals(table("train/latest/predictions.csv").drop(columns="split"))
+
+
+@pytest.mark.parametrize("classes", [[3, 10], [False, True], ["no", "yes"]])
+def test_ids_and_classes_come_back_in_their_own_types(classes, tmp_path):
+    numbers = np.arange(60)
+    frame = pd.DataFrame(
+        {"id": numbers + 100, "size": numbers % 2 + numbers / 200, "label": np.array(classes)[numbers % 2]}
+    )
+    edges = pd.DataFrame({"source": frame.id[:-2].to_numpy(), "target": frame.id[2:].to_numpy()})
+    split = pd.DataFrame({"id": frame.id, "split": np.repeat(["train", "val", "test"], 20)})
+    graph = mindgcn_api.load(edges=edges, nodes=frame, label="label")
+    run = mindgcn_api.fit(graph, preset="paper", epochs=40, split_file=split)
+    run.model.save(tmp_path)
+    model = mindgcn_api.load_model(tmp_path)
+    assert (model.predict(mindgcn_api.load(edges=edges, nodes=frame[["id", "size"]])) == frame.label).all()
+    merged = frame.merge(pd.DataFrame(run.predictions), on=["id", "label"]).merge(split, on=["id", "split"])
+    assert len(merged) == 60 and (merged.prediction == merged.label).all()
+    assert model.class_names == tuple(classes)
+
+
+def test_predictions_from_several_threads_are_right(saved_models):
+    graph, models = saved_models
+    with ThreadPoolExecutor(3) as threads:
+        found = list(threads.map(lambda model: model.predict_proba(graph), models * 2))
+    for model, probabilities in zip(models * 2, found, strict=True):
+        np.testing.assert_array_equal(probabilities, model.predict_proba(graph))

@@ -1,0 +1,70 @@
+"""A model on one graph, once it is clear that the graph is like the one that it learned from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..config import ConfigGCN
+from ..errors import MindGCNError
+from ..features.prepared import PreparedGraph
+from ..graph import Graph
+from ..ops.turns import exclusive
+from ..runs.predictions import prediction_columns
+from ..runs.stored_model import StoredModel
+from ..runtime.device import on_device
+from ..runtime.inference import Outputs, Predictor
+from ..system import interrupts
+from ..system.progress import log
+from ..system.wording import listing
+from ..tasks import Task
+from ..tasks.task import Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Application:
+    """`model` is the one that suits the graph. `warnings`, (N,), says what is odd about a node, or is blank."""
+
+    model: StoredModel
+    graph: Graph
+    warnings: np.ndarray
+
+    @classmethod
+    def of(cls, model: StoredModel, graph: Graph, allow_drift: bool) -> "Application":
+        try:
+            drift = model.preparation.compare(graph, uses_edges=model.config.hops > 0)
+        except MindGCNError:
+            if model.fallback is None:
+                raise
+            application = cls.of(model.fallback, graph, allow_drift)
+            log.warning("%s is not the training graph, so the model's fallback for other graphs is used.", graph.name)
+            return application
+        if drift.problems:
+            difference = f"{graph.name} is not like the model's training data: {'; '.join(drift.problems[:3])}"
+            if not allow_drift:
+                raise MindGCNError(f"{difference}. Correct the input or train again, or else add --allow_drift.")
+            log.warning("%s.", difference)
+        if odd := graph.id_texts[drift.odd != ""].tolist():
+            log.warning("These nodes are unlike any in training, as the column `warning` says: %s.", listing(odd))
+        return cls(model, graph, drift.odd)
+
+    @property
+    def task(self) -> Task:
+        return self.model.task
+
+    @exclusive()
+    def outputs(self) -> Outputs:
+        predictor = Predictor(self.prepared(self.model.config), self.task.output_dim)
+        with interrupts.deferred():
+            return predictor(self.model.weights)
+
+    def estimates(self) -> np.ndarray:
+        return self.task.estimates(self.outputs().logits)
+
+    def columns(self, estimates: np.ndarray, *, in_text: bool = False) -> Columns:
+        columns = prediction_columns(self.graph, self.task, estimates, in_text=in_text)
+        return columns | ({"warning": self.warnings} if (self.warnings != "").any() else {})
+
+    def prepared(self, config: ConfigGCN) -> PreparedGraph:
+        """With the backend that suits this machine, whichever training used."""
+        config = on_device(replace(config, aggregation="auto"), self.graph.num_nodes)
+        return PreparedGraph.of(self.graph, self.model.preparation, config)
