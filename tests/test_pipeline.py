@@ -130,7 +130,7 @@ def test_mini_batches_share_one_shape_and_cover_every_node(digits):
     dataset = Dataset.of(digits, choose_split(digits), config)
     batches = MiniBatches(dataset, dataset.split.train, True, Team())
     drawn = [pair for seed in range(5) for pair in batches.epoch(seed)]
-    assert len({tuple(tensor.shape for tensor in (*b.inputs[0], b.inputs[1], b.targets)) for b, _ in drawn}) == 1
+    assert len({tuple(re.findall(r"shape=\[.*?]", repr(b))) for b, _ in drawn}) == 1
     assert sum(np.count_nonzero(batch.targets.asnumpy()) for batch, _ in drawn) == 5 * len(dataset.split.train)
     assert sum(share for _, share in drawn) == pytest.approx(5)
 

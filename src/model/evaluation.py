@@ -26,7 +26,7 @@ def evaluate(
     labels = model.task.labels_of(graph)
     groups = KnownNodes.from_arrays(model.known).groups(graph, labels, test_nodes_num)
     applied = model.applied_to(graph, allow_drift)
-    outputs, scores = applied.outputs().logits, {}
+    outputs, scores = applied.outputs().logits, dict[str, float]()
     for name, (nodes, description) in groups.items():
         log.info("Scoring %s %s.", f"{len(nodes):,}", description)
         scores |= score_nodes(applied.task, outputs[nodes], labels[nodes], started, name)

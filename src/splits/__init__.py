@@ -1,7 +1,6 @@
 """Drawing, reading and checking a split, and the guard against columns that give the label away."""
 
 from ..config import ConfigGCN
-from ..errors import MindGCNError
 from ..graph import Graph, Split
 from .drawing import split_of
 from .leakage import check_for_leaks
