@@ -36,6 +36,8 @@ class KnownNodes:
         labels: (K,) of each label. Version 1 has those of the seen nodes only.
         prints: (4, K) of each node's values and surroundings.
         edges: (2, E) of the ids at both ends of a sample of edges.
+        edge_rows: (2, E) the positions of those ends.
+        rows: A bit for each node of the graph, set for the K.
         columns: The names of the columns whose values were hashed, as JSON.
     """
 
@@ -44,6 +46,8 @@ class KnownNodes:
     labels: np.ndarray
     prints: np.ndarray | None = None
     edges: np.ndarray | None = None
+    edge_rows: np.ndarray | None = None
+    rows: np.ndarray | None = None
     columns: np.ndarray | None = None
 
     @classmethod
@@ -62,6 +66,8 @@ class KnownNodes:
             _label_hashes(graph.labels[nodes]),
             _prints(graph, fingerprints.of_values(graph, *columns), nodes),
             fingerprints.of_texts(map(plain_id, graph.id_texts[ends.ravel()])).reshape(2, -1),
+            ends,
+            np.packbits(roles),
             np.frombuffer(json.dumps(columns).encode(), np.uint8),
         )
 
@@ -73,8 +79,8 @@ class KnownNodes:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "KnownNodes":
         """Arrays that are not its own are passed over. A KeyError says that one of its own is missing."""
         if "seen_ids" not in arrays:
-            required = [arrays[f"known.{name}"] for name in ("ids", "roles", "labels")]
-            return cls(*required, *(arrays.get(f"known.{name}") for name in ("prints", "edges", "columns")))
+            names = [f"known.{field.name}" for field in fields(cls)]
+            return cls(*(arrays[name] for name in (names if "known.prints" in arrays else names[:3])))
         seen, tested = ([node.decode() for node in arrays[name].tolist()] for name in ("seen_ids", "test_ids"))
         roles = np.repeat(np.array([SEEN, TESTED], np.uint8), [len(seen), len(tested)])
         return cls(_stored_ids(seen + tested), roles, np.pad(_label_hashes(arrays["seen_labels"]), (0, len(tested))))
@@ -125,13 +131,13 @@ class _Recognition:
         self.known, self.graph, self.nodes = known, graph, np.flatnonzero(graph.labelled)
         self.labels = _label_hashes(labels[self.nodes])
         texts = graph.id_texts[self.nodes].tolist()
-        self.namesake = _find(fingerprints.of_texts(texts), known.ids)  # the remembered node with the same id, or -1
+        self.namesake = _find(fingerprints.of_texts(texts), known.ids)  # a place in known.ids, or -1
         others = np.flatnonzero(self.namesake < 0)
         self.namesake[others] = _find(fingerprints.of_texts(plain_id(texts[node]) for node in others), known.ids)
 
     def roles(self) -> np.ndarray:
         if not self._ids_tell():
-            self.namesake[:] = -1
+            self.namesake = self._by_row()
         roles = np.where(self.namesake >= 0, self.known.roles[self.namesake], NEW)
         if self.known.prints is not None:
             return self._by_fingerprint(self.known.prints, roles)
@@ -167,7 +173,10 @@ class _Recognition:
         then = self.namesake[pairs]
         if known.prints is not None:
             share, certainty = _agreement(self.values[self.nodes[pairs]], known.prints[VALUES], then)
-            if (share > 0.2 and certainty > 5) or self._edges_agree():
+            if share > 0.2 and certainty > 5:
+                return True
+            all_ids = fingerprints.of_texts(map(plain_id, self.graph.id_texts.tolist()))
+            if known.edges is not None and self._has_edges(_find(known.edges, all_ids)):
                 return True
         share, certainty = _agreement(self.labels[pairs], known.labels[labelled], then)
         if known.prints is None and share >= 0.5:
@@ -180,15 +189,21 @@ class _Recognition:
             )
         return False
 
-    def _edges_agree(self) -> bool:
-        assert self.known.edges is not None
-        ends = _find(self.known.edges, fingerprints.of_texts(map(plain_id, self.graph.id_texts.tolist())))
-        sources, targets = ends[:, (ends >= 0).all(axis=0)]
+    def _by_row(self) -> np.ndarray:
+        """The remembered node in the same row, if the nodes were renamed and left in their order, or else -1."""
+        known = self.known
+        if known.edge_rows is None or known.rows is None or not self._has_edges(known.edge_rows):
+            return np.full(len(self.nodes), -1)
+        return _find(self.nodes, np.flatnonzero(np.unpackbits(known.rows)))
+
+    def _has_edges(self, ends: np.ndarray) -> bool:
+        """Whether the graph joins far more of these pairs of positions than it would by chance."""
+        sources, targets = ends[:, ((ends >= 0) & (ends < self.graph.num_nodes)).all(axis=0)]
         if len(sources) < 3:
             return False
         shuffled = np.random.default_rng(0).permutation(targets)
         kept, by_chance = (np.mean(self.graph.undirected[sources, other] > 0) for other in (targets, shuffled))
-        return bool(kept == 1 or kept - by_chance > 0.3 * (1 - by_chance))
+        return bool(kept - by_chance > max(0.3 * (1 - by_chance), (2.5 / len(sources)) ** 0.5))
 
     def _by_fingerprint(self, remembered: np.ndarray, roles: np.ndarray) -> np.ndarray:
         """Nodes are open until they are matched. Each fingerprint is tried on those that the one before left open."""
@@ -205,22 +220,25 @@ class _Recognition:
         prints, unsure = _prints(self.graph, self.values, self.nodes), np.zeros(len(roles), bool)
         values_kept: list[bool] = []
         by_role = np.argsort(known.roles, kind="stable")
+        is_copy = np.array_equal(np.sort(prints[WITHIN_TWO_HOPS]), np.sort(remembered[WITHIN_TWO_HOPS]))
         for now, then in zip(prints, remembered, strict=True):
             confirm_ids(now, then)
             nodes, candidates = np.flatnonzero(open_now), by_role[open_then[by_role]]
-            if not _more_than_by_chance(now[nodes], then, open_then):
+            if not (nodes.size and (is_copy or _more_than_by_chance(now[nodes], then, open_then))):
                 continue
             nodes = nodes[np.isin(now[nodes], then[candidates])]
             lowest, highest = (side[_find(now[nodes], then[side])] for side in (candidates, candidates[::-1]))
             unsure[nodes] = (known.roles[highest] == SEEN) & (known.roles[lowest] != SEEN)
-            roles[nodes] = np.where(roles[nodes] == SEEN, SEEN, known.roles[highest])
+            roles[nodes] = known.roles[highest]
             values_kept += (values[nodes] == remembered[VALUES, highest]).tolist()
             open_now[nodes], open_then[np.isin(then, now[nodes])] = False, False
         if not values_kept:
             return roles
 
         # So the graph has remembered nodes under other ids. Any node still open may be one of those not yet found.
-        open_then[namesake[namesake >= 0]] = False
+        named = np.flatnonzero(namesake >= 0)
+        roles[named[open_then[namesake[named]] & (known.roles[namesake[named]] == SEEN)]] = SEEN
+        open_then[namesake[named[open_now[named]]]] = False
         missing = remembered[VALUES, open_then & (known.roles == SEEN)]
         suspect = np.isin(values, missing) if np.mean(values_kept) > 0.9 else missing.size > 0
         unsure |= open_now & (namesake < 0) & suspect
@@ -291,8 +309,6 @@ def _more_than_by_chance(now: np.ndarray, remembered: np.ndarray, is_open: np.nd
 
     By the Good-Turing estimate, a fresh node has a unique fingerprint as often as a remembered one has a twin.
     """
-    if len(now) >= 10 and len(set(now[:1000].tolist())) > 1 and np.array_equal(np.sort(now), np.sort(remembered)):
-        return True
     counts = _counts(remembered)
     unique, twins = remembered[(counts == 1) & is_open], np.count_nonzero(counts == 2)
     hits = np.count_nonzero(np.isin(unique, now))
