@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ..graph import Graph
 from .lookup import chunks_of
+from .matrix import MOST_COUNTED
 from .summaries import sample_rows
 
 WIDE = 32  # from this many columns on, numbers are prepared as one matrix
@@ -33,7 +34,14 @@ def find_counts(graph: Graph, names: Sequence[str] = ()) -> np.ndarray:
     filled, ones, negative, fractional, large, total = np.zeros((6, width))
     for chunk in map(_stored, chunks_of(graph, names)):
         values = chunk.data
-        tallies = (values != 0, values == 1, values < 0, values != np.rint(values), values > LARGEST_WEIGHT, values)
+        tallies: tuple[np.ndarray, ...] = (
+            values != 0,
+            values == 1,
+            values < 0,
+            values != np.rint(values),
+            values > LARGEST_WEIGHT,
+        )
+        tallies += (np.minimum(values, MOST_COUNTED),)
         for counter, tally in zip((filled, ones, negative, fractional, large, total), tallies, strict=True):
             counter += np.bincount(chunk.indices, tally, width) if tally.any() else 0
 

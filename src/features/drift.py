@@ -72,7 +72,8 @@ def _range_problems(names: Sequence[str], then: Ranges, sample: Matrix) -> list[
     beyond = np.maximum(then.bulk_low[columns] - values, values - then.bulk_high[columns])
     margin = np.maximum((then.bulk_high - then.bulk_low) / 2, then.typical / 4)
     outside = ((values < then.low[columns]) | (values > then.high[columns])) & (beyond > margin[columns])
-    moved = np.bincount(columns[outside], minlength=len(names)) >= np.maximum(ENOUGH, now.nonzero / 4)
+    share = 0.25 + 8 / np.maximum(then.nonzero, 1)  # a range measured on few values is often exceeded
+    moved = np.bincount(columns[outside], minlength=len(names)) >= np.maximum(ENOUGH, share * now.nonzero)
     moved &= (now.lowest < then.lowest) | (now.highest > then.highest) | (now.nonzero > then.nonzero / 2)
 
     # A long tail hides another unit from that test. A mere part of the training graph brings no new extreme.

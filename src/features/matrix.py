@@ -14,6 +14,7 @@ from .summaries import Pattern, Ranges, SortedColumns, sample_rows
 
 SPARSE_BELOW = 0.2  # the share of filled cells under which a matrix is kept sparse
 CLIP = 10  # standard deviations; one wild value must not swamp a whole neighbourhood
+MOST_COUNTED = 1000  # the same for counts that are used as they are
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,11 @@ class FeatureMatrix:
             values = stored_values(chunk)
             filled, highest = filled + len(values), values.max(initial=highest)
         width = chunk.shape[1]
-        matrix = cls(list(columns), True, row_normalize, np.zeros(width), np.ones(width), filled / graph.num_nodes)
         sample = sample_of(graph, columns)
         pooled = Ranges.of_column(stored_values(sample))._replace(lowest=np.zeros(1), highest=np.full(1, highest))
-        return replace(matrix, pooled=pooled, pattern=Pattern.of(matrix.prepare(sample)))
+        per_row = filled / graph.num_nodes
+        matrix = cls(list(columns), True, row_normalize, np.zeros(width), np.ones(width), per_row, pooled=pooled)
+        return replace(matrix, pattern=Pattern.of(matrix.prepare(sample)))
 
     @classmethod
     def fit_numbers(cls, graph: Graph, columns: Sequence[str]) -> "FeatureMatrix":
@@ -60,17 +62,18 @@ class FeatureMatrix:
                 low, high = _extremes(_tamed(chunk, np.full(width, -np.inf), np.full(width, np.inf))[0])
             lowest, highest = np.fmin(lowest, low), np.fmax(highest, high)
             values, left_out = _tamed(chunk, *fences) if wild_or_blank[-1] else (chunk, 0)
-            filled += np.count_nonzero(values if isinstance(values, np.ndarray) else values.data)
-            total += values.astype(np.float64).sum(axis=0)
+            filled += np.count_nonzero((values if isinstance(values, np.ndarray) else values.data) != 0)
+            total += values.sum(axis=0, dtype=np.float64)
             known += chunk.shape[0] - left_out
 
         centred = filled >= SPARSE_BELOW * nodes * width  # centring would fill a sparse matrix
         mean = total / np.maximum(known, 1) * centred
         squares = np.zeros(width)
         for chunk, untidy in zip(chunks_of(graph, columns), wild_or_blank, strict=True):
-            deviations = dense(chunk) - mean if centred else chunk.astype(np.float64)
+            deviations: Any = dense(chunk) - mean if centred else chunk.astype(np.float64)
             deviations = _tamed(deviations, fences[0] - mean, fences[1] - mean)[0] if untidy else deviations
-            squares += (deviations * deviations).sum(axis=0)
+            deviations *= deviations
+            squares += deviations.sum(axis=0)
         spread = np.sqrt(squares / np.maximum(known, 1))
         spread[spread <= 1e-9 * np.abs(mean)] = 1
         matrix = cls(list(columns), False, False, mean, spread, width if centred else filled / nodes)
@@ -115,6 +118,8 @@ class FeatureMatrix:
         elif not self.counts:
             stored /= spread if stored is values else spread[values.indices]
             stored.clip(-CLIP, CLIP, out=stored)
+        elif self.pooled:  # version 1 did not
+            np.minimum(stored, MOST_COUNTED, out=stored)
         return values
 
     @cached_property

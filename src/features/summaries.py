@@ -52,8 +52,8 @@ class SortedColumns:
         return self.at(np.round(share * (self.count - 1)).astype(int))
 
     def bulk(self) -> tuple[np.ndarray, np.ndarray]:
-        """The range without the highest and lowest twentieth."""
-        trimmed = np.minimum(np.maximum(2, self.count // 20), (self.count - 1) // 4)
+        """The range without the highest and lowest twentieth, or five values if that is more, up to a quarter."""
+        trimmed = np.minimum(np.maximum(5, self.count // 20), (self.count - 1) // 4)
         low, high = self.at(trimmed), self.at(self.count - 1 - trimmed)
         zero = np.where(self.known - self.count > trimmed, 0, np.nan)
         return np.fmin(low, zero), np.fmax(high, zero)

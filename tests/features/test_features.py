@@ -1,5 +1,3 @@
-import io
-import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from feature_graphs import fit, text
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -14,17 +13,13 @@ from sklearn.linear_model import RidgeClassifier
 
 from src import features
 from src.errors import MindGCNError
-from src.features import Preparation, fit_preparation
+from src.features import fit_preparation
 from src.formats import load
 from src.graph import Graph, numbered
 from src.splits.drawing import choose_split
 from src.splits.leakage import find_giveaways
 
 N = 60
-
-
-def text(values):
-    return np.array(list(values), object)
 
 
 def graph_with(seed=0, **parts):
@@ -54,18 +49,6 @@ def reordered(graph, order):
         features=None if graph.features is None else graph.features[order],
         attributes={name: values[order] for name, values in reversed(graph.attributes.items())},
     )
-
-
-def saved_and_loaded(preparation):
-    description, arrays = preparation.state()
-    file = io.BytesIO()
-    np.savez(file, **arrays)
-    file.seek(0)
-    return Preparation.from_state(json.loads(json.dumps(description, allow_nan=False)), np.load(file))
-
-
-def fit(graph):
-    return saved_and_loaded(fit_preparation(graph, row_normalize=True))
 
 
 def dense(matrix):
@@ -234,26 +217,3 @@ def test_featureless_graphs_clearly_beat_the_majority_class(real_data, name):
     model = RidgeClassifier(0.1).fit(smoothed[split.train], truth[split.train])
     hits = truth[split.test, model.decision_function(smoothed[split.test]).argmax(axis=1)]
     assert hits.mean() > truth[split.test].mean(axis=0).max() + 0.15
-
-
-def test_columns_that_give_the_label_away_are_named():
-    labels = np.arange(N) % 3
-    columns = {
-        "code": labels * 10.0,
-        "subgroup": text(f"g{node % 6}" for node in range(N)),
-        "measurement": labels + np.linspace(0, 0.5, N),
-        "hint": np.where(np.arange(N) < 6, 0.0, labels),
-    }
-    graph = graph_with(labels=labels, class_names=("a", "b", "c"), attributes=people() | columns)
-    assert find_giveaways(graph, np.arange(40)) == ["code", "subgroup"]
-    assert find_giveaways(graph, np.arange(6)) == []
-    hidden = replace(graph, labels=np.where(np.arange(N) < 40, labels, 0))
-    assert find_giveaways(hidden, np.arange(40)) == ["code", "subgroup"]
-
-
-@given(st.integers(0, 10**6), st.integers(2, N), st.floats(0.02, 0.5))
-def test_unrelated_columns_raise_no_alarm(seed, rows, rare_share):
-    random = np.random.default_rng(seed)
-    columns = {f"x{values}": random.integers(values, size=N).astype(float) for values in (2, 3, 8, 20, 40)}
-    graph = graph_with(labels=(random.random(N) < rare_share).astype(int), class_names=("a", "b"), attributes=columns)
-    assert find_giveaways(graph, np.arange(rows)) == []
