@@ -82,7 +82,7 @@ def _reduced(vectors: Matrix) -> np.ndarray:
         for _ in range(4):
             directions = np.linalg.qr(vectors.T @ (vectors @ directions))[0]
         vectors = vectors @ directions
-    points = vectors.toarray() if sparse.issparse(vectors) else vectors
+    points = vectors.toarray() if isinstance(vectors, sparse.csr_array) else vectors
     # Without noise, equal rows would all choose the same few neighbours and land on one spot.
     return (_unit_rows(points) if wide else points) + random.normal(scale=1e-4, size=points.shape)
 

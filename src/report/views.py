@@ -62,7 +62,7 @@ class Views:
         keys = key_snapshots(snapshots)
         layouts, progress = glide(snapshot_layouts([key.embeddings for key in keys[:-1]], self.embeddings))
         for epoch in np.interp(progress, range(len(keys)), [key.epoch for key in keys]):
-            nearest = snapshots[np.argmin([abs(snapshot.epoch - epoch) for snapshot in snapshots])]
+            nearest = min(snapshots, key=lambda snapshot: abs(snapshot.epoch - epoch))
             captions.append(f"Epoch {nearest.epoch:\u2007>3}")  # padded with spaces as wide as digits
             if nearest.val_score is not None and len(self.findings.split.val):
                 captions[-1] += f" · validation {metric.title} {metric.form.format(nearest.val_score)}"
