@@ -44,10 +44,10 @@ def panel(function: Callable[[Views], Values | None]) -> Callable[[Views], Value
 
 @panel
 def result(views: Views) -> Values:
-    task, metrics, tiles = views.findings.task, views.findings.metrics, {}
+    task, metrics, tiles = views.findings.task, views.findings.metrics, {} if views.judged else {"Score": "none"}
     for part, name in (*(("test", name) for name in task.headline), ("val", task.metric)):
         metric, values = task.describe(name), [metrics.get(f"{part}_{name}{end}") for end in ("", "_std")]
-        if values[0] is not None and views.judged:
+        if values[0] is not None:
             texts = [metric.form.format(value) for value in values if value is not None]
             tiles[f"{PART_NAMES[part].capitalize()} {metric.title}"] = " ± ".join(texts)
     if "epoch_ms" in metrics:

@@ -96,6 +96,7 @@ def test_with_only_training_nodes_the_page_says_that_no_score_is_possible(tmp_pa
     page = (tmp_path / "report.html").read_text()
     assert not caplog.messages
     assert "No score is possible" in page
+    assert "<dt>Score</dt><dd>none</dd>" in page
     assert re.findall(r'<section id="(\w+)"', page) == [
         "result",
         "settings",
