@@ -119,7 +119,8 @@ def test_a_class_is_shown_alone_until_it_is_tapped_again_or_all_are_chosen(visit
 
 def test_the_animation_plays_pauses_and_prints_the_epoch_that_was_kept(visit, toy):
     page = visit(toy[1])
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)  # from here on, only the test moves time
     canvas = page.locator("canvas").last
     last = canvas.evaluate(PIXELS)
     assert page.inner_text("#epoch").split()[1] == "11"
