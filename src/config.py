@@ -48,7 +48,10 @@ class ConfigGCN:
     monitor: str = setting(
         "loss",
         "What picks the best epoch on the validation nodes; score is the metric that suits the target",
-        *("loss", "score", "accuracy", "f1_macro", "f1_micro", "average_precision", "auc"),
+        *("loss", "score", "accuracy", "f1_macro", "f1_micro", "average_precision", "auc", "r2"),
+    )
+    threshold: float | None = setting(
+        None, "Probability above which the rarer of two classes, or a label, is given; by default by validation", high=1
     )
     optimizer: str = setting("adam", "Adam, or SGD with momentum", "adam", "sgd")
     momentum: float = setting(0.9, "Momentum of SGD", high=1)
@@ -68,6 +71,7 @@ class ConfigGCN:
     # The split
     split_file: str | None = setting(None, "A table of id and split, or an .npz of indices or masks")
     split_index: int = setting(0, "Which of the source's splits, or which random one")
+    split_shares: tuple | None = setting(None, "Sizes of the training, validation and test parts, such as 60 20 20")
     train_nodes_num: int | None = setting(None, "Number of training nodes", low=1)
     eval_nodes_num: int | None = setting(None, "Number of validation nodes", low=1)
     test_nodes_num: int | None = setting(None, "Number of test nodes")
@@ -91,6 +95,7 @@ class ConfigGCN:
     def as_json(self) -> dict[str, Any]:
         """The settings that are stored with a model. A split that came as a data frame is not."""
         stored = {name: value for name, value in vars(self).items() if name not in LOCAL_SETTINGS}
+        stored["split_shares"] = self.split_shares and list(self.split_shares)
         return stored | {"split_file": self.split_file if isinstance(self.split_file, str) else None}
 
     def for_any_graph(self) -> "ConfigGCN":
@@ -114,7 +119,7 @@ LOCAL_SETTINGS = ("device_target", "device_id", "output_dir", "resume", "save_TS
 
 
 def kind_of(declared: Field) -> Any:
-    """bool, int, float or str."""
+    """bool, int, float, str, or a tuple of three numbers."""
     return (get_args(declared.type) or (declared.type,))[0]
 
 
@@ -160,6 +165,12 @@ def _parse(declared: Field, value: Any) -> Any:
             if str(option).lower() == str(value).lower():
                 return option
         expected = " or ".join(map(str, options))
+    elif kind is tuple:
+        listed = value.replace(",", " ").split() if isinstance(value, str) else value
+        shares = tuple(map(_number, listed)) if isinstance(listed, list | tuple) else ()
+        if len(shares) == 3 and all(0 <= share < math.inf for share in shares) and min(shares[:2]) > 0:
+            return shares
+        expected = "three numbers, such as 60 20 20, of which only the last may be 0"
     elif kind is str:
         if isinstance(value, str | os.PathLike):
             return os.fspath(value)

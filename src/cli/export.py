@@ -37,9 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
     # The inputs come first, so that a graph that does not fit leaves nothing.
     inputs = model.export_inputs(graph, allow_drift=arguments.allow_drift) if graph else None
     model.export(target)
-    sizes = f"(N, {len(model.feature_names)})", f"{model.self_loop_weight:.7g}", f"(N, {len(model.class_names)})"
+    sizes = f"(N, {len(model.feature_names)})", f"{model.self_loop_weight:.7g}", f"(N, {model.task.output_dim})"
     log.info(
-        "Wrote %s: from features %s and the rows, columns and values of Â (λ = %s) to probabilities %s", target, *sizes
+        "Wrote %s: from features %s and the rows, columns and values of Â (λ = %s) to predictions %s", target, *sizes
     )
     if inputs:
         with atomic_path(inputs_file) as staged:

@@ -24,7 +24,7 @@ def add_model_flags(parser: argparse.ArgumentParser, *model_zoo_spellings: str) 
     parser.add_argument("--model", *model_zoo_spellings, metavar="RUN_FOLDER", type=Path, default=LATEST, help=meaning)
     meaning = "go on although columns or edge weights are far from those of training"
     parser.add_argument("--allow_drift", action="store_true", help=meaning)
-    add_setting_flags(parser, DEVICE)
+    add_setting_flags(parser, (*DEVICE, "threshold"))
 
 
 def training_reading(arguments: argparse.Namespace) -> Reading:
@@ -37,7 +37,8 @@ def read_model(arguments: argparse.Namespace) -> Model:
     from ..model.model import load_model
 
     settings = given_settings(arguments)
-    return load_model(arguments.model, **{name: settings[name] for name in DEVICE if name in settings})
+    model = load_model(arguments.model, **{name: settings[name] for name in DEVICE if name in settings})
+    return model.with_threshold(settings["threshold"]) if "threshold" in settings else model
 
 
 def check_target(target: Path, arguments: argparse.Namespace, flag: str) -> None:

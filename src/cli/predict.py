@@ -1,4 +1,4 @@
-"""`mindgcn predict`: a class for each node, or the reasons for one node's."""
+"""`mindgcn predict`: a prediction for each node, or the reasons for one node's."""
 
 from __future__ import annotations
 
@@ -69,10 +69,12 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
 def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
     applied = model.applied_to(graph, arguments.allow_drift)
     logits, embeddings = applied.outputs()
-    probabilities, wide = applied.task.estimates(logits), []
+    estimates, wide = applied.task.estimates(logits), []
     if arguments.probabilities:
-        wide.append(Wide("probabilities", [f"p_{name}" for name in model.task.class_texts], probabilities))
+        wide.append(
+            Wide("probabilities", [f"p_{name}" for name in model.task.class_texts], model.task.probabilities(estimates))
+        )
     if arguments.embeddings:
         wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(embeddings.shape[1])], embeddings))
-    write_table(path, applied.columns(probabilities, in_text=True), wide)
+    write_table(path, applied.columns(estimates, in_text=True), wide)
     log.info("Wrote predictions for %s nodes to %s", f"{graph.num_nodes:,}", path)

@@ -14,9 +14,9 @@ def add_setting_flags(parser: argparse.ArgumentParser, names: Iterable[str] = FI
     for name in names:
         declared = FIELDS[name]
         kind, choices = kind_of(declared), declared.metadata["choices"]
-        shown = "|".join(choices) or {bool: "True|False", int: "N", float: "X", str: "PATH"}[kind]
+        shown = "|".join(choices) or {bool: "True|False", int: "N", float: "X", str: "PATH", tuple: "X"}[kind]
         default = "" if declared.default is None else f" ({declared.default})"
-        bare: dict[str, Any] = {"nargs": "?", "const": True} if kind is bool else {}
+        bare: dict[str, Any] = {"nargs": "?", "const": True} if kind is bool else {"nargs": 3} if kind is tuple else {}
         group.add_argument(f"--{name}", metavar=shown, help=declared.metadata["meaning"] + default, **bare)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..config import ConfigGCN
+from ..config import ConfigGCN, checked
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..formats import load
@@ -66,13 +66,13 @@ class Model(StoredModel):
         return math.exp(self.weights["log_self_loop"].item()) if learned else self.config.self_loop_weight
 
     def predict(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
-        """(N,) each node's class or, for a multi-label model, a tuple of them."""
+        """(N,) each node's class, its tuple of labels, or its number."""
         applied = self.applied_to(graph, allow_drift)
         return applied.task.in_types_of(applied.graph).values(applied.task.predicted(applied.estimates()))
 
     def predict_proba(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
         """(N, C) probabilities, in the order of `class_names`."""
-        return self.applied_to(graph, allow_drift).estimates()
+        return self.task.probabilities(self.applied_to(graph, allow_drift).estimates())
 
     def predictions(self, graph: Any, *, allow_drift: bool = False) -> Columns:
         """The columns that `mindgcn predict` writes, ready for `pandas.DataFrame`."""
@@ -82,6 +82,11 @@ class Model(StoredModel):
     def embed(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
         """(N, H) what the last layer reads."""
         return self.applied_to(graph, allow_drift).outputs().embeddings
+
+    def with_threshold(self, threshold: float) -> "Model":
+        """The same model, giving the rarer of two classes, or a label, above another probability."""
+        task = self.task.with_threshold(checked({"threshold": threshold})["threshold"])
+        return replace(self, task=task, fallback=self.fallback and self.fallback.with_threshold(threshold))
 
     def applied_to(self, graph: Any, allow_drift: bool = False) -> Application:
         """`graph` is read as the training graph was, wherever it does not say otherwise."""

@@ -63,11 +63,13 @@ def _write_csv(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:
     # An apostrophe keeps a spreadsheet from running text as a formula.
     is_formula = text.str.contains(FORMULA_START) & ~text.str.contains(SIGNED_NUMBER)
     safe = pl.when(is_formula).then("'" + text).when(text != "").then(text).name.keep()
+    in_full = pl.col(pl.Float64).cast(pl.String)  # the user's own numbers may be too small for a few decimals
     rows = max(CELLS_AT_ONCE // len(columns), 1)
     with path.open("wb") as file:
         for top in range(0, len(next(iter(columns.values()))), rows):
             chunk = _frame({name: values[top : top + rows] for name, values in columns.items()}).fill_nan(None)
-            file.write(chunk.with_columns(safe).write_csv(include_header=not top, float_precision=DECIMALS).encode())
+            chunk = chunk.with_columns(safe, in_full)
+            file.write(chunk.write_csv(include_header=not top, float_precision=DECIMALS).encode())
 
 
 def _write_parquet(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:

@@ -11,12 +11,13 @@ from ..errors import MindGCNError
 from ..graph import Graph
 from .classes import Classes
 from .labels import Labels
+from .numbers import Numbers
 from .task import Task
 from .two_classes import TwoClasses
 
 __all__ = ["Task", "task_from_json", "task_of"]
 
-KINDS: dict[str, type[Task]] = {kind.name: kind for kind in (Classes, TwoClasses, Labels)}
+KINDS: dict[str, type[Task]] = {kind.name: kind for kind in (Classes, TwoClasses, Labels, Numbers)}
 
 
 def task_of(graph: Graph, train_nodes: np.ndarray | None = None, config: ConfigGCN | None = None) -> Task:
@@ -25,6 +26,8 @@ def task_of(graph: Graph, train_nodes: np.ndarray | None = None, config: ConfigG
     if graph.labels is not None:
         labels = labels[graph.labelled if train_nodes is None else train_nodes]
     kind: type[Task] = Labels if labels.ndim == 2 else TwoClasses if graph.num_classes == 2 else Classes
+    if labels.dtype.kind == "f":
+        kind = Numbers
     try:
         return kind.of(graph, labels).configured(config or ConfigGCN())
     except MindGCNError as error:

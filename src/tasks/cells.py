@@ -6,8 +6,6 @@ They stand apart from their tasks, so that describing a graph does not load Mind
 from ..framework import Tensor, ms, nn, ops
 from ..metrics import Accuracy, Loss
 
-__all__ = ["Accuracy", "ClassCounts", "LabelCounts", "LabelLoss", "Loss", "MarginHistogram", "Scaled", "nn"]
-
 BINS = 1024
 
 
@@ -60,12 +58,47 @@ class LabelCounts(nn.Cell):
         return ops.concat([accuracy, ops.sum(claimed * actual, 0), ops.sum(claimed * weights, 0), ops.sum(actual, 0)])
 
 
-class Scaled(nn.Cell):
-    """function(factor · outputs)."""
+class SquaredLoss(nn.Cell):
+    """The weighted mean squared error, for the targets of `Numbers`."""
 
-    def __init__(self, function: nn.Cell, factor: float) -> None:
+    def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        errors = outputs - targets[:, 1:2]
+        return ops.sum(targets[:, :1] * errors * errors)
+
+    def disagreement(self, samples: Tensor, _temperature: float) -> Tensor:
+        distance = samples - ops.stop_gradient(ops.mean(samples, 0))
+        return ops.mean(distance * distance)
+
+
+class Errors(nn.Cell):
+    """The means of the squared error, the absolute error, the label and its square: all that R² and MAE need."""
+
+    def __init__(self, to_numbers: nn.Cell) -> None:
         super().__init__()
-        self.function, self.factor = function, factor
+        self.to_numbers = to_numbers
+
+    def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        labels = targets[:, 2:]
+        errors = self.to_numbers(outputs) - labels
+        return ops.sum(targets[:, :1] * ops.concat([errors * errors, ops.abs(errors), labels, labels * labels], 1), 0)
+
+
+class Affine(nn.Cell):
+    def __init__(self, factor: float, offset: float = 0.0) -> None:
+        super().__init__()
+        self.factor, self.offset = factor, offset
 
     def construct(self, outputs: Tensor) -> Tensor:
-        return self.function(outputs * self.factor)
+        return outputs * self.factor + self.offset
+
+
+class Sinh(nn.Cell):
+    """factor · sinh(inner(outputs)), with the outputs cut to a range. It uses only operators that ONNX export has."""
+
+    def __init__(self, inner: nn.Cell, lowest: float, highest: float, factor: float) -> None:
+        super().__init__()
+        self.inner, self.lowest, self.highest, self.half = inner, lowest, highest, factor / 2
+
+    def construct(self, outputs: Tensor) -> Tensor:
+        scaled = self.inner(ops.relu(outputs - self.lowest) - ops.relu(outputs - self.highest) + self.lowest)
+        return (ops.exp(scaled) - ops.exp(scaled * -1.0)) * self.half

@@ -36,7 +36,8 @@ class Classes(Classification):
         return self.indicators(labels) * np.float32(weight)
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
-        from .cells import Accuracy, ClassCounts, Loss
+        from ..metrics import Accuracy, Loss
+        from .cells import ClassCounts
 
         return Loss(), Accuracy() if self.metric == "accuracy" else ClassCounts()
 
@@ -44,9 +45,10 @@ class Classes(Classification):
         return softmax(outputs / np.float32(self.temperature), axis=1)
 
     def output_layer(self) -> nn.Cell:
-        from .cells import Scaled, nn
+        from ..framework import nn
+        from .cells import Affine
 
-        return Scaled(nn.Softmax(1), 1 / self.temperature)
+        return nn.SequentialCell(Affine(1 / self.temperature), nn.Softmax(1))
 
     def predicted(self, estimates: np.ndarray) -> np.ndarray:
         return estimates.argmax(axis=1)

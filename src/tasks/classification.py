@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.optimize import brentq
 
-from ..errors import MindGCNError
 from ..graph import Graph
 from .scores import calibration_error
 from .task import Columns, Task
@@ -132,14 +131,9 @@ class Classification(Task):
 
     def _class_numbers(self, graph: Graph) -> np.ndarray:
         """This task's number for each of the graph's classes, which may be only some of them."""
-        if graph.labels is None or not graph.labelled.any():
-            raise MindGCNError(f"{graph.name} has no labels to score against. Name their column with --label.")
+        self._labels_to_score(graph)
         if not graph.class_texts:
             raise self._unfit(graph, "its labels are numbers, not classes")
         if unknown := [name for name in graph.class_texts if name not in self.class_texts]:
             raise self._unfit(graph, f"class {unknown[0]!r} is not among the model's")
         return np.array([self.class_texts.index(name) for name in graph.class_texts])
-
-    @staticmethod
-    def _unfit(graph: Graph, cause: str) -> MindGCNError:
-        return MindGCNError(f"{graph.name} cannot be scored with this model: {cause}. Check --label and --model.")

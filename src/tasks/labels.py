@@ -10,25 +10,26 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from ..graph import Graph
-from .classification import Classification
 from .homophily import MOST_PAIRS, Homophily, measure_homophily
+from .scores import Ranking
 from .task import Metric
+from .threshold import Thresholded
 
 if TYPE_CHECKING:
     from ..framework import nn
 
 
 @dataclass(frozen=True)
-class Labels(Classification):
+class Labels(Thresholded):
     """Accuracy asks for every label of a node to be right, which is too rare to choose by."""
 
     name: ClassVar[str] = "labels"
     metrics: ClassVar[tuple[str, ...]] = "f1_micro", "f1_macro", "accuracy"
-    adjustments: ClassVar[dict[str, Any]] = {"weight_decay": 0.0, "input_dropout": 0.1}
+    adjustments: ClassVar[dict[str, Any]] = {"monitor": "loss", "weight_decay": 0.0, "input_dropout": 0.1}
 
     @classmethod
     def of(cls, graph: Graph, labels: np.ndarray) -> Labels:
-        return cls("f1_micro", graph.class_names, graph.class_texts)
+        return cls("f1_micro", graph.class_names, graph.class_texts, chooses_threshold=True)
 
     def indicators(self, labels: np.ndarray) -> np.ndarray:
         return labels == 1
@@ -41,19 +42,24 @@ class Labels(Classification):
 
         return LabelLoss(), LabelCounts()
 
+    def calibrated(self, outputs: np.ndarray, labels: np.ndarray) -> Labels:
+        task = super().calibrated(outputs, labels)
+        return task._with_best_threshold(Ranking.of(task.estimates(outputs).ravel(), labels.ravel() == 1))
+
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         return expit(outputs / np.float32(self.temperature))
 
     def output_layer(self) -> nn.Cell:
-        from .cells import Scaled, nn
+        from ..framework import nn
+        from .cells import Affine
 
-        return Scaled(nn.Sigmoid(), 1 / self.temperature)
+        return nn.SequentialCell(Affine(1 / self.temperature), nn.Sigmoid())
 
     def export_metadata(self) -> dict[str, Any]:
-        return super().export_metadata() | {"multi_label": True}
+        return super().export_metadata() | {"multi_label": True, "threshold": self.threshold}
 
     def predicted(self, estimates: np.ndarray) -> np.ndarray:
-        return (estimates > 0.5).astype(np.int8)
+        return (estimates > self.threshold).astype(np.int8)
 
     def confidence(self, estimates: np.ndarray) -> np.ndarray:
         return np.where(self.predicted(estimates), estimates, 1 - estimates).prod(axis=1)

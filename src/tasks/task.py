@@ -35,6 +35,9 @@ METRICS = {
     "average_precision": Metric("average precision", "ap"),
     "precision": Metric("precision", "precision"),
     "recall": Metric("recall", "recall"),
+    "r2": Metric("R²", "r2", "{:.3f}"),
+    "mae": Metric("mean absolute error", "mae", "{:,.4g}"),
+    "coverage": Metric("coverage of the 90 % intervals", "coverage"),
 }
 
 
@@ -67,12 +70,17 @@ class Task(ABC):
 
     def configured(self: Self, config: ConfigGCN) -> Self:
         """The task with the user's choices in it."""
+        if config.threshold is not None:
+            self = self.with_threshold(config.threshold)
         if config.monitor in ("loss", "score"):
             return self
         if config.monitor not in self.metrics:
             choices = ", ".join(("loss", *self.metrics))
             raise MindGCNError(f"--monitor {config.monitor} does not suit {self}. Choose from {choices}.")
         return replace(self, metric=config.monitor)
+
+    def with_threshold(self: Self, threshold: float) -> Self:
+        raise MindGCNError(f"--threshold is for two classes or several labels, not for {self}. Leave it out.")
 
     def as_json(self) -> dict[str, Any]:
         return {"task": self.name, **asdict(self)}
@@ -134,6 +142,9 @@ class Task(ABC):
     def columns(self, estimates: np.ndarray) -> Columns:
         """`prediction`, and the columns that say how sure it is."""
 
+    def probabilities(self, estimates: np.ndarray) -> np.ndarray:
+        return estimates
+
     def cells(self, labels: np.ndarray) -> np.ndarray:
         """`values` as a table shows them."""
         return self.values(labels)
@@ -182,3 +193,13 @@ class Task(ABC):
     @abstractmethod
     def homophily(self, graph: Graph, nodes: np.ndarray | None = None) -> Homophily | None:
         """How alike the labels at the ends of an edge are, among these nodes or all. None if no edge joins two."""
+
+    @staticmethod
+    def _labels_to_score(graph: Graph) -> np.ndarray:
+        if graph.labels is None or not graph.labelled.any():
+            raise MindGCNError(f"{graph.name} has no labels to score against. Name their column with --label.")
+        return graph.labels
+
+    @staticmethod
+    def _unfit(graph: Graph, cause: str) -> MindGCNError:
+        return MindGCNError(f"{graph.name} cannot be scored with this model: {cause}. Check --label and --model.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..graph import Graph
 from .classes import Classes, has_rare_class
 from .scores import Ranking
 from .task import Columns
+from .threshold import Thresholded
 
 if TYPE_CHECKING:
     from ..framework import nn
@@ -20,7 +21,7 @@ RANKING_METRICS = "average_precision", "auc"
 
 
 @dataclass(frozen=True)
-class TwoClasses(Classes):
+class TwoClasses(Thresholded, Classes):
     """`rare` is the number of the class that fewer training nodes have."""
 
     name: ClassVar[str] = "two classes"
@@ -31,10 +32,11 @@ class TwoClasses(Classes):
     @classmethod
     def of(cls, graph: Graph, labels: np.ndarray) -> TwoClasses:
         task = cls("average_precision" if has_rare_class(labels) else "accuracy", graph.class_names, graph.class_texts)
-        return replace(task, rare=int(2 * labels.sum() <= len(labels)))
+        return replace(task, rare=int(2 * labels.sum() <= len(labels)), chooses_threshold=has_rare_class(labels))
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
-        from .cells import Loss, MarginHistogram
+        from ..metrics import Loss
+        from .cells import MarginHistogram
 
         return (Loss(), MarginHistogram(self.rare)) if self.metric in RANKING_METRICS else super().objective()
 
@@ -47,6 +49,16 @@ class TwoClasses(Classes):
 
     def ranking(self, estimates: np.ndarray, labels: np.ndarray) -> Ranking:
         return Ranking.of(estimates[:, self.rare], labels == self.rare)
+
+    def calibrated(self, outputs: np.ndarray, labels: np.ndarray) -> TwoClasses:
+        task = super().calibrated(outputs, labels)
+        return task._with_best_threshold(task.ranking(task.estimates(outputs), labels))
+
+    def predicted(self, estimates: np.ndarray) -> np.ndarray:
+        return np.where(estimates[:, self.rare] > self.threshold, self.rare, 1 - self.rare)
+
+    def export_metadata(self) -> dict[str, Any]:
+        return super().export_metadata() | {"rare_class": self.class_texts[self.rare], "threshold": self.threshold}
 
     def columns(self, estimates: np.ndarray) -> Columns:
         return super().columns(estimates) | {f"p_{self.class_texts[self.rare]}": estimates[:, self.rare]}
@@ -66,5 +78,6 @@ class TwoClasses(Classes):
         lines = super().test_lines(scores, seconds) + ([f"Test AUC: {scores['auc']:.5f}"] if "auc" in scores else [])
         if self.metric in scores and self.metric == "average_precision":
             found = " ".join(f"{name}= {scores[name]:.5f}" for name in ("average_precision", "precision", "recall"))
-            lines.insert(0, f"Test results for the class {self.class_texts[self.rare]}: {found}")
+            name = self.class_texts[self.rare]
+            lines.insert(0, f"Test results for the class {name}: {found} threshold= {self.threshold:.5f}")
         return lines

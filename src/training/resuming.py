@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..config import LOCAL_SETTINGS, ConfigGCN
+from ..config import LOCAL_SETTINGS, ConfigGCN, checked
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..ops.weights import Weights
@@ -60,7 +60,7 @@ class Journal:
             note["command"] = command
             for _, history, _ in note["seeds"].values():
                 history[:] = [dict(zip(VERSION_1_METRICS, row[1:], strict=True)) for row in history]
-        for name, value in note["settings"].items():
+        for name, value in checked(note["settings"]).items():
             if name != "split_file" and given.get(name) not in (None, "auto", value):  # the checksum covers the split
                 raise MindGCNError(f"{path} was started with {name} {value}, not {given[name]}. Leave that flag out.")
 
