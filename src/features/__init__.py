@@ -62,6 +62,9 @@ class Preparation:
         """Whether it works only on its training graph, or on a grown version of that."""
         return any(isinstance(encoder, Structure) for encoder in self.encoders)
 
+    def carries_over_to(self, graph: Graph) -> bool:
+        return all(encoder.recognises(graph) for encoder in self.encoders if isinstance(encoder, Structure))
+
     def compare(self, graph: Graph, *, uses_edges: bool = True) -> Drift:
         """How the graph differs from the training graph. Edge weights count only for a model that uses the edges."""
         weights = self.edge_weights if uses_edges or self.is_tied_to_graph else None

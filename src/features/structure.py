@@ -63,6 +63,14 @@ class Structure:
         columns = [(measures - self.mean) / self.spread, *bands]
         yield np.hstack([np.column_stack(columns).astype(np.float32), self._coordinates_on(graph)])
 
+    def recognises(self, graph: Graph) -> bool:
+        """Whether this is its training graph, or a grown version of that."""
+        try:
+            self._locate(graph)
+        except MindGCNError:
+            return False
+        return True
+
     def out_of_reach(self, graph: Graph) -> np.ndarray:
         """(N,) true for new nodes that are too far from every node of the training graph to get coordinates."""
         position, placed = self._locate(graph), np.zeros(graph.num_nodes, bool)

@@ -30,14 +30,10 @@ class Application:
 
     @classmethod
     def of(cls, model: StoredModel, graph: Graph, allow_drift: bool) -> "Application":
-        try:
-            drift = model.preparation.compare(graph, uses_edges=model.config.hops > 0)
-        except MindGCNError:
-            if model.fallback is None:
-                raise
-            application = cls.of(model.fallback, graph, allow_drift)
+        if model.fallback and not model.preparation.carries_over_to(graph):
             log.warning("%s is not the training graph, so the model's fallback for other graphs is used.", graph.name)
-            return application
+            model = model.fallback
+        drift = model.preparation.compare(graph, uses_edges=model.config.hops > 0)
         if drift.problems:
             difference = f"{graph.name} is not like the model's training data: {'; '.join(drift.problems[:3])}"
             if not allow_drift:

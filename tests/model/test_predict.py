@@ -129,7 +129,7 @@ def test_a_model_without_features_follows_its_graph_and_refuses_another():
 
 
 def test_a_graph_that_does_not_fit_is_refused_with_the_reason(command):
-    assert "the column 'city', which this graph lacks" in command("predict", "--dataset", "karate", status=1)
+    assert "the column 'age', which this graph lacks" in command("predict", "--dataset", "karate", status=1)
     table("people.csv").assign(spend="plenty").to_csv("people.csv", index=False)
     assert "'spend', which here holds 'plenty'" in command("predict", *TABLES, status=1)
 
