@@ -39,6 +39,9 @@ class ConfigGCN:
     row_normalize: bool = setting(True, "Divide count features by their sum per node")
 
     # Further inputs, beside the nodes' own columns
+    quantiles: bool = setting(False, "Map each column of numbers to the quantiles of a normal distribution")
+    aggregates: bool = setting(False, "Add degrees, and the mean, maximum and minimum of the neighbours' columns")
+    spread_labels: bool = setting(False, "Add what the training labels of other nodes say, spread over the edges")
     position: bool = setting(False, "Add each node's degrees and its place among the graph's communities")
 
     # Training
@@ -100,7 +103,7 @@ class ConfigGCN:
 
     def for_any_graph(self) -> "ConfigGCN":
         """The same without the inputs that exist only on the training graph."""
-        return replace(self, position=False)
+        return replace(self, position=False, spread_labels=False)
 
     @property
     def feature_dropout(self) -> float:
@@ -111,6 +114,8 @@ class ConfigGCN:
         """Whether a node's result in training depends on more than one ring of neighbours per layer."""
         return self.norm == "batch" or self.consistency > 0 or self.hops > 1
 
+
+INPUT_SETTINGS = ("quantiles", "aggregates", "spread_labels", "position")
 
 FIELDS: dict[str, Field] = {declared.name: declared for declared in fields(ConfigGCN)}
 
