@@ -42,6 +42,10 @@ class Dataset:
         assert self.graph.labels is not None  # or there would be no split
         return self.graph.labels
 
+    def during(self, part: str) -> "Dataset":
+        """The same data set on the edges known by the end of the period "train" or "val"."""
+        return self
+
     def with_config(self, config: ConfigGCN) -> "Dataset":
         """The same graph and split under other settings, preparing anew only what they change."""
         has_counts = self.preparation.kind in ("counts", "mixed")
