@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import warnings
 
 os.environ.setdefault("GLOG_v", "4")  # its warnings concern its own internals; errors still arrive as exceptions
 os.environ["MS_COMPILER_CACHE_ENABLE"] = "0"  # a step loaded from that cache crashes or returns NaN
@@ -16,6 +17,8 @@ from mindspore._c_expression import MSContext  # nothing public tells why a plug
 
 # Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
 logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112
+# On aarch64, loading MindSpore makes the processor round subnormal numbers to zero, which NumPy then reports.
+warnings.filterwarnings("ignore", "The value of the smallest subnormal", UserWarning)
 
 __all__ = ["MSContext", "Tensor", "ms", "multiplies_in_fp16", "nn", "ops"]
 

@@ -36,7 +36,7 @@ ASCEND_STEPS = [
 MEMORY_CASES = [
     {"nodes": 10_000, "degree": 40, "features": 64, "hidden1": 256, "layers": 3},  # the product goes in pieces
     {"nodes": 20_000, "degree": 10, "features": 64, "hidden1": 128, "layers": 3, "batch_size": 4096, "norm": "layer"},
-    {"nodes": 3000, "degree": 10, "features": 500, "hidden1": 64, "precision": "fp32"},  # the dense backend
+    {"nodes": 5000, "degree": 10, "features": 100, "hidden1": 64, "precision": "fp32"},  # the dense backend
 ]
 
 
