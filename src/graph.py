@@ -15,6 +15,7 @@ UNLABELLED = -1
 EDGES_PER_BAND = 2**21
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
+Scalar: TypeAlias = str | int | float | bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Reading:
     text: tuple[str, ...] = ()
     unlabelled: tuple[str, ...] = ()
     task: str = "auto"
-    rows_from: int | None = None
+    rows_from: int | str | None = None
     edge_format: str = "auto"
     one_kind: bool = False
     allow_leak: tuple[str, ...] = ()
@@ -57,7 +58,10 @@ class Reading:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Reading":
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()})
+        values: dict[str, Any] = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
+        }
+        return cls(**values)
 
     def stated(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
@@ -73,12 +77,12 @@ class Graph:
 
     Attributes:
         adjacency: (N, N) float32. Entry [i, j] is the weight of the edge from i to j, as the source gave it.
-        ids: (N,) text, in an object array.
+        ids: (N,) in the type that the source gave them: numbers, or text in an object array.
         features: (N, F) float32, sparse or dense, with NaN for a missing value.
         feature_names: F names, or none if the columns have only positions.
         attributes: Columns of a node table, each (N,): float64 with NaN, or text in an object array with "" for blank.
         labels: (N,) class numbers or, for multi-label targets, (N, C) zeros and ones. UNLABELLED where not known.
-        class_names: C names.
+        class_names: C names, in the type that the source gave them.
         splits: The splits that come with the source.
         notes: What the reader dropped, merged or decided, as sentences for the summary.
         reading: How its tables were read.
@@ -90,7 +94,7 @@ class Graph:
     feature_names: tuple[str, ...] = ()
     attributes: Mapping[str, np.ndarray] = field(default_factory=dict)
     labels: np.ndarray | None = None
-    class_names: tuple[str, ...] = ()
+    class_names: tuple[Scalar, ...] = ()
     splits: tuple[Split, ...] = ()
     name: str = "graph"
     notes: tuple[str, ...] = ()
@@ -120,11 +124,13 @@ class Graph:
     @cached_property
     def id_texts(self) -> np.ndarray:
         """The ids as text, which is how nodes are matched, sorted and stored, whatever type they were given in."""
-        return np.array([str(node) for node in self.ids.tolist()], dtype=object)
+        if self.ids.dtype == object and set(map(type, self.ids)) == {str}:
+            return self.ids
+        return np.array(list(map(str if self.ids.dtype.kind in "iu" else text_of, self.ids.tolist())), dtype=object)
 
     @property
     def class_texts(self) -> tuple[str, ...]:
-        return tuple(map(str, self.class_names))
+        return tuple(map(text_of, self.class_names))
 
     @property
     def multi_label(self) -> bool:
@@ -135,7 +141,7 @@ class Graph:
         """(N,) true where a node has a label."""
         if self.labels is None:
             return np.zeros(self.num_nodes, bool)
-        return (self.labels[:, 0] if self.multi_label else self.labels) != UNLABELLED
+        return (self.labels[:, 0] if self.labels.ndim == 2 else self.labels) != UNLABELLED
 
     @cached_property
     def undirected(self) -> sparse.csr_array:
@@ -166,8 +172,9 @@ class Graph:
         return None
 
     def _node_problem(self) -> str | None:
-        if len(set(self.ids)) != self.num_nodes:
-            ids, counts = np.unique(self.ids, return_counts=True)
+        distinct = set(self.id_texts) if self.ids.dtype == object else np.unique(self.ids)
+        if len(distinct) != self.num_nodes:
+            ids, counts = np.unique(self.id_texts, return_counts=True)
             return f"node {ids[counts > 1][0]!r} appears more than once. Give each node one id of its own."
         for what, values in {"features": self.features, "labels": self.labels, **self.attributes}.items():
             if values is not None and values.shape[0] != self.num_nodes:
@@ -186,8 +193,8 @@ class Graph:
     def _label_problem(self) -> str | None:
         if self.labels is None:
             return None
-        largest = 1 if self.multi_label else self.num_classes - 1
-        wrong_width = self.multi_label and self.labels.shape[1] != self.num_classes
+        largest = 1 if self.labels.ndim == 2 else self.num_classes - 1
+        wrong_width = self.labels.ndim == 2 and self.labels.shape[1] != self.num_classes
         if wrong_width or self.labels.min() < UNLABELLED or self.labels.max() > largest:
             return f"the labels do not fit its {self.num_classes} classes. Export them again."
         return None
@@ -199,12 +206,26 @@ class Graph:
                 return f"the split names nodes beyond the {self.num_nodes} there are. Use this graph's own split."
             repeated = np.flatnonzero(np.bincount(nodes) > 1)
             if repeated.size:
-                return f"node {self.ids[repeated[0]]!r} is in the split twice. Put it in one of train, val and test."
+                return (
+                    f"node {self.id_texts[repeated[0]]!r} is in the split twice. Put it in one of train, val and test."
+                )
         return None
 
 
+def as_scalar(value: Any) -> Scalar:
+    """An id or a class as a plain Python value. Any type but a number or a truth value becomes text."""
+    plain = value.item() if isinstance(value, np.number | np.bool_) else value
+    return plain if type(plain) in (int, float, bool) else str(plain)
+
+
+def text_of(value: Any) -> str:
+    """An id or a class as text, which is the same for 3, 3.0 and "3"."""
+    plain = as_scalar(value)
+    return str(int(plain) if isinstance(plain, float) and plain.is_integer() else plain)
+
+
 def numbered(count: int) -> np.ndarray:
-    """Ids for a source whose nodes have only positions."""
+    """The positions of that many nodes, as ids in text."""
     return np.array([str(position) for position in range(count)], dtype=object)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import MindGCNError
-from ..formats import DATA_SETS, EDGE_FORMATS, TASKS, load
+from ..formats import DATA_SETS, EDGE_FORMATS, ROW_NUMBERINGS, TASKS, load
 
 if TYPE_CHECKING:
     from ..graph import Graph, Reading
@@ -46,6 +46,7 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add("--label", metavar="COLUMN", action=_Once, help="the column or node attribute to predict")
     add("--weight", metavar="COLUMN", action=_Once, help="the column or edge attribute that holds the weights")
     columns: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": "extend", "default": []}
+    values: dict[str, Any] = columns | {"metavar": "VALUE"}
     add("--ignore", **columns, help="columns or attributes to leave out")
 
     add = parser.add_argument_group("how to read it, where the files leave a doubt").add_argument
@@ -55,9 +56,9 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add("--numbers", **columns, help="columns that hold numbers")
     add("--categories", **columns, help="columns that hold categories, even if they look like numbers")
     add("--text", **columns, help="columns that hold free text")
-    add("--unlabelled", **columns | {"metavar": "VALUE"}, help="the labels that mean no label; '' for blanks alone")
+    add("--unlabelled", **values, help="the labels that mean no label; '' for blanks alone")
     add("--task", choices=TASKS, default="auto", help="one class per node, or several labels (%(default)s)")
-    add("--rows_from", type=int, choices=(0, 1), help="the number by which the edges name the first row without ids")
+    add("--rows_from", type=_number_or_word, choices=ROW_NUMBERINGS, help="the id of the first of the rows without ids")
     add("--edge_format", choices=EDGE_FORMATS, default="auto", help="the layout of --edges (%(default)s)")
     add("--one_kind", action="store_true", help="both ends of an edge are the same kind of node")
     add("--allow_leak", **columns, help="columns to use although the label can be read from them")
@@ -74,6 +75,10 @@ def read_graph(arguments: argparse.Namespace, like: Reading | None = None) -> Gr
 def input_paths(arguments: argparse.Namespace) -> list[Path]:
     """Every file or folder that the graph's flags name."""
     return [Path(path).expanduser() for name in PATH_FLAGS for path in _paths(getattr(arguments, name))]
+
+
+def _number_or_word(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 def _paths(given: str | list[str] | None) -> list[str]:

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import MindGCNError
+from .damage import reading
 from .download import DOWNLOADS, fetch
-from .options import Options
+from .mindrecord_files import first_shard
 
 if TYPE_CHECKING:
     from ..graph import Graph, Reading
+    from .options import Options
 
 BUILT_IN = ("digits", "karate")
 DATA_SETS = (*DOWNLOADS, *BUILT_IN)
 TASKS = ("auto", "classes", "labels", "numbers", "links")
 EDGE_FORMATS = ("auto", "list", "matrix", "index", "adjlist")
+ROW_NUMBERINGS = (0, 1, "table")
 
 
 def load(
@@ -38,7 +40,7 @@ def load(
     text: Sequence[str] = (),
     unlabelled: Any = (),
     task: str = "auto",
-    rows_from: int | None = None,
+    rows_from: int | str | None = None,
     edge_format: str = "auto",
     one_kind: bool = False,
     allow_leak: Sequence[str] = (),
@@ -66,13 +68,20 @@ def load(
         unlabelled: The values that mean "no label". A blank always does, so `""` makes every other value a class.
         task: `classes` for one class per node, `labels` for several, or `auto` to tell from the labels.
         rows_from: The number, 0 or 1, by which the edges name the first row of a table or matrix that has no ids.
+            `table` says that the rows of a matrix are in the order of the node table.
         edge_format: `list` for a row per edge, `matrix` for an adjacency matrix, `index` for a column per edge,
             `adjlist` for a row per node followed by its neighbours, or `auto` to tell from the table.
         one_kind: Both ends of an edge are the same kind of node, although their columns are named after two kinds.
         allow_leak: Columns that may be used although the label can be read from them.
         like: The reading of another graph, such as a model's training graph. It fills in what is not stated here.
     """
+    names_a_data_set = isinstance(source, str) and dataset is None and source.lower() in DATA_SETS
+    if edges is None and isinstance(source, str | os.PathLike) and not names_a_data_set:
+        _check_exists(Path(source).expanduser())
+
     from ..graph import Reading
+    from .options import Options
+    from .restating import with_what_is_stated
 
     names_a_column = isinstance(label, str | int)
     stated = Reading(
@@ -92,20 +101,27 @@ def load(
         one_kind=one_kind,
         allow_leak=_names(allow_leak),
     )
+    _check_choices(stated)
+    options = Options(stated, like, None if names_a_column else label, features)
     if edges is not None:
-        if (source is not None and stated.source is None) or dataset is not None:
+        if (source is not None and stated.source is None) or names_a_data_set or dataset is not None:
             raise MindGCNError("Two graphs are named. Give either --edges, or --data_dir and --dataset.")
         from .tables import read_tables
 
-        reading = stated.filled_from(Reading(weight=like.weight) if like else Reading())
-        graph = read_tables(
-            edges, nodes, label=label, id=id, features=features, ignore=reading.ignore, weight=reading.weight
-        )
-        return replace(graph, reading=reading)
+        return read_tables(edges, nodes, options)
     if nodes is not None or id is not None:
         raise MindGCNError("--nodes and --id describe tables, and no table of edges is named. Add --edges FILE.")
+    return with_what_is_stated(_whole_graph(source, dataset, options), options.stated)
 
-    options = Options(label, features, stated.ignore, weight)
+
+def _check_exists(path: Path) -> None:
+    """A mistyped path is reported before NumPy is loaded."""
+    with reading(path, "a graph"):
+        if not (path.exists() or first_shard(path) or path.name.lower() in DOWNLOADS):
+            raise MindGCNError(f"{path} does not exist. Check the path.")
+
+
+def _whole_graph(source: Any, dataset: str | None, options: Options) -> Graph:
     if source is None:
         return _data_set(dataset, options)
     if isinstance(source, str) and dataset is None and source.lower() in DATA_SETS:
@@ -115,6 +131,19 @@ def load(
     from .objects import from_object
 
     return from_object(source, options)
+
+
+def _check_choices(stated: Reading) -> None:
+    for name, choices in {"task": TASKS, "edge_format": EDGE_FORMATS, "rows_from": (None, *ROW_NUMBERINGS)}.items():
+        if (value := getattr(stated, name)) not in choices:
+            raise MindGCNError(
+                f"--{name} is {value!r}. Choose from {', '.join(str(c) for c in choices if c is not None)}."
+            )
+    if stated.task in ("numbers", "links") or (stated.label is not None and stated.label in stated.numbers):
+        raise MindGCNError(
+            f"mindgcn cannot predict {'links' if stated.task == 'links' else 'numbers'} yet. It predicts one class "
+            "for each node (--task classes), or several labels (--task labels)."
+        )
 
 
 def _name(column: object) -> str | None:

@@ -1,15 +1,20 @@
 """Turns the arrays that sources hold into the parts of a Graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..graph import UNLABELLED, Graph, Matrix, Split, numbered
+from ..errors import MindGCNError
+from ..graph import UNLABELLED, Graph, Matrix, Reading, Split, as_scalar
 from . import limits
-from .labels import encode_labels
+from .labels import Labels, encode_labels, from_marks
+from .options import Options
+
+ONE_GRAPH = "mindgcn predicts the nodes within one graph, and does not classify whole graphs"
 
 
 def graph_from_arrays(
@@ -18,27 +23,36 @@ def graph_from_arrays(
     features: Any = None,
     labels: Any = None,
     *,
+    options: Options | None = None,
     ids: Any = None,
     class_names: Sequence[str] = (),
     **fields: Any,
 ) -> Graph:
     """Takes matrices of any type and layout. `fields` go to the Graph as they are."""
+    if adjacency.ndim == 3 and adjacency.shape[1] == adjacency.shape[2]:
+        raise MindGCNError(f"{name} holds {len(adjacency):,} adjacency matrices. {ONE_GRAPH}.")
     if adjacency.ndim != 2 or adjacency.shape[0] != adjacency.shape[1]:
         raise ValueError(f"the adjacency has the shape {adjacency.shape}, and needs a row and a column for each node")
     if features is not None:
         features = as_features(features)
         limits.check_count(name, features.shape[1], limits.FEATURES, "features")
     if labels is not None:
-        labels, class_names = labels_from_array(labels, class_names)
-    return Graph(
-        as_csr(adjacency),
-        numbered(adjacency.shape[0]) if ids is None else np.array([str(node) for node in ids], dtype=object),
-        features=features,
-        labels=labels,
-        class_names=tuple(class_names),
-        name=name,
-        **fields,
-    )
+        encoded = _labels_from_array(labels, class_names, options or Options(), f"{name}: the array of labels")
+        if len(encoded.values) == 1 < adjacency.shape[0]:
+            raise MindGCNError(f"{name} has one label for the whole graph. {ONE_GRAPH}. Give a label for each node.")
+        fields |= encoded.as_fields()
+    ids = np.arange(adjacency.shape[0]) if ids is None else as_ids(ids)
+    return Graph(as_csr(adjacency), ids, features=features, name=name, **fields)
+
+
+def as_ids(nodes: Iterable[Any]) -> np.ndarray:
+    """An array of numbers if all ids are numbers of one type, and otherwise an array of objects."""
+    ids = list(map(as_scalar, nodes))
+    types = set(map(type, ids))
+    if types in ({int}, {float}, {bool}):
+        with suppress(OverflowError):
+            return np.array(ids, types.pop())
+    return np.array(ids, dtype=object)
 
 
 def adjacency_from_edges(sources: Any, targets: Any, num_nodes: int, weights: Any = None) -> sparse.csr_array:
@@ -77,32 +91,31 @@ def as_features(values: Any) -> Matrix:
     return dense[:, None] if dense.ndim == 1 else dense
 
 
-def labels_from_array(values: Any, names: Sequence[str] = ()) -> tuple[np.ndarray, tuple[str, ...]]:
+def _labels_from_array(values: Any, names: Sequence[str], options: Options, where: str) -> Labels:
     """From class numbers (NaN or -1 for none), names, or a matrix of zeros and ones with a column per class."""
+    reading, ask = options.for_labels(), options.like is None
     if sparse.issparse(values):
         limits.check_count("The table of labels", values.shape[0] * values.shape[1], limits.LABEL_CELLS, "cells")
         values = as_csr(values).toarray()
     if isinstance(values, list | tuple) and not _is_numeric_table(values):
-        return encode_labels(values)
-    array = np.asarray(values)
+        return encode_labels(values, reading, where, ask=ask, class_numbers=True)
+    array = np.atleast_1d(values)
     if array.ndim == 2 and 1 in array.shape:
         array = array.ravel()
-    if array.dtype.kind not in "biuf" or (array.dtype == bool and array.ndim == 1):
-        return encode_labels(array)
-    if array.ndim == 2:
-        return _labels_from_columns(array), tuple(names) or class_numbers(array.shape[1])
-
-    known = ~np.isnan(array)
-    if not np.array_equal(np.unique(array[known]), [-1, 1]):  # the usual way to write two opposite classes
-        known &= array != UNLABELLED
-    if array.ndim != 1 or not np.isfinite(array[known]).all() or (array[known] % 1).any():
-        raise ValueError("the labels must be classes, one for each node, and not measurements")
-    labels = np.full(len(array), UNLABELLED, np.int32)
-    if len(names):
-        labels[known] = array[known]
-        return labels, tuple(names)
-    classes, labels[known] = np.unique(array[known], return_inverse=True)
-    return labels, tuple(str(int(number)) for number in classes)
+    if array.ndim > 2:
+        raise ValueError(f"the labels have the shape {array.shape}, and need one value or one row for each node")
+    is_numeric = array.dtype.kind in "biuf"
+    if is_numeric and array.ndim == 2:
+        encoded = from_marks(array, reading, where)
+        return replace(encoded, class_names=tuple(names) or encoded.class_names)
+    if is_numeric and len(names) and not reading.unlabelled:
+        if (array[~np.isnan(array)] % 1).any():
+            raise ValueError("the labels must be whole numbers that count through the class names")
+        return Labels(np.nan_to_num(array, nan=UNLABELLED).astype(np.int32), tuple(names), Reading(task="classes"))
+    encoded = encode_labels(array, reading, where, ask=ask, class_numbers=is_numeric)
+    if is_numeric and len(names):
+        return replace(encoded, class_names=tuple(names[int(number)] for number in encoded.class_names))
+    return encoded
 
 
 def _is_numeric_table(values: Sequence) -> bool:
@@ -111,16 +124,6 @@ def _is_numeric_table(values: Sequence) -> bool:
         array = np.array(values)
         return array.dtype.kind in "biuf" and (array.ndim == 1 or bool(np.isin(array, (0, 1)).all()))
     return False
-
-
-def _labels_from_columns(columns: np.ndarray) -> np.ndarray:
-    unknown = (np.isnan(columns) | (columns == UNLABELLED)).any(axis=1)
-    marked = columns == 1
-    if not (marked | (columns == 0))[~unknown].all():
-        raise ValueError("labels with a column for each class must be zeros and ones")
-    if marked.sum(axis=1).max() <= 1:
-        return np.where(marked.any(axis=1), marked.argmax(axis=1), UNLABELLED).astype(np.int32)
-    return np.where(unknown[:, None], np.int8(UNLABELLED), marked)
 
 
 def splits_from_masks(train: np.ndarray, val: np.ndarray, test: np.ndarray) -> tuple[Split, ...]:

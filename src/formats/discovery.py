@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MindGCNError
+from .arrays import ONE_GRAPH
 from .damage import reading
 from .download import DOWNLOADS
 from .mindrecord_files import first_shard, is_mindrecord, set_name
-from .options import Options
+from .options import ATTRIBUTE_OPTIONS, COLUMN_ROLES, Options
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -29,18 +30,18 @@ class Format:
 
 
 PLANETOID = Format("Planetoid files", "planetoid")
-MINDRECORD = Format("MindRecord", "mindrecord")
-OGB = Format("an OGB folder", "ogb")
-LINQS = Format("LINQS files", "linqs")
+MINDRECORD = Format("MindRecord", "mindrecord", COLUMN_ROLES)
+OGB = Format("an OGB folder", "ogb", ("unlabelled",))
+LINQS = Format("LINQS files", "linqs", ("unlabelled",))
 BY_SUFFIX = {
     ".content": LINQS,
     ".cites": LINQS,
-    ".npz": Format("NumPy .npz", "npz"),
-    ".graphml": Format("GraphML", "networks", ("label", "ignore", "weight")),
-    ".gml": Format("GML", "networks", ("label", "ignore", "weight")),
-    ".gexf": Format("GEXF", "networks", ("label", "ignore", "weight")),
+    ".npz": Format("NumPy .npz", "npz", ("unlabelled",)),
+    ".graphml": Format("GraphML", "networks", ATTRIBUTE_OPTIONS),
+    ".gml": Format("GML", "networks", ATTRIBUTE_OPTIONS),
+    ".gexf": Format("GEXF", "networks", ATTRIBUTE_OPTIONS),
     ".mtx": Format("Matrix Market", "matrix_market"),
-    ".mat": Format("a MATLAB file", "matlab", ("label",)),
+    ".mat": Format("a MATLAB file", "matlab", ("label", "unlabelled")),
 }
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", *(f"{suffix}.gz" for suffix in BY_SUFFIX))
 FOLDER_LEVELS = 4
@@ -87,7 +88,7 @@ def _read_unpacked(path: Path, dataset: str | None, options: Options) -> Graph:
     options.allow_only(found.path, *found.format.options)
     reader = import_module(f".{found.format.module}", __package__)
     with reading(found.path, found.format.title):
-        graph = reader.read(found.path, **{name: getattr(options, name) for name in found.format.options})
+        graph = reader.read(found.path, options) if found.format.options else reader.read(found.path)
     return replace(graph, notes=(*notes, *graph.notes)) if notes else graph
 
 
@@ -126,10 +127,17 @@ def _choose(path: Path, dataset: str | None) -> tuple[Found, tuple[str, ...]]:
     if seen:
         others = ", ".join(sorted({each.name for each in seen})[:20])
         raise MindGCNError(f"{path} holds no graph named {dataset!r}, only {others}. Change or leave out --dataset.")
+    if _is_tu_data_set(path):
+        raise MindGCNError(f"{path} is a TU data set, which holds many small graphs. {ONE_GRAPH}.")
     raise MindGCNError(
         f"{path} holds no graph in a known format (Planetoid, MindRecord, OGB, {', '.join(BY_SUFFIX)}). "
         "For tables, use --edges and --nodes."
     )
+
+
+def _is_tu_data_set(path: Path) -> bool:
+    folder, depths = (path, FOLDER_LEVELS) if path.is_dir() else (path.parent, 1)
+    return any(any(folder.glob("*/" * depth + "*_graph_indicator.txt")) for depth in range(depths))
 
 
 def _levels(path: Path) -> Iterator[list[Found]]:
@@ -150,7 +158,7 @@ def _recognise(path: Path) -> Found | None:
     if path.is_dir():
         is_ogb = any(path.glob("raw/num-node-*.csv*")) or (any(path.glob("raw/data.npz")) and (path / "split").exists())
         return Found(path.resolve().name, OGB, path) if is_ogb else None
-    if match := re.fullmatch(r"ind\.([^.]+)\.(x|y|tx|ty|allx|ally|graph|test\.index)", path.name):
+    if match := re.fullmatch(r"ind\.(.+)\.(x|y|tx|ty|allx|ally|graph|test\.index)", path.name):
         return Found(match[1], PLANETOID, path)
     if is_mindrecord(path):
         return Found(set_name(path), MINDRECORD, path)

@@ -1,79 +1,213 @@
-"""Labels as people write them, turned into class numbers."""
+"""Labels as people write them, turned into class numbers. Every reader's labels pass through here."""
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..graph import UNLABELLED
-from ..system.wording import natural_key
+from ..errors import MindGCNError
+from ..graph import UNLABELLED, Reading, Scalar, as_scalar, text_of
+from ..system.wording import listing, natural_key
 from . import limits
+from .label_lists import Cell, classes_of_cells
 
-NO_LABEL = {"", "nan", "null", "n/a", "#n/a", "<na>", "?"}
+NO_LABEL = {"nan", "null", "n/a", "#n/a", "<na>", "?", "unlabelled", "unlabeled"}
+PERHAPS_NO_LABEL = re.compile(r"(?i)na|n\.a\.|none|unknown|unk|missing|undefined|tbd|-+|\.|\\N|未知")
+PLACEHOLDER_NUMBER = re.compile(r"-9+|-100")
+ANSWER = re.compile(r"(?i)true|false|yes|no")
+WHOLE_NUMBER = re.compile(r"-?\d+")
+QUANTITY = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?[$€£¥%)]?")
+FEW_CLASSES = 20
+NUMBERED_CLASSES = 50  # up to here, a column that holds each of 0, 1, 2 and so on is taken for classes
 
 
-def encode_labels(values: Iterable[Any]) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Return `Graph.labels` and the class names, in natural order (2 before 10).
+@dataclass(frozen=True)
+class Labels:
+    """`values` and `class_names` are as in a Graph. `reading` has gained what was settled about them."""
 
-    A blank means unlabelled. `3.0` is the class `3`, and words that differ only in letter case are one class.
-    The target is multi-label if any value holds several classes: as a list, as text in square brackets, or as text
-    joined by `;` or `|`. Commas also join classes if one of the joined pieces is a whole label elsewhere.
+    values: np.ndarray
+    class_names: tuple[Scalar, ...]
+    reading: Reading
+    notes: tuple[str, ...] = ()
+
+    def as_fields(self) -> dict[str, Any]:
+        return {"labels": self.values, "class_names": self.class_names, "reading": self.reading}
+
+
+def encode_labels(
+    values: Iterable[Any], reading: Reading, where: str, *, ask: bool = True, class_numbers: bool = False
+) -> Labels:
+    """Classes come in natural order, 2 before 10, and keep their type.
+
+    Args:
+        values: For each node a class, a list of classes, or a blank.
+        reading: What is stated about the labels.
+        where: Their file and column, for messages.
+        ask: Whether to stop at a doubt. Labels that only accompany a prediction are instead taken as written.
+        class_numbers: Whether the format holds numbered classes, with -1 for none, as arrays do.
     """
-    distinct: dict[str | tuple[str, ...], int] = {}
-    listed = values.tolist() if isinstance(values, np.ndarray) else values
-    codes = np.fromiter((distinct.setdefault(_cell(value), len(distinct)) for value in listed), np.int64)
-    classes_of_cell = _split_cells(list(distinct))
-    spelling = _usual_spellings(classes_of_cell, np.bincount(codes))
+    codes, cells, given = _distinct_cells(values)
+    counts = np.bincount(codes, minlength=len(cells)).tolist()
+    classes_of_cell = classes_of_cells(cells, reading.task, where, ask=ask)
+    if (marks := _as_marks(classes_of_cell)) is not None:
+        return from_marks(marks[codes], reading, where)
+
+    written: Counter[str] = Counter()
+    for classes, count in zip(classes_of_cell, counts, strict=True):
+        written.update(dict.fromkeys(classes, count))
+    blanks = _marks_of_no_label(set(written), reading, where, ask=ask, class_numbers=class_numbers)
+    kept = Counter({name: count for name, count in written.items() if name not in blanks})
+    as_written = (reading.label or "label") in reading.categories
+    spelling = {name: name for name in kept} if as_written else _usual_spellings(kept, reading, where, ask=ask)
     names = sorted(set(spelling.values()), key=natural_key)
     number = {name: position for position, name in enumerate(names)}
-    numbers_of_cell = [
-        sorted({number[spelling[name]] for name in cell if name in spelling}) for cell in classes_of_cell
-    ]
+    numbers_of_cell = [sorted({number[spelling[name]] for name in cell if name in kept}) for cell in classes_of_cell]
 
-    if all(len(numbers) <= 1 for numbers in numbers_of_cell):
-        single = np.array([numbers[0] if numbers else UNLABELLED for numbers in numbers_of_cell], np.int32)
-        return single[codes], tuple(names)
-    limits.check_count("The table of labels", len(codes) * len(names), limits.LABEL_CELLS, "cells")
-    several = np.zeros((len(distinct), len(names)), np.int8)
-    for row, numbers in zip(several, numbers_of_cell, strict=True):
-        row[numbers or slice(None)] = 1 if numbers else UNLABELLED
-    return several[codes], tuple(names)
+    several = reading.task == "labels" or any(len(numbers) > 1 for numbers in numbers_of_cell)
+    if ask and reading.task == "auto" and not several and not as_written:
+        _check_classes(names, kept.total(), where, class_numbers=class_numbers)
+    if several:
+        limits.check_count("The table of labels", len(codes) * len(names), limits.LABEL_CELLS, "cells")
+        table = np.zeros((len(cells), max(1, len(names))), np.int8)
+        for row, numbers in zip(table, numbers_of_cell, strict=True):
+            row[numbers or slice(None)] = 1 if numbers else UNLABELLED
+    if not (several and names):
+        table = np.array([numbers[0] if numbers else UNLABELLED for numbers in numbers_of_cell], np.int32)
 
-
-def _cell(value: Any) -> str | tuple[str, ...]:
-    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return tuple(map(str, value))
-    return "" if value is None else str(value)
-
-
-def _split_cells(cells: list[str | tuple[str, ...]]) -> list[list[str]]:
-    texts = {cell.strip() for cell in cells if isinstance(cell, str)} - {""}
-    commas_join = any(piece.strip() in texts for text in texts if "," in text for piece in text.split(","))
-
-    def pieces(cell: str | tuple[str, ...]) -> Iterable[str]:
-        if isinstance(cell, tuple):
-            return cell
-        if listed := re.fullmatch(r"\s*\[([^\[\]]*)\]\s*", cell):
-            return (piece.strip(" '\"") for piece in listed[1].split(","))
-        return re.split("[;|,]" if commas_join else "[;|]", cell)
-
-    return [[re.sub(r"^(-?\d+)\.0+$", r"\1", piece.strip()) for piece in pieces(cell)] for cell in cells]
+    notes = ["Some nodes have several labels, so the target is multi-label."] if several else []
+    if others := sorted(set(written) - {"", *names}):
+        notes.append(f"Labels read as blank, or as another spelling of a class: {listing(others)}.")
+    unlabelled = reading.unlabelled or tuple(
+        sorted(name for name in blanks if name and name.casefold() not in NO_LABEL)
+    )
+    settled = replace(reading, task="labels" if several else "classes", unlabelled=unlabelled)
+    return Labels(table[codes], tuple(given.get(name, name) for name in names), settled, tuple(notes))
 
 
-def _usual_spellings(classes_of_cell: list[list[str]], cell_counts: np.ndarray) -> dict[str, str]:
-    """Each class name as written, and the commonest way to write it. Marks for a missing value are left out."""
-    counts: Counter[str] = Counter()
-    for cell, count in zip(classes_of_cell, cell_counts.tolist(), strict=True):
-        counts.update({name: count for name in cell if name.casefold() not in NO_LABEL})
-    if not any(re.fullmatch("[A-Z]{2}", name) for name in counts if name != "NA"):  # beside EU, it is a place
-        del counts["NA"]
+def from_marks(marks: np.ndarray, reading: Reading, where: str) -> Labels:
+    """From a column of zeros and ones for each class."""
+    unknown = (np.isnan(marks) | (marks == UNLABELLED)).any(axis=1)
+    marked = (marks == 1) & ~unknown[:, None]
+    if not (marked | (marks == 0))[~unknown].all():
+        raise MindGCNError(
+            f"{where}: labels with a column for each class must be zeros and ones. mindgcn cannot predict numbers yet."
+        )
+    names = tuple(range(marks.shape[1]))
+    if reading.task != "labels" and marked.sum(axis=1).max() <= 1:
+        single = np.where(marked.any(axis=1), marked.argmax(axis=1), UNLABELLED).astype(np.int32)
+        return Labels(single, names, replace(reading, task="classes"))
+    return Labels(np.where(unknown[:, None], np.int8(UNLABELLED), marked), names, replace(reading, task="labels"))
+
+
+def _distinct_cells(values: Iterable[Any]) -> tuple[np.ndarray, list[Cell], dict[str, Scalar]]:
+    """Each value's place among the distinct cells, those as text, and the classes that were given in another type."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        numbers, places = np.unique(values, return_inverse=True)
+        codes, cells, typed = _distinct_cells(numbers.tolist())
+        return codes[places], cells, typed
+    distinct: dict[Cell, int] = {}
+    given: dict[str, Scalar] = {}
+
+    def text(value: Any) -> str:
+        if value is None or isinstance(value, str):
+            return value or ""
+        scalar = as_scalar(value)
+        if scalar != scalar:
+            return ""
+        given.setdefault(name := text_of(scalar), scalar)
+        return name
+
+    def cell(value: Any) -> Cell:
+        return (
+            tuple(map(text, value)) if isinstance(value, list | tuple | set | frozenset | np.ndarray) else text(value)
+        )
+
+    listed = values.tolist() if isinstance(values, np.ndarray) else values
+    codes = np.fromiter((distinct.setdefault(cell(value), len(distinct)) for value in listed), np.int64)
+    return codes, list(distinct), given
+
+
+def _as_marks(classes_of_cell: list[list[str]]) -> np.ndarray | None:
+    """Equally long lists of zeros and ones mark classes, and do not name them."""
+    filled = [cell for cell in classes_of_cell if any(cell)]
+    if len({len(cell) for cell in filled}) != 1 or len(filled[0]) < 2 or not set().union(*filled) <= {"0", "1"}:
+        return None
+    return np.array([cell if any(cell) else [UNLABELLED] * len(filled[0]) for cell in classes_of_cell], np.int8)
+
+
+def _marks_of_no_label(names: set[str], reading: Reading, where: str, *, ask: bool, class_numbers: bool) -> set[str]:
+    stated = {re.sub(r"^(-?\d+)\.0+$", r"\1", value.strip()).casefold() for value in reading.unlabelled}
+    certain = {"", *stated} if "" in stated else {"", *stated, *NO_LABEL}
+    blanks = {name for name in names if name.casefold() in certain}
+    if stated or not (ask or class_numbers or reading.task == "auto"):
+        return blanks
+    doubtful = {name for name in names - blanks if PERHAPS_NO_LABEL.fullmatch(name)}
+    classes = names - blanks - doubtful
+    if all(QUANTITY.fullmatch(name) or ANSWER.fullmatch(name) for name in classes):
+        blanks, doubtful = blanks | doubtful, set()
+    negative = {name for name in classes if name.startswith("-") and QUANTITY.fullmatch(name)}
+    if negative == {"-1"} and classes != {"-1", "1"}:  # -1 and 1 are the usual way to write two opposite classes
+        (doubtful if classes == {"-1", "0", "1"} and not class_numbers else blanks).add("-1")
+    elif len(negative) == 1 and PLACEHOLDER_NUMBER.fullmatch(min(negative)):
+        doubtful |= negative
+    if doubtful and ask:
+        name = min(doubtful)
+        flag = f"--unlabelled={name}" if name.startswith("-") else f"--unlabelled {name}"
+        raise MindGCNError(
+            f"{where}: {name!r} may be a class, or may mean that a node has no label. "
+            f"Give {flag} if it means no label, or --unlabelled '' if it is a class."
+        )
+    return blanks
+
+
+def _usual_spellings(counts: Counter[str], reading: Reading, where: str, *, ask: bool) -> dict[str, str]:
+    """Each class name as written, and the commonest way to write that class."""
+    alike = defaultdict(list)
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        alike[_plain(name).casefold()].append(name)
     usual: dict[str, str] = {}
-    commonest_first = sorted(counts, key=lambda name: (-counts[name], name))
-    return {name: usual.setdefault(_loosely(name), name) for name in commonest_first}
+    for word, names in alike.items():
+        letters, spellings = set(filter(str.isalpha, word)), set(map(_plain, names))
+        is_word = len(letters) > 2 or word == "no"
+        same = len(spellings) == 1 or (is_word and spellings <= {word, word.upper(), word.title(), word.capitalize()})
+        if ask and not same and len(letters) > 1:  # with one letter, as in AA, Aa and aa, the case is the meaning
+            raise MindGCNError(
+                f"{where}: {names[0]!r} and {names[1]!r} may be one class or two. Spell them alike if they are one, "
+                f"or give --categories {reading.label or 'label'} to take the labels as written."
+            )
+        usual |= {name: names[0] if same else name for name in names}
+    return usual
 
 
-def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".") if len(name) > 1 else name
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).removesuffix(".") if len(name) > 1 else name
+
+
+def _check_classes(names: list[str], labelled: int, where: str, *, class_numbers: bool) -> None:
+    """Stop at labels that are measurements or names of single nodes."""
+    numbers = [name for name in names if QUANTITY.fullmatch(name)]
+    hardly_repeated = len(names) > labelled / 2
+    if numbers and len(numbers) >= 0.9 * len(names):
+        whole = [int(name) for name in numbers if WHOLE_NUMBER.fullmatch(name)]
+        if len(whole) < len(numbers):
+            are_classes = len(names) <= 2
+        elif len(names) <= (5 if hardly_repeated else FEW_CLASSES):
+            are_classes = True
+        elif class_numbers:
+            are_classes = min(whole) in (0, 1) and max(whole) < 1.2 * len(whole)
+        else:
+            are_classes = min(whole) in (0, 1) and max(whole) - min(whole) < len(whole) <= NUMBERED_CLASSES
+        if not are_classes:
+            raise MindGCNError(
+                f"{where} holds {len(numbers):,} different numbers, from {numbers[0]} to {numbers[-1]}, which may be "
+                "measurements. mindgcn cannot predict numbers yet. If each is a class, give --task classes."
+            )
+    if len(names) > FEW_CLASSES and hardly_repeated:
+        raise MindGCNError(
+            f"{where} holds {len(names):,} different values for {labelled:,} labelled nodes, so few of them repeat. "
+            "Check --label, or give --task classes if each is a class."
+        )

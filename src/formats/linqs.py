@@ -9,10 +9,11 @@ from ..errors import MindGCNError
 from ..graph import Graph
 from .arrays import adjacency_from_edges, graph_from_arrays
 from .damage import reading
+from .options import Options
 from .text import read_text
 
 
-def read(path: Path) -> Graph:
+def read(path: Path, options: Options) -> Graph:
     """`path` is either file. A line of content is `id features... label`, and a citation is `cited citing`."""
     ids, features, labels = _content(_sibling(path, ".content"))
     ends = _citations(_sibling(path, ".cites"))
@@ -30,6 +31,7 @@ def read(path: Path) -> Graph:
         adjacency_from_edges(citing, cited, len(ids)),
         features,
         labels + [""] * len(undescribed),
+        options=options,
         ids=ids,
         notes=(note,) if undescribed else (),
     )

@@ -9,6 +9,7 @@ from ..errors import MindGCNError
 from ..graph import Graph
 from . import limits
 from .arrays import graph_from_arrays
+from .options import Options
 
 NAMES = {
     "adjacency": ("network", "adjacency", "adj", "a", "net", "homo"),
@@ -17,7 +18,8 @@ NAMES = {
 }
 
 
-def read(path: Path, label: str | None) -> Graph:
+def read(path: Path, options: Options) -> Graph:
+    label = options.stated.label
     if matlab.matfile_version(str(path))[0] > 1:
         raise MindGCNError(f"{path} is a MATLAB 7.3 file, which is not read here. Save it with the option -v7.")
     variables = {name: (shape, kind) for name, shape, kind in whosmat(path)}
@@ -45,4 +47,5 @@ def read(path: Path, label: str | None) -> Graph:
     notes = ["Took " + ", ".join(f"{name} as the {role}" for role, name in chosen.items()) + "."]
     if unused := [name for name in variables if name not in chosen.values()]:
         notes.append(f"Left out the variables {', '.join(unused)}.")
-    return graph_from_arrays(path.stem, notes=tuple(notes), **{role: values[name] for role, name in chosen.items()})
+    parts = {role: values[name] for role, name in chosen.items()}
+    return graph_from_arrays(path.stem, options=options, notes=tuple(notes), **parts)

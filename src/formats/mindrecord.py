@@ -18,14 +18,16 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import Graph, Split
+from ..graph import Graph, Reading, Split, as_scalar
 from ..system.atomic import atomic_path
 from ..system.chunks import row_chunks
 from ..system.progress import log, progress_bar
 from . import model_zoo
 from .mindrecord_files import Shards, check_target, open_shards, read_rows, write_rows
+from .options import Options
+from .restating import with_column_roles
 
-VERSION = 1
+VERSION = 2
 FIELDS = {"array": {"type": "string"}, "offset": {"type": "int64"}, "data": {"type": "bytes"}}
 CHUNK_BYTES = 2**20
 ROW_OVERHEAD_BYTES = 64
@@ -67,8 +69,12 @@ def write(graph: Graph, target: Path, shards: int | None = None) -> list[Path]:
     )
 
 
-def read(path: Path) -> Graph:
+def read(path: Path, options: Options) -> Graph:
     """`path` is any one shard."""
+    return with_column_roles(_read(path), options)
+
+
+def _read(path: Path) -> Graph:
     shards = open_shards(path)
     if model_zoo.FIELDS.issubset(shards.fields):
         return model_zoo.read(shards)
@@ -155,13 +161,18 @@ def _to_arrays(graph: Graph) -> Arrays:
     text: dict[str, Any] = {
         "name": graph.name,
         "notes": graph.notes,
-        "class_names": graph.class_names,
+        "class_names": list(map(as_scalar, graph.class_names)),
         "feature_names": graph.feature_names,
         "num_features": None if graph.features is None else int(graph.features.shape[1]),
         "attributes": list(graph.attributes),
         "num_splits": len(graph.splits),
+        "reading": graph.reading.as_json(),
     }
-    arrays = {"about": _to_json(text), "ids": _to_json(graph.ids.tolist())}
+    arrays = {"about": _to_json(text)}
+    if graph.ids.dtype.kind in "biuf":
+        arrays["ids.numbers"] = graph.ids
+    else:
+        arrays["ids"] = _to_json(graph.ids.tolist())
     for name, matrix in {"adjacency": graph.adjacency, "features": graph.features, "labels": graph.labels}.items():
         if isinstance(matrix, sparse.csr_array):
             arrays |= {f"{name}.{part}": getattr(matrix, part) for part in CSR_PARTS}
@@ -177,7 +188,7 @@ def _to_arrays(graph: Graph) -> Arrays:
 
 def _to_graph(arrays: Arrays) -> Graph:
     about = json.loads(arrays["about"].tobytes())
-    ids = _to_texts(arrays["ids"])
+    ids = _to_texts(arrays["ids"]) if "ids" in arrays else arrays["ids.numbers"]
 
     def csr(name: str, columns: int) -> sparse.csr_array:
         return sparse.csr_array(tuple(arrays[f"{name}.{part}"] for part in CSR_PARTS), shape=(len(ids), columns))
@@ -199,11 +210,12 @@ def _to_graph(arrays: Arrays) -> Graph:
         ),
         name=about["name"],
         notes=tuple(about["notes"]),
+        reading=Reading.from_json(about.get("reading", {})),  # version 1 has none
     )
 
 
 def _to_json(value: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(value, separators=(",", ":")).encode(), np.uint8)
+    return np.frombuffer(json.dumps(value, separators=(",", ":"), default=as_scalar).encode(), np.uint8)
 
 
 def _to_texts(stored: np.ndarray) -> np.ndarray:

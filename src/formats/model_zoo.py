@@ -42,8 +42,9 @@ def read(shards: Shards) -> Graph:
         adjacency_from_edges(sources, targets, len(ids), weights if np.not_equal(weights, 1).any() else None),
         features,
         [_one_integer(nodes[node]["node_feature_2"]) for node in ids],
-        ids=ids,
+        ids=map(str, ids),
     )
+    graph = replace(graph, class_names=graph.class_texts)  # as from the Planetoid files that it was made of
     return _as_published(graph, features) if features.shape in PUBLISHED else graph
 
 

@@ -1,10 +1,10 @@
 """networkx graphs, and the files read through it: GraphML, GML and GEXF."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.parsers import expat
 
 import networkx as nx
 import numpy as np
@@ -13,66 +13,89 @@ from scipy import sparse
 from ..errors import MindGCNError
 from ..graph import Graph
 from . import limits
-from .arrays import adjacency_from_edges
+from .arrays import ONE_GRAPH, adjacency_from_edges, as_ids
 from .labels import encode_labels
+from .network_xml import read_gexf, read_graphml
+from .options import Options
+from .parts import take_splits
+from .restating import find_attribute
+from .tables.cells import as_series
+from .tables.columns import read_columns
+from .tables.table import Table
 from .text import read_text
 
 BOOKKEEPING = {"id", "key", "networkx_key"}  # edge attributes that the file formats add
 
 
-def read(path: Path, label: str | None, ignore: Sequence[str], weight: str | None) -> Graph:
+def read(path: Path, options: Options) -> Graph:
     suffix = path.suffix.lower()
     if suffix == ".gml":
-        network = _read_gml(path, label)
+        network = _read_gml(path, options.stated.label or (options.like and options.like.label))
     else:
-        _check_xml(path)
-        network = nx.read_graphml(path, force_multigraph=True) if suffix == ".graphml" else nx.read_gexf(path)
-    return from_networkx(network, path.stem, label, ignore, weight)
+        network = read_graphml(path) if suffix == ".graphml" else read_gexf(path)
+    return from_networkx(network, path.stem, options)
 
 
-def from_networkx(network: nx.Graph, name: str, label: str | None, ignore: Sequence[str], weight: str | None) -> Graph:
+def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     nodes = _columns((data for _, data in network.nodes(data=True)), network.graph.get("node_default", {}))
     edges = _columns((data for *_, data in network.edges(data=True)), network.graph.get("edge_default", {}))
-    for unwanted in [_find(name, each, [*nodes, *edges], "--ignore") for each in ignore]:
+    if options.stated.label in network.graph and options.stated.label not in nodes:
+        raise MindGCNError(f"{name}: {options.stated.label!r} belongs to the whole graph. {ONE_GRAPH}.")
+    reading = options.for_columns(
+        [*nodes, *edges],
+        lambda key, flag: find_attribute(name, key, nodes | edges if flag == "--ignore" else nodes, flag),
+    )
+    for unwanted in reading.ignore:
         nodes.pop(unwanted, None)
         edges.pop(unwanted, None)
 
-    notes = []
-    labels = None
-    class_names: tuple[str, ...] = ()
-    if label is not None:
-        labels, class_names = encode_labels(nodes.pop(_find(name, label, nodes, "--label")))
-    elif nodes:
+    notes: list[str] = []
+    fields: dict[str, Any] = {}
+    if reading.label in nodes:
+        where = f"{name}: the attribute {reading.label!r}"
+        labels = encode_labels(nodes.pop(reading.label), reading, where, ask=options.like is None)
+        reading, fields = labels.reading, {"labels": labels.values, "class_names": labels.class_names}
+        notes += labels.notes
+    elif nodes and options.like is None:
         notes.append(f"No label is named. --label takes one of the node attributes: {', '.join(nodes)}.")
 
-    if weight is not None:
-        weight = _find(name, weight, edges, "--weight")
+    weight: str | None
+    if reading.weight is not None:
+        weight = find_attribute(name, reading.weight, edges, "--weight")
+    elif options.like and options.like.weight in edges:
+        weight = options.like.weight
     else:
         weight = next((key for key in edges if key.lower() == "weight"), None)
     weights = None if weight is None else _weights(network, name, weight, edges.pop(weight))
     if weights is not None and (weights != 1).any():
+        reading = replace(reading, weight=weight)
         notes.append(f"Took the edge attribute {weight} as the weight, and 1 where it is blank.")
     if unused := [key for key in edges if key not in BOOKKEEPING]:
         notes.append(f"Left out the edge attributes {', '.join(unused)}; --weight takes one as the weight.")
 
-    plain = {key: values for key, values in nodes.items() if all(np.isscalar(v) or v is None for v in values)}
-    vectors = {key: rows for key in nodes if key not in plain and (rows := _vectors(nodes[key])) is not None}
-    if nested := [key for key in nodes if key not in plain and key not in vectors]:
+    if nested := [key for key, values in nodes.items() if any(isinstance(value, dict) for value in values)]:
         notes.append(f"Left out the node attributes {', '.join(nested)}, which are neither numbers nor text.")
+    cells = [as_series(key, values) for key, values in nodes.items() if key not in nested]
+    table = Table(name, "nodes", notes=notes)
+    columns = read_columns(
+        [each.cast(float) if each.dtype.to_python() is bool else each for each in cells], table, reading
+    )
+    attributes, splits, split_notes = take_splits(columns.attributes, reading, name)
     return Graph(
         _adjacency(network, weights),
-        np.array([str(node) for node in network], dtype=object),
-        features=np.hstack(list(vectors.values())) if vectors else None,
-        feature_names=tuple(f"{key}[{place}]" for key, rows in vectors.items() for place in range(rows.shape[1])),
-        attributes={key: _attribute(values) for key, values in plain.items()},
-        labels=labels,
-        class_names=class_names,
+        as_ids(network),
+        features=np.hstack(columns.vectors) if columns.vectors else None,
+        feature_names=tuple(columns.vector_names),
+        attributes=attributes,
+        splits=splits,
         name=name,
-        notes=tuple(notes),
+        notes=(*notes, *split_notes),
+        reading=reading,
+        **fields,
     )
 
 
-def _read_gml(path: Path, label: str | None) -> nx.Graph:
+def _read_gml(path: Path, label: object) -> nx.Graph:
     # Published files repeat edges without saying so, which networkx takes only from a multigraph.
     text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1 ", read_text(path), count=1)
     try:
@@ -88,40 +111,12 @@ def _read_gml(path: Path, label: str | None) -> nx.Graph:
     return nx.relabel_nodes(network, names)
 
 
-def _check_xml(path: Path) -> None:
-    depth = 0
-
-    def step(change: int) -> None:
-        nonlocal depth
-        depth += change
-        limits.check_count(path, depth, limits.XML_DEPTH, "or more levels of nesting")
-
-    def refuse_entity(*_: object) -> None:
-        raise ValueError("it declares XML entities, which can expand without bound")
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = lambda *_: step(1)
-    parser.EndElementHandler = lambda _: step(-1)
-    parser.EntityDeclHandler = refuse_entity
-    with path.open("rb") as stream:
-        parser.ParseFile(stream)
-
-
 def _columns(records: Iterable[dict], defaults: dict) -> dict[str, list]:
     """Each attribute that has a value somewhere, with None where it has not."""
     rows = list(records)
     keys = dict.fromkeys(key for row in (defaults, *rows) for key, value in row.items() if value is not None)
     limits.check_count("The table of attributes", len(keys) * len(rows), limits.ATTRIBUTE_CELLS, "cells")
     return {str(key): [row.get(key, defaults.get(key)) for row in rows] for key in keys}
-
-
-def _find(name: str, wanted: str, keys: Iterable[str], flag: str) -> str:
-    known = list(keys)
-    matches = [wanted] if wanted in known else [key for key in known if key.casefold() == str(wanted).casefold()]
-    if len(matches) != 1:
-        way_out = f"Choose from {', '.join(known)}" if known else "It has none, so leave that out"
-        raise MindGCNError(f"{name} has no attribute {str(wanted)[:60]!r} for {flag}. {way_out}.")
-    return matches[0]
 
 
 def _adjacency(network: nx.Graph, weights: np.ndarray | None) -> sparse.csr_array:
@@ -147,26 +142,3 @@ def _weights(network: nx.Graph, name: str, key: str, values: list) -> np.ndarray
                 f"Weights must be numbers of 0 or more: correct it, or use --ignore {key}."
             )
     return weights
-
-
-def _attribute(values: list) -> np.ndarray:
-    cells = ["" if value is None or value != value else value for value in values]
-    try:
-        if not any(isinstance(cell, str) and re.match(r"0\d", cell) for cell in cells):  # 0007 is a code
-            return np.array([np.nan if cell == "" else float(cell) for cell in cells])
-    except ValueError:
-        pass
-    return np.array([str(cell) for cell in cells], dtype=object)
-
-
-def _vectors(values: list[Any]) -> np.ndarray | None:
-    """One row per node, if every value is a list of numbers of the same length."""
-    try:
-        present = np.array([value for value in values if value is not None], np.float32)
-    except (TypeError, ValueError):
-        return None
-    if present.ndim != 2:
-        return None
-    rows = np.full((len(values), present.shape[1]), np.nan, np.float32)
-    rows[[value is not None for value in values]] = present
-    return rows

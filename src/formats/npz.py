@@ -12,12 +12,13 @@ from ..errors import MindGCNError
 from ..graph import Graph
 from . import limits
 from .arrays import adjacency_from_edges, graph_from_arrays, splits_from_masks
+from .options import Options
 
 MASKS = ("train_masks", "val_masks", "test_masks")
 ESSENTIAL = ("adj", "attr_matrix", "attr_data", "labels", "edges", "node_features", "node_labels", *MASKS)
 
 
-def read(path: Path) -> Graph:
+def read(path: Path, options: Options) -> Graph:
     arrays, pickled = read_arrays(path)
     if essential := [key for key in pickled if key.startswith(ESSENTIAL)]:
         raise MindGCNError(f"{path} holds {essential[0]} as a pickle, which is never loaded. Save it as a plain array.")
@@ -31,7 +32,7 @@ def read(path: Path) -> Graph:
         limits.check_nodes(path, count, sum(array.size for array in arrays.values()))
         splits = splits_from_masks(*(arrays[key] for key in MASKS)) if MASKS[0] in arrays else ()
         adjacency = adjacency_from_edges(sources, targets, count)
-        return graph_from_arrays(path.stem, adjacency, features, labels, splits=splits, notes=notes)
+        return graph_from_arrays(path.stem, adjacency, features, labels, options=options, splits=splits, notes=notes)
 
     if (adjacency := _matrix(arrays, "adj")) is None:
         raise MindGCNError(
@@ -39,12 +40,14 @@ def read(path: Path) -> Graph:
             "It needs `edges`, or adj_data, adj_indices, adj_indptr and adj_shape."
         )
     texts = {key: array.astype(str).tolist() for key, array in arrays.items() if key.endswith("_names") and array.ndim}
+    names_are_numbers = "node_names" in texts and arrays["node_names"].dtype.kind in "iu"
     return graph_from_arrays(
         path.stem,
         adjacency,
         _matrix(arrays, "attr"),
         _matrix(arrays, "labels"),
-        ids=texts.get("node_names"),
+        options=options,
+        ids=arrays["node_names"] if names_are_numbers else texts.get("node_names"),
         class_names=texts.get("class_names", ()),
         feature_names=tuple(texts.get("attr_names", ())),
         notes=notes,

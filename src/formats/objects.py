@@ -7,8 +7,9 @@ from scipy import sparse
 
 from ..errors import MindGCNError
 from ..graph import Graph
-from .arrays import adjacency_from_edges, graph_from_arrays, splits_from_masks
-from .options import Options
+from .arrays import ONE_GRAPH, adjacency_from_edges, graph_from_arrays, splits_from_masks
+from .options import ATTRIBUTE_OPTIONS, COLUMN_ROLES, Options
+from .restating import with_column_roles
 
 
 def from_object(source: Any, options: Options) -> Graph:
@@ -20,24 +21,37 @@ def from_object(source: Any, options: Options) -> Graph:
 
 def _convert(source: Any, options: Options) -> Graph:
     if isinstance(source, Graph):
-        options.allow_only("a Graph")
-        return source
+        options.allow_only("a Graph", *COLUMN_ROLES)
+        return with_column_roles(source, options)
     if isinstance(source, np.ndarray) or sparse.issparse(source):
-        options.allow_only("an adjacency matrix", "label", "features")
+        options.allow_only("an adjacency matrix", "unlabelled", "categories", arrays=True)
+        if set(options.stated.categories) - {"label"}:
+            raise MindGCNError(
+                "Beside an adjacency matrix, features are numbers. For categories, give edges= and nodes=."
+            )
         names = tuple(map(str, getattr(options.features, "columns", ())))
-        return graph_from_arrays("graph", source, options.features, options.label, feature_names=names)
+        return graph_from_arrays(
+            "graph", source, options.features, options.labels, options=options, feature_names=names
+        )
     if hasattr(source, "is_multigraph"):
         from .networks import from_networkx
 
-        options.allow_only("a networkx graph", "label", "ignore", "weight")
-        return from_networkx(source, str(source.name or "graph"), options.label, options.ignore, options.weight)
+        options.allow_only("a networkx graph", *ATTRIBUTE_OPTIONS)
+        return from_networkx(source, str(source.name or "graph"), options)
+    if hasattr(source, "edge_types"):
+        raise MindGCNError("This graph has several kinds of node or edge, which mindgcn cannot use yet. Give one kind.")
     if getattr(source, "edge_index", None) is not None:
-        options.allow_only("a PyG graph", "label", "weight")
-        return _from_pyg(source, options.label, options.weight)
+        options.allow_only("a PyG graph", "label", "weight", "unlabelled")
+        return _from_pyg(source, options)
+    if isinstance(source, list | tuple) and any(
+        hasattr(each, "edge_index") or hasattr(each, "nodes") for each in source
+    ):
+        raise MindGCNError(f"This is a list of {len(source):,} graphs. {ONE_GRAPH}. Give one graph.")
     raise TypeError("give a name, a path, a networkx graph, a PyG Data or an adjacency matrix, or a table as edges=")
 
 
-def _from_pyg(data: Any, label: str | None, weight: str | None) -> Graph:
+def _from_pyg(data: Any, options: Options) -> Graph:
+    label, weight = options.stated.label, options.stated.weight
     for name in filter(None, (label, weight)):
         if getattr(data, name, None) is None:
             raise ValueError(f"it has no attribute {name!r}")
@@ -46,6 +60,8 @@ def _from_pyg(data: Any, label: str | None, weight: str | None) -> Graph:
         for name in ("edge_index", "x", label or "y", weight or "edge_weight", "train_mask", "val_mask", "test_mask")
     )
     count = int(data.num_nodes)
+    if labels is not None and count != len(np.atleast_1d(labels)) == getattr(data, "num_graphs", 1):
+        raise MindGCNError(f"These labels belong to whole graphs. {ONE_GRAPH}. Give a label for each node.")
     splits = splits_from_masks(*(mask.T for mask in masks)) if all(mask is not None for mask in masks) else ()
     partial = not splits and any(mask is not None for mask in masks)
     return graph_from_arrays(
@@ -53,6 +69,7 @@ def _from_pyg(data: Any, label: str | None, weight: str | None) -> Graph:
         adjacency_from_edges(edges[0], edges[1], count, None if weights is None else weights.ravel()),
         features,
         labels,
+        options=options,
         splits=splits,
         notes=("Left out its masks, since a split needs train_mask, val_mask and test_mask.",) if partial else (),
     )

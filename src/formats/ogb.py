@@ -10,15 +10,16 @@ from ..errors import MindGCNError
 from ..graph import Graph, Split
 from . import limits
 from .archives import unpack
-from .arrays import adjacency_from_edges, graph_from_arrays
+from .arrays import ONE_GRAPH, adjacency_from_edges, graph_from_arrays
 from .damage import reading
 from .npz import read_arrays
+from .options import Options
 
 
-def read(path: Path) -> Graph:
+def read(path: Path, options: Options) -> Graph:
     raw = path / "raw"
     if (raw / "relations").exists() or (raw / "edge_index_dict.npz").exists():
-        raise MindGCNError(f"{path} has several types of node. Give the edges of one type with --edges.")
+        raise MindGCNError(f"{path} has several kinds of node, which mindgcn cannot use yet. Give one with --edges.")
     features: np.ndarray | None
     labels: np.ndarray | None
     if (raw / "data.npz").exists():
@@ -34,7 +35,11 @@ def read(path: Path) -> Graph:
     if edges.shape[1:] != (2,):
         raise ValueError("its edges are not rows of two node numbers")
     if counts.size != 1:
-        raise MindGCNError(f"{path} holds {counts.size:,} graphs. Give a data set whose name starts with ogbn.")
+        raise MindGCNError(f"{path} holds {counts.size:,} graphs. {ONE_GRAPH}. Give an ogbn data set.")
+    if labels is None and any(path.glob("split/*/train.pt")):
+        raise MindGCNError(f"{path} is for predicting links, which mindgcn cannot do yet. Give an ogbn data set.")
+    if labels is not None and not (labels % 1 > 0).any() and not np.isnan(labels).any():
+        labels = labels.astype(np.int64)
     limits.check_nodes(path, counts.item(), edges.size)
 
     splits = tuple(
@@ -45,7 +50,9 @@ def read(path: Path) -> Graph:
     unused = sorted(file.name for pattern in ("edge-feat.*", "node_*", "edge_*") for file in raw.glob(pattern))
     notes = (f"Left out {', '.join(unused)}.",) if unused else ()
     adjacency = adjacency_from_edges(edges[:, 0], edges[:, 1], counts.item())
-    return graph_from_arrays(path.resolve().name, adjacency, features, labels, splits=splits, notes=notes)
+    return graph_from_arrays(
+        path.resolve().name, adjacency, features, labels, options=options, splits=splits, notes=notes
+    )
 
 
 def _file(folder: Path, name: str) -> Path | None:

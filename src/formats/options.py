@@ -1,21 +1,60 @@
-"""What a user may say about a whole graph, and the refusal of what its format cannot use."""
+"""What the user says about a graph now, and what a model remembers of how its training graph was read."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import MindGCNError
+from ..graph import Reading
+
+COLUMN_ROLES = ("ignore", "numbers", "categories", "text")
+ATTRIBUTE_OPTIONS = ("label", "weight", "unlabelled", *COLUMN_ROLES)
+ALWAYS_USABLE = ("task", "allow_leak")
 
 
 @dataclass(frozen=True)
 class Options:
-    label: Any = None
-    features: Any = None
-    ignore: tuple[str, ...] = ()
-    weight: str | None = None
+    """`labels` and `features` hold a value or a row for each node. `features` may also be a path."""
 
-    def allow_only(self, source: object, *usable: str) -> None:
+    stated: Reading = field(default_factory=Reading)
+    like: Reading | None = None
+    labels: Any = None
+    features: Any = None
+
+    def allow_only(self, source: object, *usable: str, arrays: bool = False) -> None:
         """Refuse any other option, which would otherwise be dropped without a word."""
-        for name, value in vars(self).items():
-            given = bool(value) if name == "ignore" else value is not None
-            if given and name not in usable:
-                raise MindGCNError(f"--{name} does not apply to {source}, whose format settles that. Leave it out.")
+        given = {"label": self.labels, "features": self.features}
+        unusable = [name for name, value in given.items() if value is not None and not arrays]
+        unusable += [name for name in self.stated.stated() if name not in (*usable, *ALWAYS_USABLE)]
+        if unusable:
+            raise MindGCNError(f"--{unusable[0]} does not apply to {source}, whose format settles that. Leave it out.")
+
+    def for_columns(self, columns: Iterable[str], resolve: Callable[[str, str], str]) -> Reading:
+        """The label and the roles of these columns, each under the name that the source gives it.
+
+        `resolve(name, flag)` finds a column that the user named, or raises. Remembered names count where they exist.
+        """
+        stated, like = self.stated, self.like or Reading()
+        known = {column.casefold(): column for column in columns}
+        label = None if stated.label is None else resolve(stated.label, "--label")
+        roles = {role: [resolve(name, f"--{role}") for name in getattr(stated, role)] for role in COLUMN_ROLES}
+        role_of: dict[str, str] = {}
+        for role, names in roles.items():
+            for name in names:
+                if role_of.setdefault(name, role) != role:
+                    raise MindGCNError(f"Both --{role_of[name]} and --{role} name {name!r}. Leave it out of one.")
+        if label is not None and role_of.get(label) == "ignore":
+            raise MindGCNError(f"Both --label and --ignore name {label!r}. Leave it out of one.")
+        if label is None and (remembered := known.get((like.label or "").casefold())) not in roles["ignore"]:
+            label = remembered
+        for role, names in roles.items():
+            present = filter(None, (known.get(name.casefold()) for name in getattr(like, role)))
+            names += [name for name in present if name not in role_of and (name != label or role != "ignore")]
+        merged: dict[str, Any] = {role: tuple(dict.fromkeys(names)) for role, names in roles.items()}
+        leaks = tuple(known.get(name.casefold(), name) for name in stated.allow_leak or like.allow_leak)
+        return replace(self.for_labels(), label=label, allow_leak=leaks, **merged)
+
+    def for_labels(self) -> Reading:
+        """What is stated, with the remembered meaning of the labels."""
+        like = self.like or Reading()
+        return self.stated.filled_from(Reading(unlabelled=like.unlabelled, task=like.task))

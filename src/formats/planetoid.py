@@ -46,7 +46,7 @@ class _DataUnpickler(pickle.Unpickler):
 
 def read(path: Path) -> Graph:
     """`path` is any one file of the set."""
-    name = path.name.split(".")[1]
+    name = path.name.removeprefix("ind.").removesuffix(".index").rpartition(".")[0]  # as in ind.nell.0.001.graph
     files = {part: path.with_name(f"ind.{name}.{part}") for part in ("y", "allx", "ally", "tx", "ty", "graph")}
     index_file = path.with_name(f"ind.{name}.test.index")
     missing = [file.name for file in (*files.values(), index_file) if not file.exists()]

@@ -7,16 +7,18 @@ import numpy as np
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..graph import Graph, Split
+from ..system.wording import listing
 
 TRAIN_SHARE = 0.6
 FLAGS = ("--train_nodes_num", "--eval_nodes_num", "--test_nodes_num")
+LEAST = (1, 1, 0)
 
 Sizes = tuple[int | None, int | None, int | None]
 
 
 def split_of(graph: Graph, config: ConfigGCN) -> Split:
     """The split that these settings ask for."""
-    if config.split_file is not None and not (isinstance(config.split_file, str) and not config.split_file):
+    if hasattr(config.split_file, "columns") or config.split_file:  # a data frame has no truth value
         from .reading import read_split  # loads the table library
 
         graph = replace(graph, splits=read_split(config.split_file, graph))
@@ -34,25 +36,39 @@ def choose_split(
 ) -> Split:
     """The source's split if it has one, else the stratified 60/20/20 draw of that number.
 
-    Either way the labelled nodes stand in one line, and the counts cut it as in the model zoo: training nodes from the
-    front, validation nodes after them, test nodes from the back.
+    The counts resize the parts. No node ever moves from one part of the source's split into another. With too few
+    labels to spare any, every labelled node trains, and the validation and test parts are empty.
     """
     _check_labels(graph)
+    asked = (train_nodes_num, eval_nodes_num, test_nodes_num)
+    for flag, count, minimum in zip(FLAGS, asked, LEAST, strict=True):
+        if count is not None and count < minimum:
+            raise MindGCNError(f"{flag} is {count}. It must be {minimum} or more.")
     if not graph.splits:
-        line, usual = _line_of_draw(graph, seed=split_index)
-    elif split_index < len(graph.splits):
-        line, usual = _line_of_source(graph, graph.splits[split_index], seed=0)
-    else:
+        return _drawn(graph, asked, seed=split_index)
+    if split_index >= len(graph.splits):
         raise MindGCNError(
             f"{graph.name}: --split_index is {split_index}, but it has splits 0 to {len(graph.splits) - 1}."
         )
-    train, val, test = _sizes(graph, (train_nodes_num, eval_nodes_num, test_nodes_num), usual, len(line))
-    return Split(np.sort(line[:train]), np.sort(line[train : train + val]), np.sort(line[len(line) - test :]))
+    return _resized(graph, graph.splits[split_index], asked)
 
 
 def _check_labels(graph: Graph) -> None:
-    if graph.labels is None or not graph.labelled.any():
-        raise MindGCNError(f"{graph.name}: no node has a label. Name the column that holds the classes with --label.")
+    if graph.labels is None:
+        columns = listing(list(graph.attributes), 12)
+        way_out = (
+            f"Name the column to predict with --label, from: {columns}"
+            if columns
+            else ("Give a table of nodes and their classes with --nodes FILE --label COLUMN")
+        )
+        raise MindGCNError(
+            f"{graph.name}: no node has a label, and mindgcn learns from nodes whose class is known. {way_out}."
+        )
+    if not graph.labelled.any():
+        raise MindGCNError(
+            f"{graph.name}: no node has a label, since every one is blank. "
+            "Fill in some nodes of each class, or check --label and --unlabelled."
+        )
     known = graph.labels[graph.labelled]
     if (known == known[0]).all():
         raise MindGCNError(
@@ -60,27 +76,44 @@ def _check_labels(graph: Graph) -> None:
         )
 
 
-def _line_of_source(graph: Graph, split: Split, seed: int) -> tuple[np.ndarray, list[int]]:
-    train, val, test = (np.sort(nodes[graph.labelled[nodes]]) for nodes in split.parts().values())
-    if len(train) < (1 if len(val) else 2):
-        raise MindGCNError(f"{graph.name}: its split has too few labelled training nodes. Check --split_file.")
-    if not len(val):  # training needs some to stop on, and they must not be the test nodes
-        train, val = np.split(_stratified_line(graph, train, seed)[0], [len(train) - max(1, len(train) // 5)])
+def _resized(graph: Graph, split: Split, asked: Sizes) -> Split:
+    """A smaller part is a stratified draw from that part. A larger one adds labelled nodes that are in no part."""
+    parts = [np.sort(nodes[graph.labelled[nodes]]) for nodes in split.parts().values()]
+    if not len(parts[0]):
+        raise MindGCNError(f"{graph.name}: its split has no labelled training nodes. Check the split.")
     unused = graph.labelled.copy()
-    unused[np.concatenate([train, val, test])] = False
-    return np.concatenate([train, val, np.flatnonzero(unused), test]), [len(train), len(val), len(test)]
+    unused[np.concatenate(parts)] = False
+    spare = np.flatnonzero(unused)
+    if not len(parts[1]):  # training needs some to stop on, and they must not be the test nodes
+        line, classes = _stratified_line(graph, parts[0], seed=0)
+        lent = min(asked[1] or max(1, len(line) // 5), len(line) - classes)
+        parts[:2] = np.split(line, [len(line) - lent])
+    for place, (flag, count) in enumerate(zip(FLAGS, asked, strict=True)):
+        nodes = parts[place]
+        if count is None or count == len(nodes):
+            continue
+        if count > len(nodes) + len(spare):
+            raise MindGCNError(
+                f"{graph.name}: {flag} is {count}, but that part of its split has {len(nodes):,} labelled nodes, and "
+                f"{len(spare):,} more are in no part. Ask for fewer, or give another split with --split_file."
+            )
+        if count < len(nodes):
+            parts[place] = _stratified_line(graph, nodes, seed=0)[0][:count]
+        else:
+            added, spare = np.split(_stratified_line(graph, spare, seed=0)[0], [count - len(nodes)])
+            parts[place] = np.concatenate([nodes, added])
+    return Split(*map(np.sort, parts))
 
 
-def _line_of_draw(graph: Graph, seed: int) -> tuple[np.ndarray, list[int]]:
+def _drawn(graph: Graph, asked: Sizes, seed: int) -> Split:
+    """The labelled nodes stand in one line: training nodes at the front, validation after them, test at the back."""
     line, classes = _stratified_line(graph, np.flatnonzero(graph.labelled), seed)
-    if classes == len(line) and not graph.multi_label:
-        raise MindGCNError(
-            f"{graph.name}: each of the {classes:,} labelled nodes has a class of its own, which leaves none to "
-            "validate on. Label more nodes, or check that --label names a column of classes."
-        )
+    if classes == len(line) and asked[0] in (None, classes) and not any(asked[1:]):
+        return Split(np.sort(line), line[:0], line[:0])
     train = min(max(round(TRAIN_SHARE * len(line)), classes), len(line) - 1)
     test = (len(line) - train) // 2
-    return line, [train, len(line) - train - test, test]
+    train, val, test = _sizes(graph, asked, [train, len(line) - train - test, test], len(line))
+    return Split(np.sort(line[:train]), np.sort(line[train : train + val]), np.sort(line[len(line) - test :]))
 
 
 def _stratified_line(graph: Graph, nodes: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
@@ -97,18 +130,14 @@ def _stratified_line(graph: Graph, nodes: np.ndarray, seed: int) -> tuple[np.nda
 def _strata(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     """Each node's class or, where it has several, the rarest of them."""
     labels = np.asarray(graph.labels)[nodes]
-    if not graph.multi_label:
+    if labels.ndim == 1:
         return labels
     return labels[:, np.argsort(labels.sum(axis=0), kind="stable")].argmax(axis=1)
 
 
 def _sizes(graph: Graph, asked: Sizes, usual: list[int], available: int) -> list[int]:
     """The sizes asked for. The other parts keep their usual size, or shrink in proportion to make room."""
-    least = (1, 1, 0)
-    for flag, count, minimum in zip(FLAGS, asked, least, strict=True):
-        if count is not None and count < minimum:
-            raise MindGCNError(f"{flag} is {count}. It must be {minimum} or more.")
-    sizes = [minimum if count is None else count for count, minimum in zip(asked, least, strict=True)]
+    sizes = [minimum if count is None else count for count, minimum in zip(asked, LEAST, strict=True)]
     if sum(sizes) > available:
         given = " and ".join(f"{flag} {count}" for flag, count in zip(FLAGS, asked, strict=True) if count is not None)
         raise MindGCNError(

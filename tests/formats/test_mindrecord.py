@@ -19,7 +19,7 @@ from src.errors import MindGCNError
 from src.formats import load, mindrecord
 from src.formats.mindrecord_files import open_shards, read_rows
 from src.framework import ms
-from src.graph import Graph, Split, numbered
+from src.graph import Graph, Reading, Split, numbered
 
 
 def texts(*values):
@@ -37,6 +37,12 @@ TINY = Graph(
     splits=(Split(np.array([0]), np.array([], np.int64), np.array([2])),),
     name="Tiny",
     notes=("Made up.",),
+)
+TYPED = replace(
+    TINY,
+    ids=np.array([7, 2**60, -1]),
+    class_names=(False, True),
+    reading=Reading(source="from", label="bought", categories=("town",), task="classes", rows_from=1),
 )
 
 
@@ -83,6 +89,10 @@ def test_any_graph_survives(tmp_path, graph, shards):
 
 def test_a_stored_file_of_version_1_opens():
     assert_same_graph(load(ROOT / "tests" / "fixtures" / "mindrecord_v1.tar.xz"), TINY)
+
+
+def test_a_stored_file_of_version_2_opens():
+    assert_same_graph(load(ROOT / "tests" / "fixtures" / "mindrecord_v2.tar.xz"), TYPED)
 
 
 def test_mindspore_reads_the_same_rows(tmp_path):

@@ -65,6 +65,17 @@ def test_published_counts_and_split(real_data, name, counts, training, unlabelle
     assert np.mean(graph.labels[split.test[edges.row]] == graph.labels[edges.col]) > 0.7
 
 
+def test_a_set_named_and_numbered_as_nell_is():
+    """Its name has dots, and its test nodes lie scattered among nodes that have no row."""
+    rows = np.eye(2)[[0, 1, 0, 1, 1, 0]]
+    parts = {"y": rows[:2], "allx": rows[:4], "ally": rows[:4], "tx": rows[4:], "ty": rows[4:]}
+    for part, value in (parts | {"graph": {node: [(node + 1) % 10] for node in range(10)}}).items():
+        Path(f"ind.nell.0.01.{part}").write_bytes(pickle.dumps(value, protocol=2))
+    Path("ind.nell.0.01.test.index").write_text("8\n5\n")
+    graph = load(Path.cwd())
+    assert (graph.name, graph.labels.tolist()) == ("nell.0.01", [0, 1, 0, 1, -1, 0, -1, -1, 1, -1])
+
+
 def test_a_folder_of_several_sets_means_cora(real_data):
     assert load(real_data / "planetoid").name == "Cora"
     assert "only citeseer, cora, pubmed" in refusal(real_data / "planetoid", dataset="reddit")

@@ -17,15 +17,17 @@ from scipy import sparse
 
 from src.errors import MindGCNError
 from src.features import fit_preparation
-from src.formats import limits, tables
-from src.formats.labels import encode_labels
-from src.formats.tables import read_tables
+from src.formats import limits, load, tables
 from src.splits.reading import read_split
 from src.system import chunks
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 PEOPLE, FRIENDS = ((EXAMPLES / name).read_text() for name in ("people.csv", "friends.csv"))
 PATH = "from,to\na,b\nb,c\n"
+
+
+def read_tables(edges, nodes=None, **options):
+    return load(edges=edges, nodes=nodes, **options)
 
 
 @pytest.fixture
@@ -323,7 +325,7 @@ def test_features_in_every_form(read, tmp_path):
         graph = read(PATH, "id,kind\na,x\nb,y\nc,x\n", features, label="kind")
         np.testing.assert_array_equal(sparse.csr_array(graph.features).toarray(), values)
     graph = read(np.array([[1, 0]]), features=values)
-    assert (list(graph.ids), edges_of(graph)) == (["0", "1", "2"], {("1", "0"): 1})
+    assert (list(graph.ids), edges_of(graph)) == ([0, 1, 2], {(1, 0): 1})
     with pytest.raises(MindGCNError, match="2 rows for the 3 nodes"):
         read(PATH, "id,kind\na,x\nb,y\nc,x\n", values[:2])
 
@@ -332,24 +334,6 @@ def test_pickled_features_are_not_loaded(read, tmp_path):
     np.savez(tmp_path / "x.npz", x=np.array([{}, {}], object))
     with pytest.raises(MindGCNError, match=r"x\.npz"):
         read("0,1\n", features=tmp_path / "x.npz")
-
-
-@pytest.mark.parametrize(
-    ("values", "labels", "names"),
-    [
-        (["c10", "c2", " ", None, "C2", "c2"], [1, 0, -1, -1, 0, 0], ("c2", "c10")),
-        (np.array([10.0, np.nan, -1, 2]), [2, -1, 0, 1], ("-1", "2", "10")),
-        (["NA", "EU", "None"], [1, 0, 2], ("EU", "NA", "None")),
-        (["NA", "yes", "no"], [-1, 1, 0], ("no", "yes")),
-        (["Austin, TX", "Dallas, TX"], [0, 1], ("Austin, TX", "Dallas, TX")),
-        (["a; b", "", "b"], [[1, 1], [-1, -1], [0, 1]], ("a", "b")),
-        (["a,b", "b"], [[1, 1], [0, 1]], ("a", "b")),
-        ([["a", "b"], "['a']", []], [[1, 1], [1, 0], [-1, -1]], ("a", "b")),
-    ],
-)
-def test_labels(values, labels, names):
-    encoded, class_names = encode_labels(values)
-    assert (encoded.tolist(), class_names) == (labels, names)
 
 
 def test_split_files(read, tmp_path):

@@ -175,7 +175,7 @@ def test_pickles_in_an_npz_are_never_loaded(tmp_path):
 def test_matlab_variables(tmp_path):
     savemat(tmp_path / "net.mat", {"Network": sparse.csc_matrix(PATH), "Attributes": np.eye(3), "year": [5, 7, 5]})
     graph = load(tmp_path, label="year")
-    assert (graph.features.shape, graph.labels.tolist(), graph.class_names) == ((3, 3), [0, 1, 0], ("5", "7"))
+    assert (graph.features.shape, graph.labels.tolist(), graph.class_names) == ((3, 3), [0, 1, 0], (5, 7))
     assert "only Network, Attributes, year" in refusal(tmp_path, label="age")
 
 
@@ -200,7 +200,7 @@ def test_matrices_from_python(kind, label, numbers):
 def test_bad_matrices_from_python():
     assert "(3, 2)" in refusal(PATH[:, :2])
     assert "2 rows for 3 nodes" in refusal(PATH, features=np.eye(2))
-    assert "not measurements" in refusal(PATH, label=[0.5, 1.2, 3])
+    assert "may be measurements" in refusal(PATH, label=[0.5, 1.2, 3])
     assert "edges=" in refusal({"a": "b"})
 
 
@@ -309,3 +309,54 @@ def test_an_archive_writes_nothing_outside_its_folder(tmp_path):
         archive.addfile(tarfile.TarInfo(str(tmp_path / "stray")), io.BytesIO())
     assert "points outside" in refusal(tmp_path / "stray.tar")
     assert not (tmp_path / "stray").exists()
+
+
+@pytest.mark.parametrize(
+    "namespace", ["http://www.gexf.net/1.3", "http://gexf.net/1.3", "http://www.gexf.net/1.2draft"]
+)
+def test_gexf_as_gephi_writes_it(tmp_path, namespace):
+    types = {"side": "string", "age": "short", "place": "listdouble"}
+    attributes = "".join(f'<attribute id="{name}" title="{name}" type="{kind}"/>' for name, kind in types.items())
+    nodes = "".join(
+        f'<node id="{node}"><viz:size value="3"/><attvalues><attvalue for="side" value="{side}"/>'
+        f'<attvalue for="age" value="{age}"/><attvalue for="place" value="[{age}.5, 2.0]"/></attvalues></node>'
+        for node, side, age in zip("abc", "xyx", (3, 4, 5), strict=True)
+    )
+    (tmp_path / "g.gexf").write_text(
+        f'<gexf xmlns="{namespace}" xmlns:viz="{namespace}/viz" version="1.3"><graph defaultedgetype="undirected">'
+        f'<attributes class="node">{attributes}</attributes><nodes>{nodes}</nodes><edges>'
+        '<edge id="0" source="a" target="b"/><edge id="1" source="b" target="c" type="directed"/>'
+        "</edges></graph></gexf>"
+    )
+    graph = load(tmp_path, label="side")
+    assert graph.adjacency.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 0, 0]]
+    assert (graph.labels.tolist(), graph.attributes["age"].tolist()) == ([0, 1, 0], [3, 4, 5])
+    assert graph.features.tolist() == [[3.5, 2], [4.5, 2], [5.5, 2]]
+
+
+def test_graphml_with_mixed_directions(tmp_path):
+    (tmp_path / "g.graphml").write_text(
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns"><graph edgedefault="directed">'
+        '<node id="a"/><node id="b"/><node id="c"/>'
+        '<edge source="a" target="b" directed="false"/><edge source="b" target="c"/></graph></graphml>'
+    )
+    assert load(tmp_path).adjacency.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 0, 0]]
+
+
+def test_whole_graphs_are_not_classified(tmp_path):
+    (tmp_path / "MUTAG" / "raw").mkdir(parents=True)
+    for part in ("A", "graph_indicator", "graph_labels"):
+        (tmp_path / "MUTAG" / "raw" / f"MUTAG_{part}.txt").write_text("1\n")
+    molecule = SimpleNamespace(edge_index=np.array(PATH.nonzero()), y=[1], num_nodes=3)
+    batch = SimpleNamespace(**vars(molecule) | {"y": [0, 1], "num_graphs": 2})
+    archive = shutil.make_archive(tmp_path / "upload", "zip", tmp_path / "MUTAG")
+    for source in (
+        tmp_path / "MUTAG",
+        archive,
+        molecule,
+        batch,
+        [molecule, molecule],
+        [friends()],
+        np.zeros((5, 3, 3)),
+    ):
+        assert "within one graph, and does not classify whole graphs" in refusal(source)

@@ -49,12 +49,39 @@ def test_a_rare_class_of_a_multi_label_target_reaches_training():
         assert 29 in split.train and sum(map(len, lists(split))) == 30
 
 
-def test_counts_cut_a_source_split_as_in_the_model_zoo():
-    graph = labelled([0, 1] * 5 + [-1, 0], Split(np.arange(2), np.arange(2, 5), np.arange(8, 12)))
-    usual = [[0, 1], [2, 3, 4], [8, 9, 11]]
-    assert lists(choose_split(graph)) == usual
-    assert lists(choose_split(graph, train_nodes_num=2, eval_nodes_num=3, test_nodes_num=3)) == usual
-    assert lists(choose_split(graph, train_nodes_num=4, test_nodes_num=2)) == [[0, 1, 2, 3], [4, 5, 6], [9, 11]]
+def test_counts_resize_a_source_split_and_keep_its_parts_apart():
+    labels = np.repeat([0, 1, 2], 100)  # sorted by class
+    train, val, test, unused = (
+        np.flatnonzero(np.isin(np.arange(300) % 10, ends)) for ends in ([0, 1, 2, 3, 4], [5], [6, 7], [8, 9])
+    )
+    graph = labelled(labels, Split(train, val, test))
+    assert lists(choose_split(graph, train_nodes_num=150, eval_nodes_num=30, test_nodes_num=60)) == lists(
+        graph.splits[0]
+    )
+
+    fewer = choose_split(graph, train_nodes_num=39, eval_nodes_num=9, test_nodes_num=12)
+    for nodes, part, each in zip(lists(fewer), (train, val, test), (13, 3, 4), strict=True):
+        assert set(nodes) <= set(part) and np.bincount(labels[nodes]).tolist() == [each] * 3
+
+    more = choose_split(graph, train_nodes_num=180, eval_nodes_num=60)
+    assert set(train) < set(more.train) and set(val) < set(more.val) and more.test.tolist() == test.tolist()
+    assert {*more.train, *more.val} == {*train, *val, *unused} and np.bincount(labels[more.train]).tolist() == [60] * 3
+    with pytest.raises(MindGCNError, match=r"--train_nodes_num is 211.*150 labelled nodes, and 60 more"):
+        choose_split(graph, train_nodes_num=211)
+
+
+def test_with_one_label_for_each_class_every_label_trains():
+    assert lists(choose_split(labelled([0, -1, -1, 1, -1]))) == [[0, 3], [], []]
+    given = Split(np.array([0, 3]), np.arange(0), np.array([1, 2]))
+    assert lists(choose_split(labelled([0, 0, 1, 1], given))) == [[0, 3], [], [1, 2]]
+
+
+def test_a_graph_without_labels_is_told_where_they_may_be():
+    bare = replace(labelled([0, 1]), labels=None, class_names=())
+    with pytest.raises(MindGCNError, match=r"no node has a label.*--nodes FILE --label COLUMN"):
+        choose_split(bare)
+    with pytest.raises(MindGCNError, match="--label, from: age"):
+        choose_split(replace(bare, attributes={"age": np.ones(2)}))
 
 
 def test_a_source_without_validation_nodes_lends_some_from_training():
@@ -67,7 +94,6 @@ def test_a_source_without_validation_nodes_lends_some_from_training():
     [
         ([-1, -1], {}, "no node has a label.*--label"),
         ([1, 1, -1], {}, "same class.*--label"),
-        ([0, 1, 2], {}, "class of its own.*--label"),
         ([0, 1, 0], {"train_nodes_num": 3}, "--train_nodes_num 3 the split needs 4"),
         ([0, 1, 0], {"eval_nodes_num": 0}, "--eval_nodes_num is 0"),
     ],

@@ -1,88 +1,106 @@
-"""A graph from an edge table, a node table and a file of features."""
+"""A graph from tables of edges, tables of nodes and a file of features."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from ...errors import MindGCNError
-from ...graph import Graph, Matrix
-from ...system.wording import listing
-from ..damage import reading
-from ..labels import encode_labels
-from .cells import as_attribute, as_text
-from .edges import EdgeList, build_adjacency, read_edges
-from .features import in_node_order, is_feature_table, read_matrix
+from ...graph import Graph, Reading
+from ..damage import reading as guarded
+from ..names import PLAIN_ID_NAME, name_two_kinds
+from ..options import COLUMN_ROLES, Options
+from .assembly import assemble
+from .edge_formats import EdgeTable, open_edges
+from .edges import EdgeList, read_edges
+from .ends import find_ends
+from .features import is_feature_table, read_matrix
 from .files import is_path, open_table
-from .ids import as_row_numbers, positions
-from .nodes import NodeRows, choose_ids, distinct_rows, numbered_ids, read_rows
-from .table import ROW, Table
+from .identifying import NO_IDS, IdFinder
+from .ids import positions
+from .nodes import NodeSource, as_source, read_rows
+from .stacking import stacked
+from .table import Table
 
 WIDE = 32  # from this many columns of numbers on, a node table's go to `Graph.features`
 
 
-@dataclass
-class Source:
-    """What one file says about the nodes. `rows` holds the row for each of `ids`."""
+def read_tables(edges: Any, nodes: Any = None, options: Options | None = None) -> Graph:
+    """Each table is a path or a data frame, and each argument may be a list of them. `edges` may also be an array.
 
-    name: str
-    ids: pl.Series
-    rows: np.ndarray
-    columns: dict[str, np.ndarray] = field(default_factory=dict)
-    labels: np.ndarray | None = None
-    matrix: Matrix | None = None
-    matrix_columns: tuple[str, ...] = ()
-
-
-def read_tables(
-    edges: Any,
-    nodes: Any = None,
-    *,
-    label: str | None = None,
-    id: str | None = None,
-    features: Any = None,
-    ignore: Sequence[str] = (),
-    weight: str | None = None,
-) -> Graph:
-    """Each table is a path or a data frame. `edges` may also be an (E, 2) array, and `features` a matrix.
-
-    The nodes are those of the node table, in its order, and then any others that the edges name.
+    The nodes are those of the node tables, in their order, and then any others that the edges name.
     """
-    if not isinstance(label, str | int | None):
+    options = options or Options()
+    if options.labels is not None:
         raise MindGCNError("With a table of edges, label names a column of the node table. Put the labels there.")
-    if nodes is None and is_feature_table(features):
-        nodes, features = features, None
-    if nodes is None and (label is not None or id is not None or ignore):
-        raise MindGCNError("--label, --id and --ignore name columns of the node table. Add --nodes FILE.")
-    with reading(", ".join(str(path) for path in (edges, nodes, features) if is_path(path)) or "the data", "tables"):
-        expected = [str(name) for name in (label, id, weight, *ignore) if name is not None]
-        edge_table = open_table(edges, "edges", expected)
-        node_table = None if nodes is None else open_table(nodes, "nodes", expected)
-        feature_table = open_table(features, "features", expected) if is_feature_table(features) else None
-        _check_ignored(ignore, [table for table in (node_table, feature_table, edge_table) if table])
+    if nodes is None and is_feature_table(options.features):
+        nodes, options = options.features, replace(options, features=None)
+    stated = options.stated
+    if nodes is None and (stated.label or stated.id or stated.numbers or stated.categories or stated.text):
+        raise MindGCNError("--label, --id and the types of columns describe the node table. Add --nodes FILE.")
+    edges, nodes = _several(edges), _several(nodes)
+    paths = [source for source in (*nodes, *edges, options.features) if is_path(source)]
+    with guarded(", ".join(map(str, paths)) or "the data", "tables"):
+        return _read(edges, nodes, options, _name(next(filter(is_path, (*nodes, *edges)), "graph")))
 
-        node_rows = None
-        if node_table:
-            label = None if label is None else node_table.column(label, "--label")
-            id = None if id is None else node_table.column(id, "--id")
-            aside = {label or "", *_present(ignore, node_table)}
-            node_rows = read_rows(node_table, id=id, set_aside=aside, matrix_from=WIDE if features is None else np.inf)
-            if is_path(edges) and _header_is_an_edge(edge_table, node_rows):
-                edge_table = open_table(edges, "edges", may_have_header=False)
-        edge_list = read_edges(edge_table, weight, node_rows.possible_ids if node_rows else [])
 
-        sources = [_node_source(node_rows, edge_list.ids, label, ignore, told=id is not None)] if node_rows else []
-        listed = sources[0].ids if sources else None
-        if feature_table:
-            sources.append(_feature_source(feature_table, sources[0].ids, id, [*ignore, *filter(None, [label])]))
-        elif features is not None:
-            sources.append(_matrix_source(features, listed, edge_list.ids))
-        notes = [note for table in (edge_table, node_table, feature_table) if table for note in table.notes]
-        return _assemble(edge_list, sources, _name(next(filter(is_path, (nodes, edges)), "graph")), notes)
+def _read(edges: list, nodes: list, options: Options, name: str) -> Graph:
+    stated, features = options.stated, options.features
+    expected = _column_names(options, "label", "id", *COLUMN_ROLES)
+    edge_names = _column_names(options, "source", "target", "weight")
+    edge_tables = [open_edges(source, options, edge_names) for source in edges]
+    node_tables = stacked([open_table(source, "nodes", expected) for source in nodes])
+    feature_tables = [open_table(features, "features", expected)] if is_feature_table(features) else []
+    reading = _column_roles(node_tables + feature_tables, [each.table for each in edge_tables], options)
+
+    if stated.id is not None and not any(table.find(stated.id) for table in node_tables):
+        node_tables[0].column(stated.id, "--id")
+    matrix_from = WIDE if features is None else np.inf
+    node_rows = [read_rows(table, reading, matrix_from=matrix_from) for table in node_tables]
+    possible_ids = [ids for rows in node_rows for ids in rows.possible_ids]
+    for place, each in enumerate(edge_tables):
+        if is_path(edges[place]) and any(ids.is_in(each.table.columns[:2]).sum() == 2 for ids in possible_ids):
+            edge_tables[place] = open_edges(edges[place], options, may_have_header=False)  # the header is an edge
+    edge_list, reading = _edge_list(edge_tables, reading, options, possible_ids)
+
+    finder = IdFinder(options, likely=tuple(filter(None, (reading.source, reading.target))))
+    wanted = NO_IDS if edge_list.by_position else edge_list.ids
+    sources = [as_source(rows, finder.of_nodes(rows, wanted), reading) for rows in node_rows]
+    _check_joinable(sources, reading)
+    listed = sources[0].ids if sources else None
+    if edge_list.by_position:
+        ids = finder.of_rows(edge_tables[0].table.name, len(edge_list.ids), listed, NO_IDS)
+        edge_list = replace(edge_list, ids=ids)
+    extras = []
+    if feature_tables and listed is not None:
+        rows = read_rows(feature_tables[0], _for_features(reading), matrix_from=1)
+        extras.append(as_source(rows, finder.of_features(rows, listed), _for_features(reading)))
+    elif features is not None:
+        extras.append(_matrix_source(features, listed, edge_list, finder))
+
+    id_column = next((source.id_column for source in sources if source.id_column), None)
+    reading = replace(reading, id=id_column, rows_from=finder.rows_from)
+    notes = [
+        note for table in (*(each.table for each in edge_tables), *node_tables, *feature_tables) for note in table.notes
+    ]
+    return assemble(edge_list, sources, extras, reading, name=name, notes=notes, ask=options.like is None)
+
+
+def _several(given: Any) -> list:
+    """A list of pairs is one table of edges, and a list of paths or data frames is several."""
+    if (
+        isinstance(given, list | tuple)
+        and given
+        and all(is_path(each) or hasattr(each, "columns") or getattr(each, "ndim", 0) == 2 for each in given)
+    ):
+        for path in filter(is_path, given):
+            if "=" in str(path) and not Path(path).exists() and Path(str(path).partition("=")[2]).exists():
+                raise MindGCNError(f"{path} names a kind of node, and mindgcn cannot use several kinds yet.")
+        return list(given)
+    return [] if given is None else _several([given]) if is_path(given) else [given]
 
 
 def _name(file: Any) -> str:
@@ -92,138 +110,86 @@ def _name(file: Any) -> str:
     return (path.parent.name if stem.lower() in ("nodes", "edges") else stem) or "graph"
 
 
-def _present(names: Sequence[str], table: Table) -> set[str]:
-    return {column for name in names if (column := table.find(name))}
+def _column_names(options: Options, *fields: str) -> list[str]:
+    """The names that are stated or remembered, which help to find a table's header."""
+    values = [getattr(reading, field) for reading in (options.stated, options.like or Reading()) for field in fields]
+    return [name for value in values if value for name in ([value] if isinstance(value, str) else value)]
 
 
-def _check_ignored(ignore: Sequence[str], tables: list[Table]) -> None:
-    for name in ignore:
-        if not any(table.find(name) for table in tables):
-            tables[0].column(name, "--ignore")
+def _column_roles(of_nodes: list[Table], of_edges: list[Table], options: Options) -> Reading:
+    def resolve(name: str, flag: str) -> str:
+        tables = of_nodes + of_edges if flag == "--ignore" else of_nodes
+        return next(filter(None, (table.find(name) for table in tables)), None) or tables[0].column(name, flag)
+
+    named_edges = [table for table in of_edges if table.has_header or not of_nodes]
+    reading = options.for_columns([column for table in of_nodes + named_edges for column in table.columns], resolve)
+    has_label = any(reading.label in table.columns for table in of_nodes)
+    return reading if has_label else replace(reading, label=None)
 
 
-def _header_is_an_edge(edges: Table, nodes: NodeRows) -> bool:
-    return any(ids.is_in(edges.columns[:2]).sum() == 2 for ids in nodes.possible_ids)
+def _for_features(reading: Reading) -> Reading:
+    """Columns that are named by their number count in the node table, and not in the table of features."""
+    roles: dict[str, Any] = {
+        role: tuple(name for name in getattr(reading, role) if not name.startswith("column_")) for role in COLUMN_ROLES
+    }
+    for role in ("id", "label"):
+        name = getattr(reading, role) or ""
+        roles[role] = None if not name or name.startswith("column_") or name.isdecimal() else name
+    return replace(reading, **roles)
 
 
-def _node_source(rows: NodeRows, wanted: pl.Series, label: str | None, ignore: Sequence[str], *, told: bool) -> Source:
-    ids = choose_ids(rows, wanted, told=told)
-    if ids is None:
-        ids = numbered_ids(rows, wanted, told=told)
-    elif not told and len(rows.possible_ids) > 1:
-        rows.table.notes.append(f"The ids are in column {ids.name}, which matches the edges.")
-    source = _table_source(rows, ids, [*ignore, *filter(None, [label])])
-    source.labels = None if label is None else as_text(rows.cells[label]).to_numpy()
-    return source
-
-
-def _feature_source(table: Table, node_ids: pl.Series, id: str | None, left_out: list[str]) -> Source:
-    left_out = [name for name in left_out if not name.startswith("column_")]  # those count in the node table
-    id = table.find(id) if id and not id.startswith("column_") else None
-    rows = read_rows(table, id=id, set_aside=_present(left_out, table), matrix_from=1)
-    ids = choose_ids(rows, node_ids, told=id is not None)
-    return _table_source(rows, _by_position(table.name, len(rows.cells), node_ids) if ids is None else ids, left_out)
-
-
-def _table_source(rows: NodeRows, ids: pl.Series, left_out: list[str]) -> Source:
-    table, first = rows.table, distinct_rows(rows, ids)
-    skipped = {ROW, ids.name, *_present(left_out, table)}
-    return Source(
-        table.name,
-        ids[first],
-        first,
-        {cells.name: as_attribute(cells, rows.cells[ROW], table) for cells in rows.cells if cells.name not in skipped},
-        matrix=rows.matrix.finish() if rows.matrix_columns else None,
-        matrix_columns=tuple(rows.matrix_columns),
+def _edge_list(tables: list[EdgeTable], reading: Reading, options: Options, node_ids: list) -> tuple[EdgeList, Reading]:
+    like = options.like or Reading()
+    ignored = reading.ignore
+    weight = reading.weight or (like.weight if like.weight not in options.stated.ignore else None)
+    known = [(like.source, like.target)]
+    for place, each in enumerate(tables):
+        if each.ends is None:
+            table = each.table
+            if weight and not reading.weight and not table.find(weight):
+                raise MindGCNError(
+                    f"{table.name} has no column {weight!r}, from which the model took the weights of its edges. "
+                    "Add it, or name the column of weights with --weight."
+                )
+            column = table.column(weight, "--weight") if weight else None
+            aside = {column, *(ignored if table.has_header or not node_ids else ())}
+            ends = find_ends(table, reading, [name for name in table.columns if name not in aside], known, node_ids)
+            tables[place] = replace(each, ends=ends, weight=column)
+            known.insert(0, ends if table.has_header else (None, None))
+    first = tables[0]
+    if first.ends and first.is_list and (first.table.has_header or reading.source or reading.target):
+        reading = replace(reading, source=first.ends[0], target=first.ends[1])
+    reading = replace(
+        reading, weight=first.weight if first.is_list else None, one_kind=reading.one_kind or like.one_kind
     )
+    return read_edges(tables, one_kind=reading.one_kind), reading
 
 
-def _matrix_source(features: Any, listed: pl.Series | None, edge_ids: pl.Series) -> Source:
+def _check_joinable(sources: list[NodeSource], reading: Reading) -> None:
+    """Node tables with different columns describe the same nodes."""
+    named = [source for source in sources if source.id_column and not PLAIN_ID_NAME.fullmatch(source.id_column)]
+    for first, second in pairwise(named):
+        if not reading.one_kind and name_two_kinds(str(first.id_column), str(second.id_column)):
+            raise MindGCNError(
+                f"{first.name} and {second.name} seem to hold two kinds of node, {first.id_column} and "
+                f"{second.id_column}, and mindgcn cannot use several kinds yet. If they are one kind, give --one_kind."
+            )
+    if len(labelled := [source.name for source in sources if source.labels is not None]) > 1:
+        raise MindGCNError(
+            f"Both {labelled[0]} and {labelled[1]} have {reading.label!r}, and their other columns differ. "
+            "Name the columns alike if the tables hold different nodes, or else keep the labels in one."
+        )
+
+
+def _matrix_source(features: Any, listed: pl.Series | None, edges: EdgeList, finder: IdFinder) -> NodeSource:
     name = str(features) if is_path(features) else "the feature matrix"
     matrix, columns, ids = read_matrix(features)
     rows = matrix.shape[0]
     if ids is None:
-        ids = as_row_numbers(edge_ids, rows) if listed is None else _by_position(name, rows, listed)
-    if ids is None:
-        raise MindGCNError(
-            f"{name} has {rows:,} rows without ids, and the edges do not name nodes by row number. "
-            "Add --nodes with one id per row, in the same order."
-        )
-    if not (positions(ids, edge_ids if listed is None else listed) >= 0).any():
+        ids = finder.of_rows(name, rows, listed, edges.ids)
+    wanted = edges.ids if listed is None else listed
+    if len(wanted) and not (positions(ids, wanted) >= 0).any():
         raise MindGCNError(
             f"{name} has ids such as {ids[0]!r}, and none is a node. Check that the files belong together."
         )
-    return Source(name, ids, np.arange(rows), matrix=matrix, matrix_columns=columns)
-
-
-def _by_position(name: str, rows: int, node_ids: pl.Series) -> pl.Series:
-    if rows != len(node_ids):
-        raise MindGCNError(
-            f"{name} has {rows:,} rows for the {len(node_ids):,} nodes of the node table, and no ids that match. "
-            "Give one row per node, in the same order."
-        )
-    return node_ids.alias(ROW)
-
-
-def _assemble(edges: EdgeList, sources: list[Source], name: str, notes: list[str]) -> Graph:
-    ids, node_of_id = edges.ids, np.arange(len(edges.ids))
-    if sources:
-        ids, node_of_id = _all_nodes(sources[0], edges.ids, notes)
-    adjacency = build_adjacency(edges, node_of_id, len(ids))
-    notes += _edge_notes(edges, adjacency)
-
-    parts: dict[str, Any] = {"attributes": {}}
-    for source in sources:
-        row_of_node = np.full(len(ids), -1)
-        node_of_row = np.arange(len(source.ids)) if source is sources[0] else positions(source.ids, ids)
-        row_of_node[node_of_row[node_of_row >= 0]] = source.rows[node_of_row >= 0]
-        if source is not sources[0]:
-            notes += _counted((node_of_row < 0).sum(), f"Dropped rows of {source.name} that belong to no node")
-            notes += _counted((row_of_node < 0).sum(), f"Nodes without a row in {source.name}")
-        for column, values in source.columns.items():
-            key = f"{column} (features)" if column in parts["attributes"] else column
-            parts["attributes"][key] = in_node_order(values, row_of_node)
-        if source.matrix is not None:
-            parts |= {"features": in_node_order(source.matrix, row_of_node), "feature_names": source.matrix_columns}
-        if source.labels is not None:
-            parts["labels"], parts["class_names"] = encode_labels(in_node_order(source.labels, row_of_node))
-            notes += _label_notes(source.labels, parts["labels"], parts["class_names"])
-    return Graph(adjacency, ids.to_numpy(), name=name, notes=tuple(notes), **parts)
-
-
-def _all_nodes(listed: Source, edge_ids: pl.Series, notes: list[str]) -> tuple[pl.Series, np.ndarray]:
-    """The ids of all nodes, and the node for each id in the edges."""
-    node_of_id = positions(edge_ids, listed.ids)
-    lacking = np.flatnonzero(node_of_id < 0)
-    node_of_id[lacking] = len(listed.ids) + np.arange(len(lacking))
-    ids = pl.concat([listed.ids, edge_ids[lacking]], rechunk=True)
-    if lacking.size:
-        notes.append(
-            f"Kept, without features or label, nodes that the edges name and {listed.name} lacks: "
-            f"{len(lacking):,}, such as {edge_ids[int(lacking[0])]}."
-        )
-    if (respelled := (ids[node_of_id] != edge_ids).arg_true()).len():
-        notes.append(
-            f"Matched ids that the edges spell differently: {len(respelled):,}, "
-            f"such as {edge_ids[respelled[0]]} for {ids[int(node_of_id[respelled[0]])]}."
-        )
-    alone = np.count_nonzero(np.bincount(node_of_id, minlength=len(ids)) == 0)
-    notes += _counted(alone, "Nodes without edges")
-    return ids, node_of_id
-
-
-def _edge_notes(edges: EdgeList, adjacency: sparse.csr_array) -> list[str]:
-    merged = "Repeated edges, counted once" if edges.weights is None else "Repeated edges, added up, or of weight 0"
-    loops = np.count_nonzero(adjacency.diagonal())
-    return _counted(len(edges.pairs) - adjacency.nnz, merged) + _counted(loops, "Self-loops")
-
-
-def _label_notes(written: np.ndarray, labels: np.ndarray, class_names: tuple[str, ...]) -> list[str]:
-    if labels.ndim == 2:
-        return ["Some nodes have several labels, so the target is multi-label."]
-    others = sorted(set(written.tolist()) - {"", *class_names})
-    return [f"Labels read as blank, or as another spelling of a class: {listing(others)}."] if others else []
-
-
-def _counted(count: int, what: str) -> list[str]:
-    return [f"{what}: {count:,}."] if count else []
+    return NodeSource(name, ids, np.arange(rows), matrices=[(matrix, columns)])

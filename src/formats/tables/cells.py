@@ -1,12 +1,17 @@
 """What a column's cells mean: ids, numbers in any country's spelling, dates, or text."""
 
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
-from ...features.columns import ID_NAME
+from ...graph import as_scalar, text_of
+from ..names import ID_NAME
 from .table import Table
 
+LISTS = (list, tuple, set, frozenset)
 MISSING = r"(?i)^(|na|n/a|nan|null|none|<na>|\?|-+|\.|#[a-z/0]+[!?]|#n/a)$"
 MISSING_TEXT = r"^(|NaN|nan|NULL|null|N/A|n/a|#N/A|<NA>|\?)$"  # "NA" and "None" may be real categories
 POINT_NUMBER = r"^[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$"
@@ -17,10 +22,38 @@ DAY_OR_MONTH_FIRST = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
 TIMES = ["", " %H:%M:%S%.f", " %H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z"]
 
 
+def as_series(name: str, values: list[Any]) -> pl.Series:
+    """A column from Python values, with None or NaN for a blank. It has a type if they all share one."""
+    if set(map(type, values)) <= {str, type(None)}:
+        return pl.Series(name, values, pl.String)
+    cells = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+    cells = [None if cell == "" or cell != cell else cell for cell in cells]
+    if any(isinstance(cell, LISTS) for cell in cells):
+        lists = [None if cell is None else list(cell) if isinstance(cell, LISTS) else [cell] for cell in cells]
+        inner = _common_type({type(item) for items in lists if items for item in items})
+        if inner is None:
+            lists = [items and [text_of(item) for item in items] for items in lists]
+        return pl.Series(name, lists, pl.List(inner or pl.String), strict=False)
+    if dtype := _common_type(set(map(type, cells))):
+        with suppress(TypeError, OverflowError):  # a whole number may not fit into 64 bits
+            return pl.Series(
+                name, [float(cell) if dtype is pl.Float64 and cell is not None else cell for cell in cells], dtype
+            )
+    return pl.Series(name, [None if cell is None else str(as_scalar(cell)) for cell in cells], pl.String)
+
+
+def _common_type(types: set[type]) -> type[pl.DataType] | None:
+    filled = types - {type(None)}
+    if filled in ({bool}, {int}):
+        return pl.Boolean if bool in filled else pl.Int64
+    return pl.Float64 if all(issubclass(kind, int | float | np.number) for kind in filled) else None
+
+
 def as_written(cells: pl.Series) -> pl.Series:
     """Text, from a column of any type. Whole numbers lose their `.0`, and lists are joined by `;`."""
     if cells.dtype.is_float() and (cells.fill_nan(None) % 1 == 0).all():
-        cells = cells.fill_nan(None).cast(pl.Int64, strict=False)
+        whole = cells.fill_nan(None).cast(pl.Int64, strict=False)
+        cells = whole if whole.null_count() == cells.fill_nan(None).null_count() else cells
     if isinstance(cells.dtype, pl.List | pl.Array):
         cells = cells.cast(pl.List(pl.String)).list.join(";")
     return cells.cast(pl.String)
@@ -36,22 +69,66 @@ def as_attribute(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
         return cells.cast(pl.Float64).to_numpy()
     text = as_text(cells).str.normalize("NFKC").str.strip_chars()
     numbers, is_word = parse_numbers(text, rows, table)
-    is_code = text.str.contains(r"^0\d+$").any()  # such as a postcode
-    if not is_code and not is_word.any():
-        return numbers.to_numpy()
-    measures = numbers.count() >= 9 * is_word.sum() and numbers.n_unique() > 10
-    if measures and not is_code and not ID_NAME.search(cells.name):
-        raise _not_a_number(text, rows, is_word, table)
+    if not is_code(text):
+        if not is_word.any():
+            return numbers.to_numpy()
+        if _are_measurements(text, numbers, is_word) and not ID_NAME.search(cells.name):
+            raise _not_a_number(
+                text,
+                rows,
+                is_word,
+                table,
+                way_out=(
+                    f"Correct that cell, or give --numbers {cells.name} to read such cells as blank, "
+                    f"or --categories {cells.name} if these are codes"
+                ),
+            )
     text = text.set(text.str.contains(MISSING_TEXT), "")
     dates = _parse_dates(text, rows, table)
     return (text if dates is None else dates.dt.to_string("%Y-%m-%dT%H:%M:%S").fill_null("")).to_numpy()
+
+
+def as_stated_text(cells: pl.Series) -> np.ndarray:
+    """The same text for the number 3 whether it was given as 3, 3.0 or "3"."""
+    text = as_text(cells).str.normalize("NFKC").str.strip_chars().str.replace(r"^(-?\d+)\.0$", "$1")
+    return text.set(text.str.contains(MISSING_TEXT), "").to_numpy()
+
+
+def as_stated_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
+    """Any cell that is no number becomes a blank."""
+    numbers, is_word = parse_numbers(cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells, rows, table)
+    if is_word.any():
+        example = as_text(cells)[is_word.arg_true()[0]][:40]
+        if not numbers.count():
+            raise MindGCNError(
+                f"{table.name}: column {cells.name!r} holds no numbers, only text such as {example!r}. "
+                "Leave it out of --numbers."
+            )
+        table.notes.append(
+            f"Cells of {cells.name} read as blank, since they are no numbers: {is_word.sum():,}, such as {example}."
+        )
+    return numbers.to_numpy()
+
+
+def is_code(cells: pl.Series) -> bool:
+    """Whether some cell has leading zeros, as a postcode may and a measurement does not."""
+    return cells.dtype == pl.String and bool(cells.str.contains(r"^0\d+$").any())
+
+
+def _are_measurements(text: pl.Series, numbers: pl.Series, is_word: pl.Series) -> bool:
+    """Whether these are numbers with stray words among them, and not codes of which a few have a suffix."""
+    words = text.filter(is_word)
+    is_plain = text.filter(numbers.is_not_null()).str.contains(r"^\d{3,}$").all()
+    if is_plain and words.str.contains(r"^\d{3,}([- ]?[A-Za-z]{1,2}|[-/ ]\d+)$|^[A-Z][A-Z\d -]*\d[A-Z\d -]*$").all():
+        return False
+    return numbers.n_unique() > 10 and (numbers.count() >= 9 * len(words) or words.n_unique() <= 3)
 
 
 def as_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> pl.Series:
     """Float64, with null for a missing value."""
     numbers, is_word = parse_numbers(cells, rows, table)
     if is_word.any():
-        raise _not_a_number(cells, rows, is_word, table)
+        raise _not_a_number(cells, rows, is_word, table, "Correct or empty that cell, or leave the column out")
     return numbers
 
 
@@ -90,11 +167,11 @@ def _refuse_unclear_mark(text: pl.Series, rows: pl.Series, table: Table) -> None
         )
 
 
-def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: Table) -> MindGCNError:
+def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: Table, way_out: str) -> MindGCNError:
     place = is_word.arg_true()[0]
     return MindGCNError(
-        f"{table.name}: column {cells.name!r} holds numbers, but row {rows[place]:,} has {cells[place][:40]!r}. "
-        "Correct or empty that cell, or leave the column out."
+        f"{table.name}: column {cells.name!r} holds numbers, but row {rows[place]:,} has {str(cells[place])[:40]!r}. "
+        f"{way_out}."
     )
 
 

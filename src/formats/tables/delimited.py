@@ -8,7 +8,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,18 +23,24 @@ from .table import ROW, Table
 
 CHUNK_CHARACTERS = 2**24
 SAMPLE_BYTES = 2**20
+LONG_INDEX = 1000  # two rows of more ids than this are the starts and the ends of the edges
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
-def text_chunks(
-    path: Path, start: bytes, table: Table, expected: Collection[str], may_have_header: bool
-) -> Iterator[pl.DataFrame]:
-    blocks = _text_blocks(path, start, table.name)
+def text_chunks(path: Path, table: Table, expected: Collection[str], may_have_header: bool) -> Iterator[pl.DataFrame]:
+    blocks = text_blocks(path, table.name)
     first = next(blocks, "")
     sample = first[: first.find("\n", SAMPLE_BYTES) + 1 or None]
     table.separator = find_separator(sample)
     rows = split_rows(sample, table.separator)
     if not any(map(any, rows)):
+        return
+    if table.role == "edges" and len(rows[0]) > LONG_INDEX and first.strip().count("\n") == 1:
+        starts, ends, *more = split_rows(first.strip(), table.separator) + [[block] for block in islice(blocks, 1)]
+        if more or len(starts) != len(ends):
+            raise MindGCNError(f"{table.name} has very long rows of different lengths. Save it with one row per edge.")
+        table.has_header = False
+        yield pl.DataFrame({"column_1": starts, "column_2": ends}).with_row_index(ROW, 1)
         return
     layout = layout_of(rows, table, expected, may_have_header)
     row = layout.first_data_row
@@ -47,7 +53,9 @@ def text_chunks(
 
 
 @contextmanager
-def _unpacked(file: IO[bytes], start: bytes, name: str) -> Iterator[IO[bytes]]:
+def _unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    start = file.read(8)
+    file.seek(0)
     if start.startswith(b"PK\3\4"):
         archive = zipfile.ZipFile(file)
         members = [member for member in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", member)]
@@ -61,10 +69,10 @@ def _unpacked(file: IO[bytes], start: bytes, name: str) -> Iterator[IO[bytes]]:
             yield stream
 
 
-def _text_blocks(path: Path, start: bytes, name: str) -> Iterator[str]:
+def text_blocks(path: Path, name: str) -> Iterator[str]:
     """The file's text in blocks of whole rows."""
     size = path.stat().st_size
-    with path.open("rb") as file, _unpacked(file, start, name) as stream, progress_bar(path.name, size, "B") as bar:
+    with path.open("rb") as file, _unpacked(file, name) as stream, progress_bar(path.name, size, "B") as bar:
         sample = stream.read(SAMPLE_BYTES)
         if len(sample) == SAMPLE_BYTES:  # end it on a whole character
             cut = sample.rfind(b"\n")

@@ -1,6 +1,5 @@
 """An edge table of any length, read once and turned into an adjacency with a bounded number of edges in memory."""
 
-import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,13 +11,13 @@ from ...errors import MindGCNError
 from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
 from ...system.wording import listing
-from .cells import as_numbers, as_text, as_written
-from .ids import natural_order, positions
-from .layout import SOURCE_NAME, TARGET_NAME
+from ..names import name_two_kinds
+from .cells import as_numbers, as_written
+from .edge_formats import EdgeTable
+from .ids import as_ids, check_exact, natural_order
 from .table import ROW, Table
 
 EDGES_AT_ONCE = 2**23
-EDGE_NUMBER = re.compile(r"(?i)unnamed.*|index|(edge|row|link)[ _]?(id)?|id")
 
 
 @dataclass(frozen=True)
@@ -29,40 +28,86 @@ class EdgeList:
     id_of_code: np.ndarray
     pairs: np.ndarray
     weights: np.ndarray | None
+    id_type: pl.DataType
+    by_position: bool
 
 
-def read_edges(table: Table, weight: str | None, node_ids: list[pl.Series]) -> EdgeList:
-    """`node_ids` are the columns that may be the node table's id. They help to tell which columns are the ends."""
-    weight = None if weight is None else table.column(weight, "--weight")
-    ends = _end_columns(table, weight, node_ids)
-    if unused := [column for column in table.columns if column not in (*ends, weight)]:
-        table.notes.append(
-            f"Edges run from {ends[0]} to {ends[1]}. Left out of {table.name}: {listing(unused)}"
-            + ("." if weight else "; --weight names a column of weights.")
-        )
+def read_edges(tables: list[EdgeTable], *, one_kind: bool) -> EdgeList:
+    """The edges of all these tables, whose ends are known."""
     # The codes last as long as a series of their type.
     in_use = pl.Series([], dtype=pl.Categorical(pl.Categories.random()))
-    pairs, weights, last_code = GrowingArray(), GrowingArray(), 0
-    for chunk in table.chunks:
-        written = pl.DataFrame([as_written(chunk[end]).str.strip_chars() for end in ends])
-        if (half := written.select(pl.any_horizontal(pl.all().fill_null("") == "")).to_series().arg_true()).len():
-            raise MindGCNError(
-                f"{table.name}: row {chunk[ROW][half[0]]:,} names only one end of its edge. Complete or delete it."
+    weighted = any(each.weight for each in tables)
+    pairs, weights, last_code = GrowingArray(), GrowingArray(), -1
+    pairs.append(np.zeros((0, 2), np.uint32))
+    weights.append(np.zeros(0, np.float32))
+    for each in tables:
+        table, ends, weight = each.table, each.ends or (), each.weight
+        if unused := [column for column in table.columns if column not in (*ends, weight)]:
+            table.notes.append(
+                f"Edges run from {' to '.join(ends)}. Left out of {table.name}: {listing(unused)}"
+                + ("." if weight else "; --weight names a column of weights.")
             )
-        coded = written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c")
-        pairs.append(coded)
-        last_code = max(last_code, int(coded.max()))
-        if weight:
-            weights.append(_weights(chunk[weight], chunk[ROW], table))
+        last_code = max([last_code, *each.nodes.cast(in_use.dtype).to_physical().top_k(1)])
+        may_be_two_kinds = not one_kind and table.has_header and name_two_kinds(*ends)
+        seen = [pl.Series([], dtype=pl.String)] * 2
+        for chunk in filter(len, table.chunks):
+            written = _written_ends(chunk, ends, table)
+            coded = written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c")
+            pairs.append(coded)
+            last_code = max(last_code, int(coded.max()))
+            if weighted:
+                weights.append(
+                    _weights(chunk[weight], chunk[ROW], table) if weight else np.ones(len(chunk), np.float32)
+                )
+            if may_be_two_kinds:
+                seen = [pl.concat([cells, earlier]).unique() for cells, earlier in zip(written, seen, strict=True)]
+        _check_one_kind(seen[0], seen[1], table)
 
     by_code = (
         pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True).cat.to(in_use.dtype, strict=False).cast(pl.String)
     )
     codes = by_code.is_not_null().arg_true().to_numpy()
-    codes = codes[natural_order(by_code[codes])]  # threads hand out the codes in no fixed order
+    check_exact(by_code[codes], " and ".join(each.table.name for each in tables))
+    ids = as_ids(by_code[codes])
+    order = natural_order(ids)  # threads hand out the codes in no fixed order
+    ids = ids[order]
+    is_new = (ids != ids.shift(1)).fill_null(True)  # 1 and 1.0 have a code each
     id_of_code = np.zeros(len(by_code), np.int32)
-    id_of_code[codes] = np.arange(len(codes))
-    return EdgeList(by_code[codes].rechunk(), id_of_code, pairs.finish(), weights.finish() if weight else None)
+    id_of_code[codes[order]] = np.cumsum(is_new.to_numpy()) - 1
+    types = [each.table.head[end].dtype for each in tables for end in each.ends or ()]
+    id_type = next((dtype for dtype in types if not dtype.is_numeric()), types[0])
+    by_position = all(each.by_position for each in tables)
+    return EdgeList(
+        ids.filter(is_new).rechunk(),
+        id_of_code,
+        pairs.finish(),
+        weights.finish() if weighted else None,
+        id_type,
+        by_position,
+    )
+
+
+def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> pl.DataFrame:
+    for end in ends:
+        if chunk[end].dtype.is_float():
+            check_exact(chunk[end], f"Column {end!r} of {table.name}")
+    written = pl.DataFrame([as_written(chunk[end]).str.strip_chars() for end in ends])
+    if (half := written.select(pl.any_horizontal(pl.all().fill_null("") == "")).to_series().arg_true()).len():
+        raise MindGCNError(
+            f"{table.name}: row {chunk[ROW][half[0]]:,} names only one end of its edge. Complete or delete it."
+        )
+    return written
+
+
+def _check_one_kind(starts: pl.Series, ends: pl.Series, table: Table) -> None:
+    """Two kinds of node that are each numbered by themselves would be merged."""
+    numbers = [as_ids(ids).cast(pl.Int64, strict=False).drop_nulls().to_numpy() for ids in (starts, ends)]
+    if (shared := np.intersect1d(numbers[0], numbers[1])).size:
+        raise MindGCNError(
+            f"{table.name}: {starts.name} {shared[0]} and {ends.name} {shared[0]} may be two nodes of different kinds, "
+            "and mindgcn cannot use several kinds yet. Give --one_kind if they are the same node, or else put a "
+            "prefix before the ids of one kind."
+        )
 
 
 def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> sparse.csr_array:
@@ -74,6 +119,8 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
         values = np.ones(len(sources), bool) if weights is None else weights  # true plus true is true
         return sparse.csr_array((values, (sources, targets)), (rows, nodes))
 
+    if not total:
+        return sparse.csr_array((nodes, nodes), dtype=np.float32)
     # A merge sort on disk: first each run of edges is sorted by itself, then each band of rows across all runs.
     runs = []
     with progress_bar("Sorting edges", 2 * total, "edge") as bar:
@@ -106,30 +153,6 @@ def _kept(values: np.ndarray, edges: int) -> np.ndarray:
     held = GrowingArray(on_disk=edges > 2 * EDGES_AT_ONCE)
     held.append(values)
     return held.finish()
-
-
-def _end_columns(table: Table, weight: str | None, node_ids: list[pl.Series]) -> list[str]:
-    columns = [column for column in table.columns if column != weight]
-    if len(columns) < 2:
-        raise MindGCNError(
-            f"{table.name} needs a column for each end of an edge, and has {listing(columns) or 'none'} alone. "
-            "Separate them with commas, semicolons, tabs or spaces."
-        )
-    sources, targets = ([name for name in columns if pattern.fullmatch(name)] for pattern in (SOURCE_NAME, TARGET_NAME))
-    if len(sources) == len(targets) == 1:
-        return sources + targets
-    if len(columns) > 2:
-        likely = [name for name in columns if not EDGE_NUMBER.fullmatch(name)]
-        columns = likely if len(likely) >= 2 else columns
-    if len(columns) > 2 and node_ids:
-        known = pl.concat(node_ids).unique()
-        likely = [
-            name for name in columns if (positions(as_text(table.head[name].head(1000)), known) >= 0).mean() > 0.5
-        ]
-        columns = likely if len(likely) >= 2 else columns
-    if len(columns) > 20 and len(columns) >= len(table.head) - 1:
-        raise MindGCNError(f"{table.name} looks like an adjacency matrix. Give --edges a table with one row per edge.")
-    return columns[:2]
 
 
 def _weights(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:

@@ -17,6 +17,7 @@ from ..arrays import as_csr, as_features
 from ..damage import reading
 from ..npz import read_arrays
 from .files import CHUNK_CELLS, is_path
+from .ids import as_ids
 
 
 def is_feature_table(source: Any) -> bool:
@@ -78,5 +79,5 @@ def _index_lists(path: Path) -> tuple[Matrix, tuple[str, ...], pl.Series | None]
     starts = np.cumsum([0, *map(len, lists)])
     matrix = as_csr(sparse.csr_array((np.ones(len(indices), np.float32), indices, starts), (len(lists), width)))
     matrix.data[:] = 1
-    ids = pl.Series(list(content)).str.strip_chars() if isinstance(content, dict) else None
+    ids = as_ids(pl.Series(list(content))) if isinstance(content, dict) else None
     return matrix, tuple(f"feature {index}" for index in range(width)), ids

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import polars as pl
 from ...errors import MindGCNError
 from ...system.progress import progress_bar
 from ..damage import reading
+from .cells import as_series
 from .delimited import text_chunks
 from .layout import NUMERIC
 from .table import ROW, Table
@@ -26,10 +27,12 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def open_table(source: Any, role: str, expected: Collection[str] = (), *, may_have_header: bool = True) -> Table:
+def open_table(
+    source: Any, role: str, expected: Collection[str] = (), *, may_have_header: bool = True, may_be_empty: bool = False
+) -> Table:
     """`role` is what the table holds. `expected` are column names that help to find the header."""
     name = str(source) if is_path(source) else f"the table of {role}"
-    table = Table(name, [], pl.DataFrame(), iter(()))
+    table = Table(name, role, has_header=is_path(source) or hasattr(source, "columns"))
 
     def chunks() -> Iterator[pl.DataFrame]:
         with reading(name, "a table"):
@@ -44,12 +47,17 @@ def open_table(source: Any, role: str, expected: Collection[str] = (), *, may_ha
             if start.startswith(b"PAR1"):
                 yield from _slices(pl.scan_parquet(path, glob=False))
             elif is_workbook(path, start):
-                yield read_sheet(path, role, table, expected, may_have_header)
+                yield read_sheet(path, table, expected, may_have_header)
             else:
-                yield from text_chunks(path, start, table, expected, may_have_header)
+                yield from text_chunks(path, table, expected, may_have_header)
 
-    filled = _without_total(filter(len, map(_without_empty_rows, chunks())), table)
+    unfiltered = chunks()
+    first = list(islice(unfiltered, 1))
+    filled = _without_total(filter(len, map(_without_empty_rows, chain(first, unfiltered))), table)
     head = next(filled, None)
+    if head is None and may_be_empty and first and first[0].width > 2:
+        table.columns, table.head = [column for column in first[0].columns if column != ROW], first[0].clear()
+        return table
     if head is None:
         raise MindGCNError(f"{name} has no rows of data. Check that it is the right file, or export it again.")
     table.columns = [
@@ -72,7 +80,6 @@ def _as_frame(source: Any) -> pl.DataFrame:
     rows = np.asarray(source)
     if rows.ndim != 2:
         raise MindGCNError(f"A table needs rows and columns, and this {type(source).__name__} has shape {rows.shape}.")
-    rows = rows.T if len(rows) == 2 and rows.shape[1] > 3 else rows  # an edge index, as PyG lays it out
     return pl.from_numpy(rows.astype(str) if rows.dtype == object else rows, orient="row").rename(
         lambda name: f"column_{int(name.removeprefix('column_')) + 1}"
     )
@@ -81,22 +88,14 @@ def _as_frame(source: Any) -> pl.DataFrame:
 def _from_pandas(name: str, column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
         return pl.Series(name, column.to_numpy(), nan_to_null=True)
-    cells = (
-        None
-        if blank
-        else ";".join(map(str, value))
-        if isinstance(value, list | tuple | set | np.ndarray)
-        else str(value)
-        for value, blank in zip(column.tolist(), column.isna().tolist(), strict=True)
-    )
-    return pl.Series(name, cells, pl.String)
+    return as_series(name, column.astype(object).where(column.notna(), None).tolist())
 
 
 def _slices(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     rows = frame.select(pl.len()).collect().item()
     step = max(1, CHUNK_CELLS // max(1, len(frame.collect_schema())))
     with progress_bar("Reading", rows, "row") as bar:
-        for top in range(0, rows, step):
+        for top in range(0, max(1, rows), step):
             chunk = frame.slice(top, step).collect().with_row_index(ROW, top + 1)
             bar.update(len(chunk))
             yield chunk

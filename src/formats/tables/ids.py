@@ -1,7 +1,53 @@
-"""Matching the ids in one table to those in another."""
+"""Node ids as text, and the matching of those in one table to those in another."""
 
 import numpy as np
 import polars as pl
+
+from ...errors import MindGCNError
+from .cells import as_text
+
+DECIMAL = r"^-?\d+(\.\d+(e[-+]\d+)?|e\+\d+)$"  # 7.0 from a data frame, 7.0e+00 from NumPy, 1e+05 from R
+
+
+def as_ids(cells: pl.Series) -> pl.Series:
+    """Ids as text. Whole numbers that were written as decimals, such as 7.0, become plain ones."""
+    text = as_text(cells)
+    is_decimal = text.str.contains(DECIMAL)
+    if not is_decimal.any():
+        return text
+    numbers = text.set(~is_decimal, None).cast(pl.Float64)
+    if (numbers % 1 != 0).any():  # beside 1.1, the id 1.0 is a name
+        return text
+    return numbers.cast(pl.Int64, strict=False).cast(pl.String).fill_null(text).alias(cells.name)
+
+
+def check_exact(cells: pl.Series, where: str) -> None:
+    """Refuse ids that have lost their last digits, and so may stand for several nodes."""
+    if cells.dtype.is_float():
+        exact_below = 2**53 if cells.dtype == pl.Float64 else 2**24
+        rounded = cells.filter(cells.is_not_nan() & (cells.abs() >= exact_below))
+    elif cells.dtype == pl.String:
+        decimals = cells.filter(cells.str.contains(f"(?i){DECIMAL}"))
+        size, digits = decimals.cast(pl.Float64).abs(), decimals.str.extract(r"([\d.]+)").str.len_chars() - 1
+        rounded = decimals.filter((size >= 2**53) | ((size >= 1e10) & (size.log10() > digits)))
+    else:
+        return
+    if len(rounded):
+        raise MindGCNError(
+            f"{where} holds ids such as {rounded[0]} as floating-point numbers, which lose the last digits of so long "
+            "a number. Export or read the ids again as whole numbers or as text."
+        )
+
+
+def in_type(ids: pl.Series, dtype: pl.DataType) -> np.ndarray:
+    """The ids as numbers if they were given as numbers, and otherwise as text."""
+    if dtype.is_integer() or dtype.is_float():
+        numbers = ids.cast(
+            pl.Float64 if dtype.is_float() else pl.UInt64 if dtype == pl.UInt64 else pl.Int64, strict=False
+        )
+        if not numbers.has_nulls() and (dtype.is_float() or numbers.cast(pl.String).equals(ids)):
+            return numbers.to_numpy()
+    return ids.to_numpy()
 
 
 def positions(wanted: pl.Series, among: pl.Series) -> np.ndarray:
@@ -15,17 +61,6 @@ def positions(wanted: pl.Series, among: pl.Series) -> np.ndarray:
         loose = _loosely(among)
         found[missing] = _exact_positions(_loosely(wanted[missing]), loose.set(loose.is_duplicated(), None))
     return found
-
-
-def as_row_numbers(ids: pl.Series, rows: int) -> pl.Series | None:
-    """Ids for rows that have none, if the given ids are row numbers: from 0, or from 1 if they run up to `rows`."""
-    numbers = ids.cast(pl.Int64, strict=False).to_numpy()
-    first = int(numbers.max() == rows)
-    return (
-        pl.int_range(first, rows + first, eager=True).cast(pl.String)
-        if first <= numbers.min() and numbers.max() <= rows
-        else None
-    )
 
 
 def natural_order(ids: pl.Series) -> np.ndarray:

@@ -16,8 +16,10 @@ SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 50_000
 ROWS_ABOVE_HEADER = 30
 
-SOURCE_NAME = re.compile(r"(?i)(source|src|from|start|head|citing|起点|源)[\W_]*(node|节点)?[\W_]*(id)?")
-TARGET_NAME = re.compile(r"(?i)(target|dst|dest|destination|to|end|tail|cited|终点|目标)[\W_]*(node|节点)?[\W_]*(id)?")
+END_NAME = re.compile(
+    r"(?i)(source|src|from|start|head|citing|sender|起点|源|target|dst|dest|destination|to|end|tail|cited|receiver|终点|目标)"
+    r"[\W_]*(node|节点)?[\W_]*(id)?"
+)
 USUAL_NAME = re.compile(r"(?i)(\w+[ _])?id[ _]?[12]?|node[ _]?(id|[12])?|name|label|class|split|weight|编号|姓名")
 NUMERIC = re.compile(r"(?i)[-+]?[\d.,]*\d\.?(e[-+]?\d+)?")
 COMMENT = ("# ", "%", "```")
@@ -52,6 +54,7 @@ def find_separator(text: str) -> str:
 def split_rows(text: str, separator: str, most: int = SAMPLE_ROWS) -> Rows:
     lines = map(single_spaced, io.StringIO(text)) if separator == " " else io.StringIO(text)
     rows: Rows = []
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # under a wrong separator, a whole row is one cell
     for row in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), most):
         rows.append([cell.strip() for cell in row])
         if len(rows) > 2 * ROWS_ABOVE_HEADER and len(rows) * len(row) > SAMPLE_CELLS:
@@ -68,6 +71,7 @@ def single_spaced(text: str) -> str:
 def layout_of(rows: Rows, table: Table, expected: Collection[str], may_have_header: bool) -> Layout:
     limits.check_count(table.name, max(map(len, rows)), limits.COLUMNS, "columns")
     layout = _find_layout(rows, expected, may_have_header=may_have_header)
+    table.has_header = layout.has_header
     if any(map(any, rows[: layout.rows_above])):
         table.notes.append(f"Skipped the text above row {layout.rows_above + 1} of {table.name}.")
     return layout
@@ -93,7 +97,8 @@ def _find_layout(rows: Rows, expected: Collection[str], *, may_have_header: bool
     candidates = [
         i
         for i in range(min(len(rows), ROWS_ABOVE_HEADER))
-        if (i <= first_full + 1 or not filled[i - 1]) and filled[i] >= min(2, width) and len(rows[i]) >= width - 1
+        if (i <= first_full + 1 or not filled[i - 1]) and len(rows[i]) >= width - 1
+        if filled[i] >= min(2, width) or (width == 2 and rows[i][:1] == [""])  # pandas leaves its index unnamed
         if i in tabular or len(rows[i]) == width
     ]
     headers = sorted((i for i in candidates if is_named(i)), key=lambda i: (-names_recognised(i), -filled[i]))
@@ -108,7 +113,8 @@ def _find_layout(rows: Rows, expected: Collection[str], *, may_have_header: bool
 
 def _is_known_name(cell: str, expected: Collection[str]) -> bool:
     asked_for = any(cell.casefold() == name.casefold() and not name.isdigit() for name in expected)
-    usual = any(pattern.fullmatch(cell.removeprefix("# ")) for pattern in (SOURCE_NAME, TARGET_NAME, USUAL_NAME))
+    name = cell.removeprefix("# ")
+    usual = bool(USUAL_NAME.fullmatch(name) or END_NAME.fullmatch(name))
     return asked_for or (usual and not re.fullmatch(r"(?i)(node|\w*id)[ _]?[12]", cell))
 
 
@@ -116,6 +122,8 @@ def _stands_out(row: list[str], below: Rows) -> bool:
     """Whether a row of unknown words is a header: words above numbers, or nothing like what follows."""
     columns = [[other[place] for other in below if place < len(other) and other[place]] for place in range(len(row))]
     if row[0] == "" and row[1:] == [str(number) for number in range(len(row) - 1)]:  # as pandas writes an array
+        return True
+    if len(row) > 3 and row == [str(number) for number in range(len(row))]:  # the same, without its index
         return True
     if any(NUMERIC.fullmatch(cell) for cell in row) and any(map(NUMERIC.fullmatch, row[:1])):
         return False

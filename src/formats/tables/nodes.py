@@ -1,16 +1,18 @@
-"""A table with one row per node: its columns, and which of them the edges refer to."""
+"""A table with one row per node: its cells, and what they say about each node once its ids are known."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
-from ...features.columns import ID_NAME
+from ...graph import Matrix, Reading
 from ...system.chunks import GrowingArray
-from .cells import as_numbers, as_text, parse_numbers
-from .ids import as_row_numbers, positions
+from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
+from ..parts import may_be_split
+from .cells import as_numbers, as_text, is_code, parse_numbers
+from .columns import read_columns
+from .ids import as_ids, check_exact
 from .table import ROW, Table
 
 NEARLY_ALL = 0.9
@@ -24,13 +26,33 @@ class NodeRows:
     cells: pl.DataFrame
     matrix: GrowingArray
     matrix_columns: list[str]
+    free_columns: list[str]  # those that are neither the label nor ignored
     possible_ids: list[pl.Series]
+    stated_id: str | None
 
 
-def read_rows(table: Table, *, id: str | None, set_aside: Collection[str], matrix_from: float) -> NodeRows:
-    """Columns of numbers are streamed into a matrix if there are at least `matrix_from`. Those set aside never are."""
-    free = [name for name in table.columns if name != id and name not in set_aside]
-    numeric = _measurements(table, free) if len(free) >= matrix_from else []
+@dataclass
+class NodeSource:
+    """What one file says about the nodes. `rows` holds the row for each of `ids`."""
+
+    name: str
+    ids: pl.Series
+    rows: np.ndarray
+    id_column: str | None = None
+    id_type: pl.DataType | None = None
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    labels: np.ndarray | None = None
+    matrices: list[tuple[Matrix, tuple[str, ...]]] = field(default_factory=list)
+
+
+def read_rows(table: Table, reading: Reading, *, matrix_from: float) -> NodeRows:
+    """Columns of numbers are streamed into a matrix if there are at least `matrix_from`."""
+    stated_id = table.find(reading.id) if reading.id else None
+    aside = _present(table, reading.label, *reading.ignore)
+    worded = _present(table, *reading.categories, *reading.text)
+    free = [name for name in table.columns if name not in aside]
+    numeric = [name for name in free if name != stated_id and name not in worded and not may_be_split(name)]
+    numeric = _measurements(table, numeric) if len(numeric) >= matrix_from else []
     numeric = numeric if len(numeric) >= matrix_from else []
     in_matrix = set(numeric)
     others = [ROW, *(name for name in table.columns if name not in in_matrix)]
@@ -40,52 +62,70 @@ def read_rows(table: Table, *, id: str | None, set_aside: Collection[str], matri
         if numeric:
             matrix.append(_as_matrix(chunk, numeric, table))
     cells = pl.concat(parts)
-    candidates = [id] if id else [name for name in free if name not in in_matrix and not cells[name].dtype.is_nested()]
-    texts = [as_text(cells[name]) for name in candidates]
-    possible = [text for text in texts if id or _is_named_id(text.name) or _nearly_distinct(text)]
-    return NodeRows(table, cells, matrix, numeric, possible)
+    names = [stated_id] if stated_id else [name for name in free if name not in in_matrix]
+    for name in filter(lambda name: stated_id or PLAIN_ID_NAME.fullmatch(name), names):
+        check_exact(cells[name], f"Column {name!r} of {table.name}")
+    possible = [
+        as_ids(cells[name])
+        for name in names
+        if stated_id
+        or PLAIN_ID_NAME.fullmatch(name)
+        or (not cells[name].dtype.is_nested() and _nearly_distinct(cells[name]))
+    ]
+    return NodeRows(table, cells, matrix, numeric, free, possible, stated_id)
 
 
-def choose_ids(rows: NodeRows, wanted: pl.Series, *, told: bool) -> pl.Series | None:
-    """The column that holds the wanted ids, or None if no column does."""
-    name = rows.table.name
-    matches = [(np.count_nonzero(positions(wanted, ids) >= 0), ids) for ids in rows.possible_ids]
-    matches.sort(key=lambda match: (-match[0], not ID_NAME.search(match[1].name)))
-    if not matches or matches[0][0] < (1 if told else min(len(wanted), len(rows.cells)) / 2):
-        return None
-    found, ids = matches[0]
-    for rival_found, rival in matches[1:]:
-        if rival_found >= (found if found == len(wanted) else NEARLY_ALL * found) and not rival.equals(ids):
-            raise MindGCNError(
-                f"{name}: both {ids.name!r} and {rival.name!r} match the edges. Name the right one with --id."
-            )
+def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
+    """`ids` is one of the table's columns, or is named ROW."""
+    table, cells = rows.table, rows.cells
     if (blank := (ids == "").arg_true()).len():
         raise MindGCNError(
-            f"{name}: row {rows.cells[ROW][blank[0]]:,} has no {ids.name!r}. Fill it in, or delete the row."
+            f"{table.name}: row {cells[ROW][blank[0]]:,} has no {ids.name!r}. Fill it in, or delete the row."
         )
-    return ids
+    stated = {*reading.numbers, *reading.categories, *reading.text}
+    indices = [name for name in rows.free_columns if name not in (ids.name, *stated) and _numbers_rows(cells, name)]
+    if indices:
+        table.notes.append(f"Left out {', '.join(indices)} of {table.name}, which numbers its rows.")
+    first = _distinct_rows(rows, cells.drop(ROW, *indices), ids)
+    skipped = {ROW, ids.name, *indices, *_present(table, reading.label, *reading.ignore)}
+    columns = read_columns((each for each in cells if each.name not in skipped), table, reading, cells[ROW])
+    source = NodeSource(table.name, ids[first], first, columns=columns.attributes)
+    if ids.name != ROW:
+        check_exact(cells[ids.name], f"Column {ids.name!r} of {table.name}")
+        source.id_column, source.id_type = ids.name, cells[ids.name].dtype
+    if rows.matrix_columns:
+        source.matrices.append((rows.matrix.finish(), tuple(rows.matrix_columns)))
+    if columns.vectors:
+        source.matrices.append((np.hstack(columns.vectors), tuple(columns.vector_names)))
+    for label in _present(table, reading.label):
+        dtype = cells[label].dtype
+        is_typed = dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.List, pl.Array)
+        source.labels = np.fromiter(cells[label].to_list(), object) if is_typed else as_text(cells[label]).to_numpy()
+    return source
 
 
-def numbered_ids(rows: NodeRows, wanted: pl.Series, *, told: bool) -> pl.Series:
-    """Row numbers, for a table without a column of ids."""
-    named = next((ids for ids in rows.possible_ids if told or _is_named_id(ids.name)), None)
-    if named is None and (ids := as_row_numbers(wanted, len(rows.cells))) is not None:
-        rows.table.notes.append(
-            f"No column of {rows.table.name} holds the ids, so its rows are numbered from {ids[0]}."
-        )
-        return ids.alias(ROW)
-    instead = "" if named is None else f", while {named.name!r} holds {named[0]!r}"
-    raise MindGCNError(
-        f"{rows.table.name} does not match the edges, which name nodes such as {wanted[0]!r}{instead}. "
-        "Check that the files belong together, and name the column of ids with --id."
+def _present(table: Table, *names: str | None) -> set[str]:
+    wanted = {name.casefold() for name in names if name}
+    exact = set(names).intersection(table.columns)
+    wanted -= {str(name).casefold() for name in exact}
+    return {column for column in table.columns if column in exact or column.casefold() in wanted}
+
+
+def _numbers_rows(cells: pl.DataFrame, name: str) -> bool:
+    """Whether this is the index that pandas or R saved with the table. Stacked tables repeat theirs."""
+    if not INDEX_NAME.fullmatch(name) or name not in cells:
+        return False
+    text = as_text(cells[name])
+    return bool(text.str.contains(r"^\d*$").all()) and (
+        name.lower().startswith("unnamed") or text.filter(text != "").is_unique().all()
     )
 
 
-def distinct_rows(rows: NodeRows, ids: pl.Series) -> np.ndarray:
+def _distinct_rows(rows: NodeRows, cells: pl.DataFrame, ids: pl.Series) -> np.ndarray:
     """The first row of each node. A node may be listed again only with the same cells."""
     first = ids.is_first_distinct()
     if not first.all():
-        copies = ~rows.cells.drop(ROW).select(pl.struct(pl.all()).is_first_distinct()).to_series()
+        copies = ~cells.select(pl.struct(pl.all()).is_first_distinct()).to_series()
         if (clashes := (~first & ~(copies & (not rows.matrix_columns))).arg_true()).len():
             earlier, later = rows.cells[ROW].filter(ids == ids[clashes[0]])[0], rows.cells[ROW][clashes[0]]
             raise MindGCNError(
@@ -94,10 +134,6 @@ def distinct_rows(rows: NodeRows, ids: pl.Series) -> np.ndarray:
             )
         rows.table.notes.append(f"Dropped {len(ids) - first.sum():,} repeated rows of {rows.table.name}.")
     return first.arg_true().to_numpy()
-
-
-def _is_named_id(name: str) -> bool:
-    return name.casefold() in ("id", "node", "node_id")
 
 
 def _nearly_distinct(cells: pl.Series) -> bool:
@@ -113,7 +149,7 @@ def _measurements(table: Table, columns: list[str]) -> list[str]:
     """Those that hold numbers in the first chunk, and cannot be the id."""
 
     def is_measurement(cells: pl.Series) -> bool:
-        if isinstance(cells.dtype, pl.List | pl.Array) or ID_NAME.search(cells.name):
+        if cells.dtype.is_nested() or ID_NAME.search(cells.name) or INDEX_NAME.fullmatch(cells.name) or is_code(cells):
             return False
         numbers, is_word = parse_numbers(cells, table.head[ROW], table)
         values = numbers.to_numpy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import polars as pl
 
@@ -13,13 +14,15 @@ ROW = "\0row"  # a column in every chunk: the row's number in its file, for mess
 
 @dataclass
 class Table:
-    """`head` is the first chunk. `chunks` starts with it too, and can be gone through once."""
+    """`role` is what it holds, such as edges. `head` is its first rows, and `chunks` can be gone through once."""
 
     name: str
-    columns: list[str]
-    head: pl.DataFrame
-    chunks: Iterator[pl.DataFrame]
+    role: str
+    columns: list[str] = field(default_factory=list)
+    head: pl.DataFrame = field(default_factory=pl.DataFrame)
+    chunks: Iterator[pl.DataFrame] = field(default_factory=lambda: iter(()))
     separator: str = ""
+    has_header: bool = True
     notes: list[str] = field(default_factory=list)
 
     def find(self, wanted: object) -> str | None:
@@ -33,3 +36,11 @@ class Table:
         if found := self.find(wanted):
             return found
         raise MindGCNError(f"{self.name} has no column {wanted!r}. Give {flag} one of: {listing(self.columns, 20)}.")
+
+    def whole(self, most_rows: int) -> pl.DataFrame | None:
+        """All rows, or None if there are more than that. They stay in `chunks` either way."""
+        seen: list[pl.DataFrame] = []
+        while sum(map(len, seen)) <= most_rows and (chunk := next(self.chunks, None)) is not None:
+            seen.append(chunk)
+        self.chunks = chain(seen, self.chunks)
+        return pl.concat(seen) if 0 < sum(map(len, seen)) <= most_rows else None

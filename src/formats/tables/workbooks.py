@@ -8,10 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from ...errors import MindGCNError
+from ...system.wording import listing
 from .. import limits
-from .layout import SAMPLE_ROWS, layout_of
+from ..names import is_plain_end
+from .layout import ROWS_ABOVE_HEADER, SAMPLE_ROWS, layout_of
 from .table import ROW, Table
 
+ROLES = ("edges", "nodes", "features", "split")
 EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
@@ -22,26 +25,50 @@ def is_workbook(path: Path, start: bytes) -> bool:
         return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
 
 
-def read_sheet(path: Path, role: str, table: Table, expected: Collection[str], may_have_header: bool) -> pl.DataFrame:
-    """The sheet named after the table's role, such as `edges`, or else the first with more than one column."""
+def read_sheet(path: Path, table: Table, expected: Collection[str], may_have_header: bool) -> pl.DataFrame:
     import fastexcel
 
     if zipfile.is_zipfile(path):
         _check_size(path)
     workbook = fastexcel.read_excel(path)
-    for name in sorted(workbook.sheet_names, key=lambda name: name.casefold() != role):
-        sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if sheet.width > 1:
-            break
+    named = [name for name in workbook.sheet_names if name.casefold() == table.role]
+    others = [name for name in workbook.sheet_names if name.casefold() not in ROLES]
+    sheets = {
+        name: pl.DataFrame(workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
+        for name in named or others or workbook.sheet_names
+    }
+    name = _only_sheet(sheets, table, expected)
     if len(workbook.sheet_names) > 1:
-        table.notes.append(f"Took the {role} from the sheet {name!r} of {table.name}.")
-    cells = pl.DataFrame(sheet)
+        table.notes.append(f"Took the {table.role} from the sheet {name!r} of {table.name}.")
+    cells = sheets[name]
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
     if not any(map(any, rows)):
         return pl.DataFrame()
     layout = layout_of(rows, table, expected, may_have_header)
     cells.columns = layout.columns
     return cells.with_row_index(ROW, 1).slice(layout.first_data_row - 1)
+
+
+def _only_sheet(sheets: dict[str, pl.DataFrame], table: Table, expected: Collection[str]) -> str:
+    """The one that holds a table or, of several, the one whose header has the columns that are looked for."""
+    wanted = {name.casefold() for name in expected}
+
+    def is_wanted(cells: pl.DataFrame) -> bool:
+        for row in cells.head(ROWS_ABOVE_HEADER).iter_rows():
+            words = [cell.strip() for cell in row if cell]
+            names_ends = table.role == "edges" and sum(map(is_plain_end, words)) == 2
+            if names_ends or wanted.intersection(map(str.casefold, words)):
+                return True
+        return False
+
+    tables = [name for name, cells in sheets.items() if cells.width > 1] or list(sheets)[:1]
+    fitting = [name for name in tables if is_wanted(sheets[name])] or tables
+    if len(fitting) > 1:
+        raise MindGCNError(
+            f"{table.name}: each of the sheets {listing(fitting)} may hold the {table.role}. "
+            f"Name the right one {table.role!r}, or save it by itself."
+        )
+    return fitting[0]
 
 
 def _check_size(path: Path) -> None:

@@ -1,0 +1,68 @@
+"""What the user states about a graph that has been read already, such as one from MindRecord."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import MindGCNError
+from ..graph import UNLABELLED, Graph, Reading
+from ..system.wording import listing
+from .options import COLUMN_ROLES, Options
+
+
+def with_what_is_stated(graph: Graph, stated: Reading) -> Graph:
+    """Applies the options that every format takes."""
+    changes: dict[str, Any] = {}
+    if graph.labels is not None and stated.task == "classes" and graph.labels.ndim == 2:
+        raise MindGCNError(f"{graph.name} has nodes with several labels. Give --task labels, or leave --task out.")
+    if graph.labels is not None and stated.task == "labels" and graph.labels.ndim == 1 and graph.num_classes:
+        marks = graph.labels[:, None] == np.arange(graph.num_classes)
+        changes["labels"] = np.where(graph.labelled[:, None], marks, np.int8(UNLABELLED))
+    known = {name.casefold(): name for name in (*graph.feature_names, *graph.attributes)} if stated.allow_leak else {}
+    leaks = (*graph.reading.allow_leak, *(known.get(name.casefold(), name) for name in stated.allow_leak))
+    reading = Reading(task=stated.task, allow_leak=tuple(dict.fromkeys(leaks))).filled_from(graph.reading)
+    return graph if reading == graph.reading and not changes else replace(graph, reading=reading, **changes)
+
+
+def with_column_roles(graph: Graph, options: Options) -> Graph:
+    """Leaves out the ignored columns, and gives the others their stated type."""
+    roles = {role: getattr(options.stated, role) for role in COLUMN_ROLES}
+    if not any(roles.values()):
+        return graph
+    from .tables.cells import as_series
+    from .tables.columns import read_columns
+    from .tables.table import Table
+
+    def resolve(name: str, flag: str) -> str:
+        in_matrix = graph.feature_names if flag in ("--ignore", "--numbers") else ()
+        return find_attribute(graph.name, name, [*graph.attributes, *in_matrix], flag)
+
+    now = Options(Reading(**roles)).for_columns((), resolve)
+    named = {name for role in COLUMN_ROLES for name in getattr(now, role)}
+    attributes = {name: values for name, values in graph.attributes.items() if name not in now.ignore}
+    table = Table(graph.name, "nodes", notes=list(graph.notes))
+    retyped = [as_series(name, values.tolist()) for name, values in attributes.items() if name in named]
+    attributes |= read_columns(retyped, table, now).attributes
+    changes: dict[str, Any] = {}
+    kept = [place for place, name in enumerate(graph.feature_names) if name not in now.ignore]
+    if graph.features is not None and len(kept) < len(graph.feature_names):
+        changes["features"] = graph.features[:, kept] if kept else None
+        changes["feature_names"] = tuple(graph.feature_names[place] for place in kept)
+    merged: dict[str, Any] = {
+        role: (*(name for name in getattr(graph.reading, role) if name not in named), *getattr(now, role))
+        for role in COLUMN_ROLES
+    }
+    return replace(
+        graph, attributes=attributes, notes=tuple(table.notes), reading=replace(graph.reading, **merged), **changes
+    )
+
+
+def find_attribute(name: str, wanted: str, keys: Iterable[str], flag: str) -> str:
+    known = list(keys)
+    matches = [wanted] if wanted in known else [key for key in known if key.casefold() == wanted.casefold()]
+    if len(matches) != 1:
+        way_out = f"Choose from {listing(known, 20)}" if known else "It has none, so leave that out"
+        raise MindGCNError(f"{name} has no attribute {wanted[:60]!r} for {flag}. {way_out}.")
+    return matches[0]

@@ -1,0 +1,114 @@
+"""Puts the edges, and what each file says about the nodes, together as one Graph."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from ...errors import MindGCNError
+from ...graph import Graph, Matrix, Reading
+from ..arrays import as_csr
+from ..labels import encode_labels
+from ..parts import take_splits
+from .edges import EdgeList, build_adjacency
+from .features import in_node_order
+from .ids import in_type, positions
+from .nodes import NodeSource
+
+
+def assemble(
+    edges: EdgeList,
+    tables: list[NodeSource],
+    extras: list[NodeSource],
+    reading: Reading,
+    *,
+    name: str,
+    notes: list[str],
+    ask: bool,
+) -> Graph:
+    """Every row of `tables` is a node. `extras` add features, and bring nodes only where there is no table."""
+    sources = tables + extras
+    ids, node_of_id = edges.ids, np.arange(len(edges.ids))
+    if sources:
+        ids, node_of_id = _all_nodes(tables or extras, edges.ids, notes)
+    if not len(ids):
+        raise MindGCNError(f"{name}: the table of edges has no rows, and no nodes are listed. Add --nodes FILE.")
+    adjacency = build_adjacency(edges, node_of_id, len(ids))
+    notes += _edge_notes(edges, adjacency)
+
+    fields: dict[str, Any] = {"reading": reading}
+    attributes: dict[str, np.ndarray] = {}
+    matrices = []
+    for source in sources:
+        row_of_node = np.full(len(ids), -1)
+        node_of_row = np.arange(len(source.ids)) if source is sources[0] else positions(source.ids, ids)
+        row_of_node[node_of_row[node_of_row >= 0]] = source.rows[node_of_row >= 0]
+        if source is not sources[0]:
+            notes += _counted((node_of_row < 0).sum(), f"Dropped rows of {source.name} that belong to no node")
+            notes += _counted((row_of_node < 0).sum(), f"Nodes without a row in {source.name}")
+        for column, values in source.columns.items():
+            attributes[f"{column} (features)" if column in attributes else column] = in_node_order(values, row_of_node)
+        matrices += [(in_node_order(matrix, row_of_node), names) for matrix, names in source.matrices]
+        if source.labels is not None and "labels" not in fields:
+            where = f"{source.name}: column {reading.label!r}"
+            labels = encode_labels(in_node_order(source.labels, row_of_node), reading, where, ask=ask)
+            fields |= labels.as_fields()
+            notes += labels.notes
+    if matrices:
+        fields["features"], fields["feature_names"] = _side_by_side(matrices)
+    attributes, splits, split_notes = take_splits(attributes, reading, sources[0].name if sources else name)
+    id_type = next((source.id_type for source in sources[:1] if source.id_type is not None), edges.id_type)
+    return Graph(
+        adjacency,
+        in_type(ids, id_type),
+        attributes=attributes,
+        splits=splits,
+        name=name,
+        notes=(*notes, *split_notes),
+        **fields,
+    )
+
+
+def _all_nodes(sources: list[NodeSource], edge_ids: pl.Series, notes: list[str]) -> tuple[pl.Series, np.ndarray]:
+    """The ids of all nodes, and the node for each id in the edges."""
+    listed = sources[0].ids
+    for source in sources[1:]:
+        listed = pl.concat([listed, source.ids.filter(positions(source.ids, listed) < 0)])
+    node_of_id = positions(edge_ids, listed)
+    lacking = np.flatnonzero(node_of_id < 0)
+    node_of_id[lacking] = len(listed) + np.arange(len(lacking))
+    ids = pl.concat([listed, edge_ids[lacking]], rechunk=True)
+    if lacking.size:
+        notes.append(
+            f"Kept, without features or label, nodes that the edges name and {sources[0].name} lacks: "
+            f"{len(lacking):,}, such as {edge_ids[int(lacking[0])]}."
+        )
+    if (respelled := (ids[node_of_id] != edge_ids).arg_true()).len():
+        notes.append(
+            f"Matched ids that the edges spell differently: {len(respelled):,}, "
+            f"such as {edge_ids[respelled[0]]} for {ids[int(node_of_id[respelled[0]])]}."
+        )
+    alone = np.count_nonzero(np.bincount(node_of_id, minlength=len(ids)) == 0)
+    notes += _counted(alone, "Nodes without edges")
+    return ids, node_of_id
+
+
+def _side_by_side(parts: list[tuple[Matrix, tuple[str, ...]]]) -> tuple[Matrix, tuple[str, ...]]:
+    if len(parts) == 1:
+        return parts[0]
+    matrices = [matrix for matrix, _ in parts]
+    names = [given or [f"feature {place}" for place in range(matrix.shape[1])] for matrix, given in parts]
+    is_sparse = any(map(sparse.issparse, matrices))
+    joined = as_csr(sparse.hstack(list(map(as_csr, matrices)))) if is_sparse else np.hstack(matrices)
+    return joined, tuple(name for part in names for name in part)
+
+
+def _edge_notes(edges: EdgeList, adjacency: sparse.csr_array) -> list[str]:
+    merged = "Repeated edges, counted once" if edges.weights is None else "Repeated edges, added up, or of weight 0"
+    loops = np.count_nonzero(adjacency.diagonal())
+    return _counted(len(edges.pairs) - adjacency.nnz, merged) + _counted(loops, "Self-loops")
+
+
+def _counted(count: int, what: str) -> list[str]:
+    return [f"{what}: {count:,}."] if count else []

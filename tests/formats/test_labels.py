@@ -1,0 +1,123 @@
+"""Labels mean the same by every route, and keep their type."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from graph_checks import refusal, saved
+
+from src.errors import MindGCNError
+from src.formats import load, mindrecord
+from src.graph import Reading
+
+TYPED_ROUTES = ["frame", "array", "networkx", "mindrecord"]
+
+
+def read(route, values, folder, **options):
+    count = len(values)
+    edges = np.stack([np.arange(count), np.roll(np.arange(count), 1)], axis=1)
+    nodes = pd.DataFrame({"id": range(count), "label": values})
+    if route == "array":
+        return load(np.eye(count), label=values, **options)
+    if route == "networkx":
+        network = nx.empty_graph(count)
+        nx.set_node_attributes(network, dict(enumerate(values)), "label")
+        return load(network, label="label", **options)
+    graph = load(
+        edges=edges, nodes=saved(nodes, folder / "n.csv") if route == "csv" else nodes, label="label", **options
+    )
+    return load(mindrecord.write(graph, folder / "stored")[0]) if route == "mindrecord" else graph
+
+
+@pytest.mark.parametrize("route", ["csv", "frame", "array", "networkx"])
+@pytest.mark.parametrize(
+    ("values", "options", "labels", "names"),
+    [
+        (["c10", "c2", " ", None, "?"], {}, [1, 0, -1, -1, -1], ("c2", "c10")),
+        ([10.0, np.nan, -1, 2], {}, [1, -1, -1, 0], ("2", "10")),
+        ([1, -1, 1], {}, [1, 0, 1], ("-1", "1")),
+        ([-2, -1, 0], {}, [0, 1, 2], ("-2", "-1", "0")),
+        ([-1, 0, 1], {"unlabelled": ""}, [0, 1, 2], ("-1", "0", "1")),
+        ([0, 1, 2], {"unlabelled": 0}, [-1, 0, 1], ("1", "2")),
+        (["1", "2", "unknown"], {}, [0, 1, -1], ("1", "2")),
+        (["NA", "yes", "no"], {}, [-1, 1, 0], ("no", "yes")),
+        (["NA", "EMEA", "APAC"], {"unlabelled": ""}, [2, 1, 0], ("APAC", "EMEA", "NA")),
+        (["NA", "EMEA", "APAC"], {"unlabelled": "NA"}, [-1, 1, 0], ("APAC", "EMEA")),
+        (["red", "Red", "red", "blue"], {}, [1, 1, 1, 0], ("blue", "red")),
+        (["AA", "Aa", "aa"], {}, [0, 1, 2], ("AA", "Aa", "aa")),
+        (["Co", "CO", "Fe"], {"categories": "label"}, [1, 0, 2], ("CO", "Co", "Fe")),
+        (["Washington, DC", "Washington", "Ohio"], {}, [2, 1, 0], ("Ohio", "Washington", "Washington, DC")),
+        (["R&amp;D", "D", "Sales"], {}, [1, 0, 2], ("D", "R&amp;D", "Sales")),
+        (["a;b", "a", "b"], {"task": "classes"}, [1, 0, 2], ("a", "a;b", "b")),
+        ([0.5, 1.5, 2.5], {"task": "classes"}, [0, 1, 2], ("0.5", "1.5", "2.5")),
+        (["a; b", "", "b"], {}, [[1, 1], [-1, -1], [0, 1]], ("a", "b")),
+        (["a,b", "a", "b"], {}, [[1, 1], [1, 0], [0, 1]], ("a", "b")),
+        (["a", "b", ""], {"task": "labels"}, [[1, 0], [0, 1], [-1, -1]], ("a", "b")),
+        ([["a", "b"], ["a"], []], {}, [[1, 1], [1, 0], [-1, -1]], ("a", "b")),
+        ([[0, 1], [1, 0], [0, 0]], {}, [1, 0, -1], ("0", "1")),
+    ],
+)
+def test_labels(tmp_path, route, values, options, labels, names):
+    graph = read(route, values, tmp_path, **options)
+    assert (graph.labels.tolist(), graph.class_texts) == (labels, names)
+
+
+@pytest.mark.parametrize("route", ["csv", "frame", "array", "networkx"])
+@pytest.mark.parametrize(
+    ("values", "flag"),
+    [
+        (["NA", "EMEA", "APAC"], "--unlabelled NA"),
+        (["unknown", "fraud", "fair"], "--unlabelled unknown"),
+        ([-999, 0, 1], "--unlabelled=-999"),
+        (["Co", "CO", "Fe"], "--categories label"),
+        (["Sport|Golf", "Sport|Polo", "News|World"], "--task labels"),
+        (["a,b", "a", "b", "a,c"], "--task labels"),
+        ([9.99, 12.5, 7.25], "cannot predict numbers yet.*--task classes"),
+        (["$9.99", "$12.50", "$1,007.25"], "cannot predict numbers yet"),
+        (list(range(18, 80)) * 4, "cannot predict numbers yet"),
+        ([f"person {number}" for number in range(40)], "few of them repeat.*--task classes"),
+    ],
+)
+def test_doubts_name_their_flag_and_stop_no_prediction(tmp_path, route, values, flag):
+    with pytest.raises(MindGCNError, match=flag):
+        read(route, values, tmp_path)
+    assert read(route, values, tmp_path, like=Reading(task="classes")).num_classes == len(set(values))
+
+
+def test_minus_one_beside_zero_and_one_is_a_doubt_in_a_table(tmp_path):
+    with pytest.raises(MindGCNError, match="--unlabelled=-1"):
+        read("csv", [-1, 0, 1], tmp_path)
+
+
+def test_many_numbered_classes_need_no_flag(tmp_path):
+    assert read("csv", list(range(42)) * 3, tmp_path).num_classes == 42
+    assert read("array", list(range(172)) * 3, tmp_path).num_classes == 172
+
+
+@pytest.mark.parametrize("task", ["numbers", "links"])
+def test_tasks_that_do_not_exist_yet(task):
+    assert f"cannot predict {task} yet" in refusal("karate", task=task)
+
+
+@pytest.mark.parametrize("route", TYPED_ROUTES)
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([3, 7, 3], ("3", "7")),
+        ([3.0, 7.0, 3.0], ("3", "7")),
+        ([False, True, False], ("False", "True")),
+        (["3", "7", "3"], ("3", "7")),
+    ],
+)
+def test_ids_and_classes_keep_their_type(tmp_path, route, values, texts):
+    graph = read(route, values, tmp_path)
+    assert list(map(repr, graph.class_names)) == list(map(repr, values[:2]))
+    assert (graph.ids.tolist(), graph.id_texts.tolist(), graph.class_texts) == ([0, 1, 2], ["0", "1", "2"], texts)
+    as_text = read("csv", values, tmp_path)
+    assert (as_text.ids.tolist(), as_text.class_names) == (["0", "1", "2"], texts)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "category", object])
+def test_pandas_types_with_blanks(tmp_path, dtype):
+    graph = read("frame", pd.Series([3, None, 7], dtype="Int64").astype(dtype), tmp_path)
+    assert (graph.labels.tolist(), repr(graph.class_names)) == ([0, -1, 1], "(3, 7)")
