@@ -80,7 +80,7 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     columns = read_columns(
         [each.cast(float) if each.dtype.to_python() is bool else each for each in cells], table, reading
     )
-    attributes, splits, split_notes = take_splits(columns.attributes, reading, name)
+    attributes, splits, split_notes = take_splits(columns.attributes, reading, name, ask=options.like is None)
     return Graph(
         _adjacency(network, weights),
         as_ids(network),

@@ -24,12 +24,15 @@ def may_be_split(name: str) -> bool:
 
 
 def take_splits(
-    attributes: Mapping[str, np.ndarray], reading: Reading, where: str
+    attributes: Mapping[str, np.ndarray], reading: Reading, where: str, *, ask: bool
 ) -> tuple[dict[str, np.ndarray], tuple[Split, ...], list[str]]:
-    """The other columns, the splits that these hold, and a note. A column with a stated role is no split."""
+    """The other columns, the splits that these hold, and a note. A column with a stated role is no split.
+
+    Without `ask`, as before a prediction, a word that names no part puts its node in none.
+    """
     stated = {*reading.numbers, *reading.categories, *reading.text}
     free = {name: values for name, values in attributes.items() if name not in stated}
-    splits = {name: split for name, values in free.items() if (split := _from_words(name, values, where))}
+    splits = {name: split for name, values in free.items() if (split := _from_words(name, values, where, ask))}
     taken, found = list(splits), list(splits.values())
 
     masks = {name: mask for name in free if MASK_NAME.fullmatch(name) and (mask := _as_mask(free[name])) is not None}
@@ -37,7 +40,7 @@ def take_splits(
     if "train" in mask_of and len(mask_of) == len(masks) > 1:
         taken += masks
         found.append(Split(*(np.flatnonzero(mask_of.get(part, [])) for part in SPELLINGS)))
-    elif lone := [name for name in masks if name.lower() not in PART_OF and "train" in name.lower()]:
+    elif ask and (lone := [name for name in masks if name.lower() not in PART_OF and "train" in name.lower()]):
         raise MindGCNError(
             f"{where}: {lone[0]!r} may be a feature, or part of a split. Write the split as one column of train, val "
             f"and test, or give --ignore {lone[0]}, or --categories {lone[0]} if it is a feature."
@@ -46,7 +49,7 @@ def take_splits(
     return {name: values for name, values in attributes.items() if name not in taken}, tuple(found), notes
 
 
-def _from_words(name: str, values: np.ndarray, where: str) -> Split | None:
+def _from_words(name: str, values: np.ndarray, where: str, ask: bool) -> Split | None:
     is_named = name.casefold() == "split"
     if values.dtype != object and not is_named:
         return None
@@ -59,7 +62,7 @@ def _from_words(name: str, values: np.ndarray, where: str) -> Split | None:
     )
     if not is_named and not ("train" in part_of.values() and {"val", "test"} & {*part_of.values()}):
         return None
-    if strays:
+    if strays and ask:
         raise MindGCNError(
             f"{where}: column {name!r} looks like a split, but holds {strays[0]!r}, which is not train, val or test. "
             f"Correct that, or give --ignore {name}, or --categories {name} if it is a feature."

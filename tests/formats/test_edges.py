@@ -100,6 +100,9 @@ def test_an_adjacency_matrix_in_every_form(tmp_path):
         saved(frame, tmp_path / "named.csv", index=True),
         saved(frame[::-1], tmp_path / "reversed.csv", index=True),
         saved(frame, tmp_path / "header.csv"),
+        saved(frame > 0, tmp_path / "truths.csv", index=True),
+        saved(frame.rename(columns=lambda place: f"V{place + 1}"), tmp_path / "from-r.csv"),
+        saved(frame.rename(columns=lambda place: f"V{place + 1}"), tmp_path / "from-r-with-rows.csv", index=True),
         tmp_path / "plain.txt",
         tmp_path / "square.npy",
     ]

@@ -43,6 +43,11 @@ def test_what_is_stated_now_comes_first():
     assert graph.attributes["zone"].dtype == float and graph.adjacency.max() == 1 and "note" not in graph.attributes
 
 
+def test_new_nodes_may_be_in_no_part_of_the_split():
+    graph = load(edges=EDGES, nodes=NODES.assign(split=["train", "test", "new"] * 20), like=TRAINED.reading)
+    assert len(graph.splits[0].test) == 20 and "split" not in graph.attributes
+
+
 def test_remembered_weights_must_be_there():
     assert "'calls', from which the model" in refusal(edges=EDGES.drop(columns="calls"), like=TRAINED.reading)
 

@@ -18,7 +18,7 @@ from .edge_formats import EdgeTable, open_edges
 from .edges import EdgeList, read_edges
 from .ends import find_ends
 from .features import is_feature_table, read_matrix
-from .files import is_path, open_table
+from .files import is_frame, is_path, open_table
 from .identifying import NO_IDS, IdFinder
 from .ids import positions
 from .nodes import NodeSource, as_source, read_rows
@@ -91,16 +91,17 @@ def _read(edges: list, nodes: list, options: Options, name: str) -> Graph:
 
 def _several(given: Any) -> list:
     """A list of pairs is one table of edges, and a list of paths or data frames is several."""
-    if (
-        isinstance(given, list | tuple)
-        and given
-        and all(is_path(each) or hasattr(each, "columns") or getattr(each, "ndim", 0) == 2 for each in given)
-    ):
-        for path in filter(is_path, given):
-            if "=" in str(path) and not Path(path).exists() and Path(str(path).partition("=")[2]).exists():
-                raise MindGCNError(f"{path} names a kind of node, and mindgcn cannot use several kinds yet.")
-        return list(given)
-    return [] if given is None else _several([given]) if is_path(given) else [given]
+
+    def is_table(source: Any) -> bool:
+        return is_path(source) or is_frame(source) or getattr(source, "ndim", 0) == 2
+
+    is_list = isinstance(given, list | tuple) and len(given) > 0 and all(map(is_table, given))
+    tables = list(given) if is_list else [] if given is None else [given]
+    for path in filter(is_path, tables):
+        _, has_kind, file = str(path).partition("=")
+        if has_kind and not Path(path).exists() and Path(file).is_file():
+            raise MindGCNError(f"{path} names a kind of node, and mindgcn cannot use several kinds yet.")
+    return tables
 
 
 def _name(file: Any) -> str:

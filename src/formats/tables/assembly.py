@@ -57,7 +57,7 @@ def assemble(
             notes += labels.notes
     if matrices:
         fields["features"], fields["feature_names"] = _side_by_side(matrices)
-    attributes, splits, split_notes = take_splits(attributes, reading, sources[0].name if sources else name)
+    attributes, splits, split_notes = take_splits(attributes, reading, sources[0].name if sources else name, ask=ask)
     id_type = next((source.id_type for source in sources[:1] if source.id_type is not None), edges.id_type)
     return Graph(
         adjacency,

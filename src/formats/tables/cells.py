@@ -124,11 +124,11 @@ def _are_measurements(text: pl.Series, numbers: pl.Series, is_word: pl.Series) -
     return numbers.n_unique() > 10 and (numbers.count() >= 9 * len(words) or words.n_unique() <= 3)
 
 
-def as_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> pl.Series:
+def as_numbers(cells: pl.Series, rows: pl.Series, table: Table, way_out: str = "Correct that cell") -> pl.Series:
     """Float64, with null for a missing value."""
     numbers, is_word = parse_numbers(cells, rows, table)
     if is_word.any():
-        raise _not_a_number(cells, rows, is_word, table, "Correct or empty that cell, or leave the column out")
+        raise _not_a_number(cells, rows, is_word, table, way_out)
     return numbers
 
 

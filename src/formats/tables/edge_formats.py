@@ -17,7 +17,7 @@ from ..options import Options
 from .cells import as_text
 from .delimited import text_blocks
 from .ends import Ends, may_hold_ids
-from .files import is_path, open_table
+from .files import is_frame, is_path, open_table
 from .ids import as_ids, positions
 from .table import ROW, Table
 
@@ -63,7 +63,7 @@ def open_edges(
         raise MindGCNError("--edge_format adjlist describes a text file. Give its path.")
     if sparse.issparse(source):
         return _from_matrix(name, source, None)
-    if not is_path(source) and not hasattr(source, "columns"):
+    if not is_path(source) and not is_frame(source):
         array = np.asarray(source)
         if array.ndim == 2 and len(array) == 2 and form in ("auto", "index"):
             form = (
@@ -158,12 +158,16 @@ def _as_matrix(table: Table, *, stated: bool) -> EdgeTable | None:
     has_row_names = top is not None and len(cells) == width - 1
     if top is not None and has_row_names:
         names, row_names, cells = as_ids(top[1:]), as_ids(cells[:, 0]), cells[:, 1:]
-        if not names.sort().equals(row_names.sort()):
+        if names.sort().equals(row_names.sort()):
+            cells = cells[positions(names, row_names)]
+        elif _only_count(names) and row_names.is_unique().all() and (stated or width > 4):
+            names = row_names
+        else:
             return None
-        cells = cells[positions(names, row_names)]
     if len(cells) != cells.width:
         return None
-    cells = cells.with_columns(pl.col(pl.String).str.strip_chars().str.replace(",", ".").replace("", None))
+    text = pl.col(pl.String).str.strip_chars().str.to_lowercase().str.replace(",", ".")
+    cells = cells.with_columns(text.replace({"": None, "true": "1", "false": "0"}))
     numbers = cells.cast(pl.Float32, strict=False)
     if numbers.null_count().to_numpy().sum() > cells.null_count().to_numpy().sum():
         return None
@@ -173,8 +177,13 @@ def _as_matrix(table: Table, *, stated: bool) -> EdgeTable | None:
     )
     if not (stated or has_row_names or is_plain or width > COLUMNS_OF_A_LIST):
         return None
-    counts_columns = not has_row_names and names is not None and names.to_list() == list(map(str, range(width)))
-    return _from_matrix(table.name, matrix, None if counts_columns else names)
+    return _from_matrix(table.name, matrix, names if has_row_names or not _only_count(names) else None)
+
+
+def _only_count(names: pl.Series | None) -> bool:
+    """Whether columns bear no names but those that pandas and R make up: 0, 1, 2 or V1, V2, V3."""
+    listed = [] if names is None else names.to_list()
+    return listed in ([str(place) for place in range(len(listed))], [f"V{place + 1}" for place in range(len(listed))])
 
 
 def _from_matrix(name: str, matrix: Any, names: pl.Series | None) -> EdgeTable:

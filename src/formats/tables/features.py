@@ -16,14 +16,14 @@ from .. import limits
 from ..arrays import as_csr, as_features
 from ..damage import reading
 from ..npz import read_arrays
-from .files import CHUNK_CELLS, is_path
+from .files import CHUNK_CELLS, is_frame, is_path
 from .ids import as_ids
 
 
 def is_feature_table(source: Any) -> bool:
     if is_path(source):
         return Path(source).suffix.lower() not in (".npy", ".npz", ".json")
-    return hasattr(source, "columns")
+    return is_frame(source)
 
 
 def read_matrix(source: Any) -> tuple[Matrix, tuple[str, ...], pl.Series | None]:

@@ -27,12 +27,16 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def is_frame(source: Any) -> bool:
+    return hasattr(type(source), "columns")
+
+
 def open_table(
     source: Any, role: str, expected: Collection[str] = (), *, may_have_header: bool = True, may_be_empty: bool = False
 ) -> Table:
     """`role` is what the table holds. `expected` are column names that help to find the header."""
     name = str(source) if is_path(source) else f"the table of {role}"
-    table = Table(name, role, has_header=is_path(source) or hasattr(source, "columns"))
+    table = Table(name, role, has_header=is_path(source) or is_frame(source))
 
     def chunks() -> Iterator[pl.DataFrame]:
         with reading(name, "a table"):

@@ -166,5 +166,8 @@ def _as_matrix(chunk: pl.DataFrame, columns: list[str], table: Table) -> np.ndar
     cells = chunk[columns]
     numbers = cells.cast(pl.Float32, strict=False)
     untidy = np.flatnonzero(numbers.null_count().to_numpy() != cells.null_count().to_numpy())
-    repaired = [as_numbers(cells.to_series(place), chunk[ROW], table).cast(pl.Float32) for place in untidy.tolist()]
+    way_out = "Correct or empty that cell, or name the column with --categories or --ignore"
+    repaired = [
+        as_numbers(cells.to_series(place), chunk[ROW], table, way_out).cast(pl.Float32) for place in untidy.tolist()
+    ]
     return numbers.with_columns(repaired).to_numpy(order="c")
