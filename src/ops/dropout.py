@@ -4,7 +4,7 @@ from ..config import ConfigGCN
 from ..framework import Tensor, ms, nn, ops
 from .cpu.callback import Callback, uses_kernels
 from .cpu.dropout import dropout_callback, threshold
-from .masks import kept_tensor
+from .masks import as_int32, kept_tensor
 from .product import Stored, entries, has_part
 
 # What a layer drops. Each draws its mask from the layer's seed plus its own number.
@@ -42,7 +42,7 @@ class Dropout(nn.Cell):
             return {"packed": matrix["packed"], "seed": seed, "dropout": (self.rate, self.stream)}
         if has_part(matrix, "values"):
             rows, columns = matrix["rows"], matrix["columns"]
-            values = self.masked(matrix["values"], rows * self.width + columns, seed)
+            values = self.masked(matrix["values"], rows * as_int32(self.width) + columns, seed)
             return entries(rows, columns, values, matrix["row_ids"])
         return self.dense(matrix, seed)
 

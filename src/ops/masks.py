@@ -8,9 +8,14 @@ from .cpu.dropout import threshold as threshold
 
 def kept_tensor(places: Tensor, seed: Tensor, limit: int) -> Tensor:
     """`kept` for a tensor of int32 places."""
-    mixed = places * SPREAD + seed
-    mixed = ops.bitwise_xor(mixed, _shifted(mixed, 15)) * MIX
-    return ops.bitwise_xor(mixed, _shifted(mixed, 13)) * FINISH >= limit
+    mixed = places * as_int32(SPREAD) + seed
+    mixed = ops.bitwise_xor(mixed, _shifted(mixed, 15)) * as_int32(MIX)
+    return ops.bitwise_xor(mixed, _shifted(mixed, 13)) * as_int32(FINISH) >= as_int32(limit)
+
+
+def as_int32(number: int) -> Tensor:
+    """MindSpore 2.7 rounds a product with a plain number to fp32."""
+    return Tensor(number, ms.int32)
 
 
 def _shifted(values: Tensor, bits: int) -> Tensor:
@@ -18,5 +23,4 @@ def _shifted(values: Tensor, bits: int) -> Tensor:
 
     Clearing the low bits first makes the division exact, even on a device that divides integers in fp32.
     """
-    high_bits = ops.bitwise_and(values, Tensor(-(2**bits), ms.int32))
-    return ops.floor_divide(high_bits, Tensor(2**bits, ms.int32))
+    return ops.floor_divide(ops.bitwise_and(values, as_int32(-(2**bits))), as_int32(2**bits))

@@ -114,28 +114,36 @@ class MeanOfHops(nn.Cell):
 class _PortableProduct(nn.Cell):
     """The gradient is the same product with rows and columns swapped, so no message is kept for the backward pass."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.forward, self.backward = _InPieces(), _InPieces()  # MindSpore 2.7 cannot compile one for both passes
+
     def construct(self, dense: Tensor, rows: Tensor, columns: Tensor, values: Tensor, row_ids: Tensor) -> Tensor:
-        return _in_pieces(dense, columns, rows, values, row_ids.shape[0])
+        return self.forward(dense, columns, rows, values, row_ids.shape[0])
 
     def bprop(
         self, dense: Tensor, rows: Tensor, columns: Tensor, values: Tensor, row_ids: Tensor, _: Tensor, gradient: Tensor
     ) -> tuple:
-        of_dense = _in_pieces(gradient, rows, columns, values, dense.shape[0])
+        of_dense = self.backward(gradient, rows, columns, values, dense.shape[0])
         return of_dense, ops.zeros_like(rows), ops.zeros_like(columns), ops.zeros_like(values), ops.zeros_like(row_ids)
 
 
-def _in_pieces(dense: Tensor, senders: Tensor, receivers: Tensor, values: Tensor, count: int) -> Tensor:
-    # An exported model does not know its sizes, and takes all entries at once.
-    pieces = _pieces(values.shape[0], count, dense.shape[1]) if ops.isconstant(values.shape[0]) else ()
-    if len(pieces) < 2:
-        return _summed_messages(dense, senders, receivers, values, count)
-    total = None
-    for piece in pieces:
-        cut = ops.slice(senders, *piece), ops.slice(receivers, *piece), ops.slice(values, *piece)
-        sums = _summed_messages(dense, *cut, count)
-        total = sums if total is None else total + sums
-        dense = ops.depend(dense, total)  # or a device might gather for all pieces at once
-    return total
+class _InPieces(nn.Cell):
+    def construct(self, dense: Tensor, senders: Tensor, receivers: Tensor, values: Tensor, count: int) -> Tensor:
+        # An exported model does not know its sizes, and takes all entries at once.
+        pieces = _pieces(values.shape[0], count, dense.shape[1]) if ops.isconstant(values.shape[0]) else ()
+        if len(pieces) < 2:
+            return self.summed(dense, senders, receivers, values, count)
+        total = None
+        for piece in pieces:
+            cut = ops.slice(senders, *piece), ops.slice(receivers, *piece), ops.slice(values, *piece)
+            sums = self.summed(dense, *cut, count)
+            total = sums if total is None else total + sums
+            dense = ops.depend(dense, total)  # or a device might gather for all pieces at once
+        return total
+
+    def summed(self, dense: Tensor, senders: Tensor, receivers: Tensor, values: Tensor, count: int) -> Tensor:
+        return ops.unsorted_segment_sum(ops.gather(dense, senders, 0) * ops.expand_dims(values, 1), receivers, count)
 
 
 @ms.constexpr
@@ -143,10 +151,6 @@ def _pieces(stored: int, rows: int, width: int) -> tuple:
     """Where each begins and how long it is, as `ops.slice` takes them."""
     size = piece_entries(rows, width)
     return tuple(((start,), (min(size, stored - start),)) for start in range(0, stored, size))
-
-
-def _summed_messages(dense: Tensor, senders: Tensor, receivers: Tensor, values: Tensor, count: int) -> Tensor:
-    return ops.unsorted_segment_sum(ops.gather(dense, senders, 0) * ops.expand_dims(values, 1), receivers, count)
 
 
 class _DenseProduct(nn.Cell):

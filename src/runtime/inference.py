@@ -39,7 +39,7 @@ def bytes_to_predict_whole(prepared: PreparedGraph, output_dim: int) -> float | 
         stored_features = 0 if isinstance(features, np.ndarray) else features.nnz
         needed += portable_bytes(nodes, max(edges + nodes, stored_features), max(config.hidden1, output_dim))
     elif config.aggregation == "dense":
-        needed += 4 * nodes * (nodes + features.shape[1])
+        needed += (2 if config.precision == "fp16" else 4) * nodes * (nodes + features.shape[1])
     return needed if needed <= _within_card(WHOLE_BYTES) or config.hops > 1 else None
 
 
