@@ -1,11 +1,15 @@
 """The network's logits and gradients against an independent float64 one, whose gradients are finite differences."""
 
+import re
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from scipy import sparse, special
 
+import src
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.framework import Tensor, ms, nn
@@ -168,3 +172,10 @@ def test_accuracy_ignores_padding():
     logits = Tensor([[2.0, -1.0], [2.0, 1.0], [0.0, 1.0]])
     assert Accuracy()(logits, Tensor([[0.5, 0], [0, 0.5], [0, 0]])).item() == 0.5
     assert LabelCounts()(logits, Tensor([[0.5, -0.5], [-0.5, 0.5], [0, 0]]))[0].item() == 0.5
+
+
+def test_the_example_in_the_method_prints_what_the_page_shows(monkeypatch, capsys):
+    program, output = re.findall(r"```\w*\n(.*?)```", (ROOT / "docs/method.md").read_text(encoding="utf-8"), re.DOTALL)
+    monkeypatch.setitem(sys.modules, "mindgcn", src)
+    exec(program, {})
+    assert capsys.readouterr().out == output

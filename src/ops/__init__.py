@@ -1,1 +1,1 @@
-"""The MindSpore operators of a graph convolution: the sparse product, its blocks, dropout and norms."""
+"""The MindSpore operators of a graph convolution: the sparse product, dropout and norms."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...report.text import text_table
+
 MOST_LISTED = 8
 
 
@@ -112,8 +114,7 @@ def _table(titles: tuple[str, ...], reasons: list) -> str:
             )
         )
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    return text_table(list(zip(*columns, strict=True)))
 
 
 def _percent(probability: float) -> str:
