@@ -47,7 +47,7 @@ def test_every_number_is_what_predict_gives_after_that_removal(variant):
     for feature in explanation.features:
         blanked = graph.features.copy()
         blanked[:, model.feature_names.index(feature.name)] = np.nan  # a blank is read as the average
-        expected = model.predict_proba(replace(graph, features=blanked))[node, number]
+        expected = model.predict_proba(replace(graph, features=blanked), allow_drift=True)[node, number]
         assert feature.without == pytest.approx(expected, abs=1e-5)
 
 
@@ -58,9 +58,9 @@ def test_a_column_of_categories_is_one_reason_with_the_nodes_own_category():
     explanation = model.explain(graph, "n1")
     (town,) = [feature for feature in explanation.features if "town" in feature.name]
     assert (town.name, town.value) == ("town", "Lima")
-    nowhere = model.outputs(replace(graph, attributes={"town": np.full(40, "", object)})).logits
+    nowhere = model.predict_proba(replace(graph, attributes={"town": np.full(40, "", object)}), allow_drift=True)
     number = model.class_names.index(explanation.class_name)
-    assert town.without == pytest.approx(model.task.estimates(nowhere)[1, number], abs=1e-5)
+    assert town.without == pytest.approx(nowhere[1, number], abs=1e-5)
 
 
 def test_ids_and_classes_keep_their_types():

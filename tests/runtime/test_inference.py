@@ -16,11 +16,11 @@ def test_layer_by_layer_is_exact(variant, sparse_features, monkeypatch):
     settings = VARIANTS[variant]
     graph = random_graph(90, multi_label=settings.get("multi_label", False), sparse_features=sparse_features)
     model = random_model(graph, **settings)
-    whole = model.outputs(graph)
+    whole = model.applied_to(graph).outputs()
 
     monkeypatch.setattr(inference, "WHOLE_BYTES", 0)
     monkeypatch.setattr(inference, "CHUNK_BYTES", 12_000)
-    in_chunks = model.outputs(graph)
+    in_chunks = model.applied_to(graph).outputs()
 
     assert isinstance(in_chunks.logits.base.base, np.memmap)
     np.testing.assert_allclose(in_chunks.logits, whole.logits, atol=1e-4)
@@ -39,9 +39,9 @@ def test_the_estimate_counts_the_portable_products_messages():
 def test_a_small_card_predicts_in_chunks_or_says_why_it_cannot(monkeypatch):
     graph = random_graph(90)
     model = random_model(graph)
-    whole = model.outputs(graph).logits
+    whole = model.applied_to(graph).outputs().logits
     monkeypatch.setattr(inference, "card_bytes", lambda: 20_000)
-    in_chunks = model.outputs(graph).logits
+    in_chunks = model.applied_to(graph).outputs().logits
     assert isinstance(in_chunks.base.base, np.memmap)
     np.testing.assert_allclose(in_chunks, whole, atol=1e-4)
     with pytest.raises(MindGCNError, match="--device_target CPU"):
