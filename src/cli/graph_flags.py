@@ -12,19 +12,10 @@ from ..formats import DATA_SETS, EDGE_FORMATS, ROW_NUMBERINGS, TASKS, load
 if TYPE_CHECKING:
     from ..graph import Graph, Reading
 
-PATH_FLAGS = ("data_dir", "edges", "nodes", "features")
 KEYWORD_FLAGS = (
     *("dataset", "edges", "nodes", "features", "label", "id", "target", "weight", "ignore", "numbers", "categories"),
     *("text", "unlabelled", "task", "rows_from", "edge_format", "one_kind", "allow_leak"),
 )
-
-
-class _Files(argparse.Action):
-    """Keeps one path as it is, and collects several in a list."""
-
-    def __call__(self, parser: Any, arguments: Any, values: Any, flag: str | None = None) -> None:
-        paths = [*_paths(getattr(arguments, self.dest)), *values]
-        setattr(arguments, self.dest, paths if len(paths) > 1 else paths[0])
 
 
 class _Once(argparse.Action):
@@ -40,8 +31,8 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the graph").add_argument
     add("--dataset", metavar="NAME", help=f"{', '.join(DATA_SETS)}; or which graph of --data_dir to take")
     add("--data_dir", metavar="PATH", help="a folder, archive or file that holds a whole graph")
-    add("--edges", metavar="FILE", nargs="+", action=_Files, help="one or more tables with a row per edge")
-    add("--nodes", metavar="FILE", nargs="+", action=_Files, help="one or more tables with a row per node")
+    add("--edges", metavar="FILE", nargs="+", action="extend", help="one or more tables with a row per edge")
+    add("--nodes", metavar="FILE", nargs="+", action="extend", help="one or more tables with a row per node")
     add("--features", metavar="FILE", action=_Once, help="node features: a table, .npy, sparse .npz, or JSON")
     add("--label", metavar="COLUMN", action=_Once, help="the column or node attribute to predict")
     add("--weight", metavar="COLUMN", action=_Once, help="the column or edge attribute that holds the weights")
@@ -74,12 +65,9 @@ def read_graph(arguments: argparse.Namespace, like: Reading | None = None) -> Gr
 
 def input_paths(arguments: argparse.Namespace) -> list[Path]:
     """Every file or folder that the graph's flags name."""
-    return [Path(path).expanduser() for name in PATH_FLAGS for path in _paths(getattr(arguments, name))]
+    paths = [arguments.data_dir, *(arguments.edges or ()), *(arguments.nodes or ()), arguments.features]
+    return [Path(path).expanduser() for path in paths if path]
 
 
 def _number_or_word(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
-
-
-def _paths(given: str | list[str] | None) -> list[str]:
-    return given if isinstance(given, list) else [given] if given else []

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ..graph import Graph, Split
+from ..graph import Graph, Reading, Split
 from .arrays import adjacency_from_edges, as_csr, graph_from_arrays
 from .mindrecord_files import Shards, read_rows, set_name
 from .planetoid import VALIDATION_NODES
@@ -44,7 +44,7 @@ def read(shards: Shards) -> Graph:
         [_one_integer(nodes[node]["node_feature_2"]) for node in ids],
         ids=map(str, ids),
     )
-    graph = replace(graph, class_names=graph.class_texts)  # as from the Planetoid files that it was made of
+    graph = replace(graph, class_names=graph.class_texts, reading=Reading())  # as its Planetoid files are read
     return _as_published(graph, features) if features.shape in PUBLISHED else graph
 
 

@@ -74,7 +74,7 @@ def test_real_graphs_have_their_published_counts_and_convert_without_loss(real_d
     graph = load(real_data / path, label=label)
     width = 0 if graph.features is None else graph.features.shape[1]
     assert (graph.num_nodes, graph.num_edges, width, graph.num_classes, len(graph.splits)) == counts
-    assert graph.multi_label == ("blogcatalog" in path)
+    assert (np.ndim(graph.labels) == 2) == ("blogcatalog" in path)
     mindrecord.write(graph, tmp_path / "converted")
     assert_same_graph(load(tmp_path), graph)
 
