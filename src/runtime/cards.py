@@ -15,10 +15,7 @@ KINDS = ("Ascend", "GPU")  # best first
 DRIVER_TOOLS = {"Ascend": "npu-smi", "GPU": "nvidia-smi"}
 DEVICE_FILES = {"Ascend": "davinci[0-9]*", "GPU": "nvidia[0-9]*"}
 VISIBILITY = {"Ascend": "ASCEND_RT_VISIBLE_DEVICES", "GPU": "CUDA_VISIBLE_DEVICES"}
-WHAT_TO_INSTALL = {
-    "Ascend": "Install CANN 8.2 or 8.3 (for MindSpore 2.10 also 8.5, 9.0 or 9.1), and source its set_env.sh.",
-    "GPU": "Install CUDA 11.6 with cuDNN 8, set CUDA_HOME to it, and add its lib64 to LD_LIBRARY_PATH.",
-}
+CANN_FOR_MINDSPORE = {"2.7.1": "8.3", "2.9": "9.0", "2.10": "9.1"}  # the newest that each takes; 8.5 for the others
 SMALLEST_ASCEND = 32e9  # bytes
 
 
@@ -51,7 +48,7 @@ def why_unusable(kind: str) -> str:
         cause = f"MindSpore could not load its plugin for the CUDA in {os.environ['CUDA_HOME']}."
     else:
         cause = "MindSpore could not load its plugin for CANN."
-    return f"{cause} {WHAT_TO_INSTALL[kind]}"
+    return f"{cause} {_what_to_install(kind)}"
 
 
 def memory_bytes(kind: str, number: int) -> float:
@@ -64,6 +61,13 @@ def memory_bytes(kind: str, number: int) -> float:
     if cuda.cudaSetDevice(number) or cuda.cudaMemGetInfo(ctypes.byref(free), ctypes.byref(total)):
         return ms.hal.get_device_properties(number).total_memory
     return min(free.value + ms.runtime.memory_reserved(), total.value)
+
+
+def _what_to_install(kind: str) -> str:
+    if kind == "GPU":
+        return "Install CUDA 11.6 with cuDNN 8, set CUDA_HOME to it, and add its lib64 to LD_LIBRARY_PATH."
+    cann = next((cann for release, cann in CANN_FOR_MINDSPORE.items() if ms.__version__.startswith(release)), "8.5")
+    return f"Install CANN {cann}, which matches MindSpore {ms.__version__}, and source its set_env.sh."
 
 
 def _context(kind: str) -> ModuleType:

@@ -92,6 +92,15 @@ def test_the_owner_of_a_gpu_learns_why_it_is_not_used(
     assert words in device.describe(config)[-1]
 
 
+@on_cpu
+@pytest.mark.parametrize(("release", "cann"), [("2.7.1.post1", "8.3"), ("2.7.2", "8.5"), ("2.10.0", "9.1")])
+def test_the_cann_to_install_matches_mindspore(monkeypatch, release, cann):
+    monkeypatch.setattr(cards, "platform", SimpleNamespace(system=lambda: "Linux", machine=lambda: "aarch64"))
+    monkeypatch.setattr(ms, "__version__", release)
+    with pytest.raises(MindGCNError, match=f"There is no Ascend here.*Install CANN {cann},"):
+        device.use_device("Ascend")
+
+
 def test_a_card_is_bound_by_its_number_and_computes_deterministically(environment, monkeypatch):
     calls = []
     monkeypatch.setattr(device, "_in_use", [])
