@@ -96,7 +96,16 @@ def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     else:
         size = _value_bytes(config)
         kept = (size * (2 + bool(config.dropout) + (config.hops > 1)) + 8 * (config.norm != "none")) * hidden_values
-        passing = _passing_bytes(dataset, config)
+        masks, products = _masked_values(dataset, config), _portable_products(dataset, config)
+        kept += 4 * sum(masks)  # each mask's positions
+        # A mask and a product take large arrays, though one at a time.
+        arrays = [portable_bytes(*sizes) + 8 * sizes[0] * sizes[2] for sizes in products]
+        passing = max(size * hidden * rows[1], 12 * max(masks), *arrays)
+        if config.device_target == "CPU":
+            # MindSpore's CPU pool reuses less, and each operator that broadcasts keeps 16 bytes for every value.
+            passing *= 2
+            kept += 96 * sum(masks) + 180 * (config.norm != "none") * hidden_values
+            kept += 40 * sum(stored * width for _, stored, width in products)
     samples = config.samples if config.consistency else 1
     batches = BATCHES_ON_HOST if config.device_target == "CPU" else 1
     return weights + _input_bytes(dataset, config, batches) + samples * (kept + 16 * outputs * rows[-1]) + passing
@@ -122,7 +131,7 @@ def _input_bytes(dataset: Dataset, config: ConfigGCN, batches: int) -> float:
     features = rows[0] * _feature_bytes(dataset, config)
     if config.aggregation == "compiled":  # dropout makes a copy of the features
         return 24 * sum(entries) + features * (batches if config.batch_size else 2 + bool(config.feature_dropout))
-    if isinstance(dataset.prepared.features, np.ndarray) or config.aggregation == "dense":
+    if _has_dense_features(dataset, config):
         features *= _value_bytes(config) / 4
     if config.aggregation == "dense":
         blocks = [_value_bytes(config) * read * written * bool(config.hops) for read, written in pairwise(rows)]
@@ -136,30 +145,31 @@ def _input_bytes(dataset: Dataset, config: ConfigGCN, batches: int) -> float:
     return 2 * features + max(2 * sum(blocks) - blocks[-1] - unneeded, 0)
 
 
-def _passing_bytes(dataset: Dataset, config: ConfigGCN) -> float:
-    """Without the compiled kernels, a dropout mask and a sparse product take large arrays, though one at a time."""
-    prepared, (rows, entries) = replace(dataset.prepared, config=config), _sizes(dataset, config)
-    (nodes, inputs), hidden = prepared.features.shape, config.hidden1
-    is_dense = isinstance(prepared.features, np.ndarray) or config.aggregation == "dense"
-    feature_values = rows[0] * (inputs if is_dense else prepared.features.size / nodes)
-    masks = [feature_values * bool(config.feature_dropout), rows[1] * hidden * bool(config.dropout)]
-    arrays = [_value_bytes(config) * hidden * rows[1], *(12 * values for values in masks)]
+def _masked_values(dataset: Dataset, config: ConfigGCN) -> list[float]:
+    """How many values dropout covers in the input, and in each hidden layer."""
+    rows, _ = _sizes(dataset, config)
+    hidden_rows = rows[1:] if config.head else rows[1:-1]
+    inputs = rows[0] * _features_per_node(dataset, config) * bool(config.feature_dropout)
+    return [inputs, *(count * config.hidden1 * bool(config.dropout) for count in hidden_rows)]
 
-    if config.aggregation == "portable":
-        widths = [
-            inputs if is_dense else np.inf,
-            *[hidden] * (config.layers + config.head - 1),
-            dataset.task.output_dim,
-        ]
-        products = [  # a convolution aggregates before or after its weights, whichever leaves fewer values
-            (read, count, width if written * width < read * out else out)
-            for (read, written), count, (width, out) in zip(pairwise(rows), entries, pairwise(widths), strict=False)
-        ][prepared.can_propagate_ahead(True) :]
-        products += [] if is_dense else [(rows[0], feature_values, widths[1])]
-        arrays += [
-            portable_bytes(int(read), int(count), int(width)) + 8 * read * width for read, count, width in products
-        ]
-    return 4 * sum(masks) + max(arrays)  # each mask keeps its positions
+
+def _portable_products(dataset: Dataset, config: ConfigGCN) -> list[tuple[int, int, int]]:
+    """The rows, stored values and width of each product that a step leaves to the portable backend."""
+    if config.aggregation != "portable":
+        return []
+    prepared, (rows, entries) = replace(dataset.prepared, config=config), _sizes(dataset, config)
+    widths = [
+        prepared.features.shape[1],
+        *[config.hidden1] * (config.layers + config.head - 1),
+        dataset.task.output_dim,
+    ]
+    is_sparse = not _has_dense_features(dataset, config)
+    products = [(rows[0], rows[0] * _features_per_node(dataset, config), widths[1])] * is_sparse
+    for layer in range(prepared.can_propagate_ahead(True), config.layers):
+        # A convolution aggregates before its weights if that leaves fewer values, as `Convolve` decides.
+        before = rows[layer + 1] * widths[layer] < rows[layer] * widths[layer + 1] and not (is_sparse and layer == 0)
+        products += [(rows[layer], entries[layer], widths[layer if before else layer + 1])] * config.hops
+    return [(int(count), int(stored), width) for count, stored, width in products]
 
 
 def _value_bytes(config: ConfigGCN) -> int:
@@ -168,6 +178,13 @@ def _value_bytes(config: ConfigGCN) -> int:
 
 def _feature_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     """Of one node, in fp32."""
+    return (4 if _has_dense_features(dataset, config) else 8) * _features_per_node(dataset, config)
+
+
+def _features_per_node(dataset: Dataset, config: ConfigGCN) -> float:
     features = dataset.prepared.features
-    is_dense = isinstance(features, np.ndarray) or config.aggregation == "dense"
-    return 4 * features.shape[1] if is_dense else 8 * features.size / features.shape[0]
+    return features.shape[1] if _has_dense_features(dataset, config) else features.size / features.shape[0]
+
+
+def _has_dense_features(dataset: Dataset, config: ConfigGCN) -> bool:
+    return isinstance(dataset.prepared.features, np.ndarray) or config.aggregation == "dense"
