@@ -69,9 +69,9 @@ def write(graph: Graph, target: Path, shards: int | None = None) -> list[Path]:
     )
 
 
-def read(path: Path, options: Options) -> Graph:
+def read(path: Path, options: Options | None = None) -> Graph:
     """`path` is any one shard."""
-    return with_column_roles(_read(path), options)
+    return with_column_roles(_read(path), options or Options())
 
 
 def _read(path: Path) -> Graph:
