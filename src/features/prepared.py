@@ -52,15 +52,15 @@ class PreparedGraph:
             *self.cutter.cut(wanted, self.config.layers - from_layer if self.config.hops else 0, fanout, seed)
         )
 
-    def fixed_inputs(self, field: ReceptiveField, *, for_gradient: bool) -> tuple:
+    def fixed_inputs(self, reach: ReceptiveField, *, for_gradient: bool) -> tuple:
         """The network's arguments for a receptive field that is used in every epoch."""
-        in_order = np.array_equal(field.nodes, np.arange(self.num_nodes))
-        features, blocks = self.features if in_order else self.features[field.nodes], list(field.blocks)
+        in_order = np.array_equal(reach.nodes, np.arange(self.num_nodes))
+        features, blocks = self.features if in_order else self.features[reach.nodes], list(reach.blocks)
         if self.can_propagate_ahead(for_gradient):
             features = packed.product(blocks.pop(0), features)
         distinct = {id(block): block for block in blocks}
         stored = {key: self.store(block, for_gradient) for key, block in distinct.items()}
-        return self.inputs([stored[id(block)] for block in blocks], self.store(features, for_gradient), field.nodes)
+        return self.inputs([stored[id(block)] for block in blocks], self.store(features, for_gradient), reach.nodes)
 
     def inputs(self, blocks: list[Stored], features: Stored, nodes: np.ndarray) -> tuple:
         """The network's arguments, from the blocks of the last convolutions.

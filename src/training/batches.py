@@ -32,7 +32,7 @@ class MiniBatches:
         self._propagates = dataset.prepared.can_propagate_ahead(training)
         draws = np.random.default_rng(0)
         probes = [self._sample(draws.choice(nodes, self.batch_size, replace=False), seed) for seed in range(PROBES)]
-        sizes = np.array([self._sizes(field) for field in probes])
+        sizes = np.array([self._sizes(sample) for sample in probes])
         self.room = self._within_graph(sizes.max(axis=0) + 6 * sizes.std(axis=0))
 
     def __len__(self) -> int:
@@ -55,11 +55,11 @@ class MiniBatches:
         from_layer = 1 if self._propagates else 0
         return self.dataset.prepared.field(nodes, fanout=self.config.fanout, seed=seed, from_layer=from_layer)
 
-    def _sizes(self, field: ReceptiveField) -> list[list[int]]:
+    def _sizes(self, sample: ReceptiveField) -> list[list[int]]:
         """Rows and stored values of the features, then of each block."""
         features = self.dataset.prepared.features
-        stored = 0 if isinstance(features, np.ndarray) else int(np.diff(features.indptr)[field.nodes].sum())
-        return [[len(field.nodes), stored], *([block.shape[0], block.nnz] for block in field.blocks)]
+        stored = 0 if isinstance(features, np.ndarray) else int(np.diff(features.indptr)[sample.nodes].sum())
+        return [[len(sample.nodes), stored], *([block.shape[0], block.nnz] for block in sample.blocks)]
 
     def _within_graph(self, sizes: np.ndarray) -> np.ndarray:
         room = np.ceil(sizes).astype(np.int64)
@@ -69,27 +69,27 @@ class MiniBatches:
 
     def _batch(self, shared: np.ndarray, seed: int) -> tuple[Batch, float]:
         prepared, nodes = self.dataset.prepared, shared[self.team.rank :: self.team.size]
-        field = self._sample(nodes, seed)
-        sizes = np.array(self._sizes(field))
+        sample = self._sample(nodes, seed)
+        sizes = np.array(self._sizes(sample))
         if (sizes > self.room).any():  # six deviations out: one more compile is better than a biased batch
             self.room = self._within_graph(np.where(sizes > self.room, sizes * 1.25, self.room))
         rows, stored = self.room.T.tolist()
         blocks = [
             prepared.store(_enlarged(block, rows[level + 1], rows[level]), self.training, stored[level + 1])
-            for level, block in enumerate(field.blocks)
+            for level, block in enumerate(sample.blocks)
         ]
-        features = prepared.store(self._features(field, rows[0], seed), self.training, stored[0])
-        inputs = prepared.inputs(blocks, features, padded(field.nodes, rows[0]))
+        features = prepared.store(self._features(sample, rows[0], seed), self.training, stored[0])
+        inputs = prepared.inputs(blocks, features, padded(sample.nodes, rows[0]))
         return self.dataset.batch(inputs, nodes, 1 / len(shared)), len(shared) / len(self.nodes)
 
-    def _features(self, field: ReceptiveField, rows: int, seed: int) -> Matrix:
+    def _features(self, sample: ReceptiveField, rows: int, seed: int) -> Matrix:
         features, cutter = self.dataset.prepared.features, self.dataset.prepared.cutter
         if not isinstance(features, np.ndarray):
-            return _enlarged(features[field.nodes], rows, features.shape[1])
+            return _enlarged(features[sample.nodes], rows, features.shape[1])
         if self._propagates:  # the outermost ring, which holds most of a batch's nodes, is then never copied
-            first_block = cutter.rows(field.nodes, self.config.fanout, seed, len(field.blocks))
+            first_block = cutter.rows(sample.nodes, self.config.fanout, seed, len(sample.blocks))
             return packed.product(_enlarged(first_block, rows, len(features)), features)
-        return np.take(features, padded(field.nodes, rows), axis=0)  # the padding repeats a row that no block reads
+        return np.take(features, padded(sample.nodes, rows), axis=0)  # the padding repeats a row that no block reads
 
 
 def _enlarged(matrix: sparse.csr_array, rows: int, columns: int) -> sparse.csr_array:

@@ -26,10 +26,10 @@ class Surroundings:
     def of(cls, prepared: PreparedGraph, wanted: np.ndarray) -> "Surroundings":
         fanout = 0
         if prepared.config.hops == 1:
-            fanout, field = next((each, field) for each in FANOUTS if (field := _cut(prepared, wanted, each)))
+            fanout, reach = next((each, reach) for each in FANOUTS if (reach := _cut(prepared, wanted, each)))
         else:
-            field = prepared.field(wanted)
-        return cls(prepared, field.nodes, list(field.blocks), prepared.features[field.nodes], sampled=fanout > 0)
+            reach = prepared.field(wanted)
+        return cls(prepared, reach.nodes, list(reach.blocks), prepared.features[reach.nodes], sampled=fanout > 0)
 
     def inputs(self, for_gradient: bool = False) -> tuple:
         """The network's arguments."""
