@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .config import ConfigGCN
+from .config import INPUT_SETTINGS, ConfigGCN
+from .errors import MindGCNError
 from .features import Preparation, fit_preparation
+from .features.kinds import kind_of
 from .features.prepared import PreparedGraph, block_cutter, output_rows, padded
+from .features.spreading import TrainingLabels
 from .framework import Tensor
 from .graph import Graph, Split
 from .ops.product import as_tensor
@@ -29,8 +32,18 @@ class Dataset:
 
     @classmethod
     def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
+        _check_hops(config)
         task = task_of(graph, split.train, config)
-        preparation = fit_preparation(graph, row_normalize=config.row_normalize, position=config.position)
+        preparation = fit_preparation(
+            graph,
+            row_normalize=config.row_normalize,
+            position=config.position,
+            quantiles=config.quantiles,
+            aggregates=config.aggregates,
+            directed=config.directed,
+            labels=_training_labels(graph, split, task) if config.spread_labels else None,
+            labelled_kind=kind_of(graph, split.train[0]),
+        )
         return cls(graph, split, task, preparation, PreparedGraph.of(graph, preparation, config))
 
     @property
@@ -48,8 +61,11 @@ class Dataset:
 
     def with_config(self, config: ConfigGCN) -> "Dataset":
         """The same graph and split under other settings, preparing anew only what they change."""
-        has_counts = self.preparation.kind in ("counts", "mixed")
-        if self._differs(config, "position") or (has_counts and self._differs(config, "row_normalize")):
+        _check_hops(config)
+        decisive = [*INPUT_SETTINGS]
+        decisive += ["row_normalize"] if self.preparation.kind in ("counts", "mixed") else []
+        decisive += ["directed"] if config.aggregates or config.spread_labels else []
+        if self._differs(config, *decisive):
             return Dataset.of(self.graph, self.split, config)
         prepared = replace(self.prepared, config=config)
         if self._differs(config, "directed", "self_loop_weight", "learn_self_loop"):
@@ -68,3 +84,18 @@ class Dataset:
 
     def _differs(self, config: ConfigGCN, *names: str) -> bool:
         return any(getattr(config, name) != getattr(self.config, name) for name in names)
+
+
+def _check_hops(config: ConfigGCN) -> None:
+    if config.spread_labels and config.hops:
+        raise MindGCNError(
+            "--spread_labels True gives each node its neighbours' labels, and a convolution would then hand a node its "
+            "own label back. Add --hops 0 and --aggregates True, which propagate the inputs ahead of the network."
+        )
+
+
+def _training_labels(graph: Graph, split: Split, task: Task) -> TrainingLabels:
+    targets = task.targets(np.asarray(graph.labels)[split.train], 1)
+    if task.class_texts:
+        return TrainingLabels(split.train, targets, tuple(f"label {name}" for name in task.class_texts))
+    return TrainingLabels(split.train, targets[:, 1:2], ("label",))  # the number, on the scale of the outputs

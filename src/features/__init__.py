@@ -1,8 +1,7 @@
 """From what the source says about each node to the numbers that the model reads: fitted once, then only applied."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from itertools import compress, filterfalse
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,31 @@ from scipy import sparse
 
 from ..errors import MindGCNError
 from ..graph import Graph, Matrix, dense
-from ..system.chunks import GrowingArray
-from ..system.wording import listing
-from .columns import IDENTIFIERS, Number, Terms, fit_column, numbers_the_nodes, stated_reading
-from .counts import WIDE, find_counts
-from .drift import Drift, Encoder, find_drift
-from .lookup import has_index_lists, mismatch
-from .matrix import SPARSE_BELOW, FeatureMatrix, sample_of
+from ..system.chunks import GrowingArray, row_chunks
+from .aggregates import Aggregates, Degrees
+from .columns import Number, Terms
+from .drift import Drift, find_drift
+from .fitting import ColumnEncoder, fit_columns
+from .kinds import ONE_KIND, is_of_kind, kind_names, of_kind
+from .locating import TiedToGraph
+from .lookup import CELLS_PER_CHUNK, has_index_lists, mismatch
+from .matrix import SPARSE_BELOW, FeatureMatrix
+from .paths import Path, Steps
+from .scaling import Quantiles, Scale
+from .spreading import SpreadLabels, TrainingLabels
 from .structure import Structure
-from .summaries import EdgeWeights, Pattern, Ranges, SortedColumns
+from .summaries import EdgeWeights, Pattern, Ranges
 
-STATE_VERSION = 2  # version 1 lacks the summaries of the training graph, and `matrix_columns`
+# Version 1 lacks the summaries of the training graph and `matrix_columns`. Version 2 lacks `owners`.
+STATE_VERSION = 3
+
+Derived = Aggregates | SpreadLabels  # these read the features of the encoders before them
+Encoder = ColumnEncoder | Structure | Degrees | Derived
 
 ENCODERS: dict[str, type[Encoder]] = {"matrix": FeatureMatrix, "number": Number, "terms": Terms, "structure": Structure}
-SUMMARIES: dict[str, Any] = {"ranges": Ranges, "pooled": Ranges, "pattern": Pattern}
+ENCODERS |= {"degrees": Degrees, "aggregates": Aggregates, "spread labels": SpreadLabels}
+SUMMARIES: dict[str, Any] = {"ranges": Ranges, "pooled": Ranges, "pattern": Pattern, "quantiles": Quantiles}
+SUMMARIES |= {"scale": Scale}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +41,14 @@ class Preparation:
     """What was learnt about the features of the training graph.
 
     Attributes:
+        owners: For each encoder, the kind of node whose columns it reads. It is blank if it reads the whole graph.
         notes: What is used and what is left out, as sentences.
         matrix_columns: The names of the training matrix's columns, by which a matrix without names is read.
         edge_weights: None if the training graph had no edges, or if nothing is known of their weights.
     """
 
     encoders: tuple[Encoder, ...]
+    owners: tuple[str, ...]
     notes: tuple[str, ...]
     matrix_columns: tuple[str, ...] = ()
     edge_weights: EdgeWeights | None = None
@@ -47,8 +59,8 @@ class Preparation:
 
     @property
     def kind(self) -> str:
-        """One of "counts", "numeric", "mixed" and "structure"."""
-        kinds = set(map(_kind, self.encoders))
+        """What the nodes' own features are: "counts", "numeric", "mixed", or "structure" if they have no columns."""
+        kinds = {_kind(encoder) for encoder in self.encoders if isinstance(encoder, ColumnEncoder)} or {"structure"}
         return kinds.pop() if len(kinds) == 1 else "mixed"
 
     @property
@@ -60,37 +72,43 @@ class Preparation:
     @property
     def is_tied_to_graph(self) -> bool:
         """Whether it works only on its training graph, or on a grown version of that."""
-        return any(isinstance(encoder, Structure) for encoder in self.encoders)
+        return any(isinstance(encoder, TiedToGraph) for encoder in self.encoders)
+
+    @property
+    def uses_edges(self) -> bool:
+        """Whether any feature comes from the edges, so that even a network without convolutions depends on them."""
+        return any(isinstance(encoder, Structure | Degrees | Derived) for encoder in self.encoders)
 
     def carries_over_to(self, graph: Graph) -> bool:
-        return all(encoder.recognises(graph) for encoder in self.encoders if isinstance(encoder, Structure))
+        return all(encoder.recognises(graph) for encoder in self.encoders if isinstance(encoder, TiedToGraph))
 
     def compare(self, graph: Graph, *, uses_edges: bool = True) -> Drift:
         """How the graph differs from the training graph. Edge weights count only for a model that uses the edges."""
-        weights = self.edge_weights if uses_edges or self.is_tied_to_graph else None
         by_position = not graph.feature_names or has_index_lists(graph)
-        return find_drift(self.encoders, weights, self._with_names(graph), by_position=by_position)
+        graph, problems, odd = self._with_names(graph), [], np.full(graph.num_nodes, "", object)
+        for owner in dict.fromkeys((*self.owners, ONE_KIND)):
+            encoders = [encoder for encoder, kind in zip(self.encoders, self.owners, strict=True) if kind == owner]
+            weights = self.edge_weights if owner == ONE_KIND and (uses_edges or self.uses_edges) else None
+            if (rows := np.flatnonzero(is_of_kind(graph, owner))).size:
+                columns = [encoder for encoder in encoders if isinstance(encoder, ColumnEncoder)]
+                drift = find_drift(columns, weights, of_kind(graph, owner), by_position=by_position)
+                problems += drift.problems
+                odd[rows[drift.odd != ""]] = drift.odd[drift.odd != ""]
+        for encoder in self.encoders:
+            if isinstance(encoder, Structure) and self.kind == "structure":
+                odd[encoder.out_of_reach(graph)] = "it is new, and not connected to the nodes that the model knows"
+        return Drift(problems, odd)
 
     def apply(self, graph: Graph) -> Matrix:
         """(N, F) float32: sparse if the training graph's was mostly zeros, else dense, and mapped if large."""
         graph = self._with_names(graph)
-        if sum(encoder.filled for encoder in self.encoders) < SPARSE_BELOW * len(self.feature_names):
-            blocks = [
-                sparse.vstack([sparse.csr_array(chunk, dtype=np.float32) for chunk in encoder.encode(graph)])
-                for encoder in self.encoders
-            ]
-            joined = sparse.csr_array(sparse.hstack(blocks, format="csr"))
-            joined.sum_duplicates()
-            joined.eliminate_zeros()
-            return joined
-        first, *others = self.encoders  # a large matrix stands first, and is never held whole
-        beside = [_stacked([*encoder.encode(graph)]) for encoder in others]
-        rows, top = GrowingArray(), 0
-        for chunk in first.encode(graph):
-            span = slice(top, top + chunk.shape[0])
-            rows.append(np.hstack([dense(chunk), *(dense(block[span]) for block in beside)], dtype=np.float32))
-            top = span.stop
-        return rows.finish()
+        own = [pair for pair in zip(self.encoders, self.owners, strict=True) if not isinstance(pair[0], Derived)]
+        chunks = [_encoded(encoder, owner, graph) for encoder, owner in own]
+        features = _joined(chunks, self._is_sparse(len(own)))
+        for count, encoder in enumerate(self.encoders, 1):
+            if isinstance(encoder, Derived):
+                features = _beside(features, encoder.derive(graph, features), self._is_sparse(count))
+        return features
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """A description that JSON can hold, and arrays that an .npz can hold without pickle."""
@@ -108,6 +126,7 @@ class Preparation:
         return {
             "version": STATE_VERSION,
             "encoders": described,
+            "owners": list(self.owners),
             "notes": list(self.notes),
             "matrix_columns": list(self.matrix_columns),
             "edge_weights": self.edge_weights and asdict(self.edge_weights),
@@ -136,9 +155,20 @@ class Preparation:
                 description = _from_version_1(description, weighted)
             encoders = tuple(restore(*entry) for entry in enumerate(description["encoders"]))
             weights = description["edge_weights"] and EdgeWeights(**description["edge_weights"])
-            return cls(encoders, tuple(description["notes"]), tuple(description["matrix_columns"]), weights)
+            owners = tuple(description["owners"] if description["version"] > 2 else [ONE_KIND] * len(encoders))
+            return cls(encoders, owners, tuple(description["notes"]), tuple(description["matrix_columns"]), weights)
         except (KeyError, TypeError, IndexError) as error:
             raise MindGCNError(f"The model's feature preparation is damaged ({error!r}). Train it again.") from error
+
+    def _is_sparse(self, count: int) -> bool:
+        """Whether the features of the first so many encoders are mostly zeros."""
+        encoders = self.encoders[:count]
+        return sum(encoder.filled for encoder in encoders) < SPARSE_BELOW * sum(len(each.names) for each in encoders)
+
+    def _with(self, encoder: Encoder, *notes: str) -> "Preparation":
+        return replace(
+            self, encoders=(*self.encoders, encoder), owners=(*self.owners, ONE_KIND), notes=(*self.notes, *notes)
+        )
 
     def _with_names(self, graph: Graph) -> Graph:
         """A matrix without names is taken to have the training matrix's columns, in their order."""
@@ -150,82 +180,109 @@ class Preparation:
         return replace(graph, feature_names=self.matrix_columns)
 
 
-def fit_preparation(graph: Graph, *, row_normalize: bool, position: bool = False) -> Preparation:
-    """Decide how each column is used, and measure what that needs. Labels play no part.
-
-    A named column is treated by its values alone, whether the graph keeps it in its table or in its matrix.
+def fit_preparation(
+    graph: Graph,
+    *,
+    row_normalize: bool,
+    position: bool = False,
+    quantiles: bool = False,
+    aggregates: bool = False,
+    directed: bool = False,
+    labels: TrainingLabels | None = None,
+    labelled_kind: str = ONE_KIND,
+) -> Preparation:
+    """Decide how each column is used, and measure what that needs. The switches are those of `ConfigGCN`.
 
     Args:
-        position: Add each node's degrees and communities, which a graph without usable columns gets in any case.
+        position: A graph without usable columns gets it in any case, unless it gets `aggregates`.
+        labels: Training labels to spread over the edges. Labels play no other part.
+        labelled_kind: The kind of node for which aggregates are wanted.
     """
-    stated, columns_by_verdict = stated_reading(graph), dict[str, list[str]]()
-    matrices, single, identifiers = _fit_matrices(graph, stated, row_normalize)
-    encoders: list[Encoder] = [*matrices]
-    if identifiers:
-        columns_by_verdict[IDENTIFIERS] = identifiers
-    for name in sorted(single, key=str.casefold):  # the order of the columns must not change the model
-        encoder, verdict = fit_column(graph, name, stated.get(name))
-        columns_by_verdict.setdefault(verdict, []).append(name)
-        encoders += [encoder] if encoder else []
-    notes = [*map(_note, matrices)]
-    notes += [f"{verdict}: {listing(names)}." for verdict, names in sorted(columns_by_verdict.items(), reverse=True)]
+    encoders, owners, notes = list[Encoder](), list[str](), list[str]()
+    for kind in kind_names(graph):
+        fitted, said = fit_columns(of_kind(graph, kind), row_normalize, quantiles)
+        encoders, owners, notes = [*encoders, *fitted], owners + [kind] * len(fitted), notes + said
+    if not (encoders or graph.undirected.nnz):
+        raise MindGCNError(f"{graph.name}: it has neither edges nor usable features. Check --edges and --nodes.")
+    preparation = Preparation(tuple(encoders), tuple(owners), tuple(notes), graph.feature_names, EdgeWeights.of(graph))
+    if not graph.undirected.nnz:
+        return preparation
 
-    if (position or not encoders) and graph.undirected.nnz:
-        notes.append(
+    if position or not (encoders or aggregates):
+        preparation = preparation._with(
+            Structure.fit(graph),
             "The nodes also get features from their degrees and communities, which tie the model to this graph."
             if encoders
-            else "The nodes have no features, so they get some from their degrees and communities."
+            else "The nodes have no features, so they get some from their degrees and communities.",
         )
-        encoders.append(Structure.fit(graph))
-    if not encoders:
-        raise MindGCNError(f"{graph.name}: it has neither edges nor usable features. Check --edges and --nodes.")
-    return Preparation(tuple(encoders), tuple(notes), graph.feature_names, EdgeWeights.of(graph))
+    if aggregates:
+        preparation = _with_aggregates(preparation, graph, labelled_kind, directed)
+    if labels is not None:
+        features = preparation.apply(graph) if encoders else None
+        if spread := SpreadLabels.fit(graph, features, labels, directed):
+            note = "Each node also gets the training labels of the nodes around it, which the model stores."
+            preparation = preparation._with(spread, note)
+    return preparation
 
 
-def _fit_matrices(
-    graph: Graph, stated: Mapping[str, str], row_normalize: bool
-) -> tuple[list[FeatureMatrix], list[str], list[str]]:
-    """The encoders of many columns at once, the columns left to be fitted one by one, and the identifiers found."""
-    matrices = []
-    if graph.features is not None and graph.features.shape[1] and not graph.feature_names:
-        if find_counts(graph).all():
-            matrices.append(FeatureMatrix.fit_counts(graph, (), row_normalize))
-        else:
-            matrices.append(FeatureMatrix.fit_numbers(graph, ()))
-
-    named = [*graph.feature_names, *graph.attributes]
-    is_text = {name for name, values in graph.attributes.items() if values.dtype == object}
-    numeric = [name for name in named if name not in is_text and stated.get(name, "numbers") == "numbers"]
-    free = [name for name in numeric if name not in stated]
-    counts = list(compress(free, find_counts(graph, free))) if len(free) >= WIDE else []
-    if counts:
-        matrices.append(FeatureMatrix.fit_counts(graph, counts, row_normalize))
-
-    numeric, identifiers = _without(numeric, counts), []
-    if len(numeric) >= WIDE:
-        suspects = compress(numeric, _whole_and_distinct(sample_of(graph, numeric)))
-        identifiers = [name for name in suspects if name not in stated and numbers_the_nodes(graph, name)]
-    numeric = _without(numeric, identifiers)
-    together = numeric if len(numeric) >= WIDE else []
-    if together:
-        matrices.append(FeatureMatrix.fit_numbers(graph, together))
-    single = _without(named, [*counts, *identifiers, *together])
-    return [matrix for matrix in matrices if matrix.filled], single, identifiers
+def _with_aggregates(preparation: Preparation, graph: Graph, start: str, directed: bool) -> Preparation:
+    steps, paths_to = Steps(graph), dict[str, list[Path]]()
+    for path in steps.paths(start, (1, 2), directed):
+        paths_to.setdefault(steps[path[-1]].end, []).append(path)
+    for kind in dict.fromkeys((start, *paths_to)):
+        preparation = preparation._with(Degrees.fit(graph, kind, directed))
+    own, names = preparation.apply(graph), preparation.feature_names
+    for kind, paths in paths_to.items():
+        preparation = preparation._with(Aggregates.fit(graph, own, names, paths, *_to_aggregate(preparation, kind)))
+    note = "Each node also gets its degrees, and the mean, maximum and minimum of its neighbours' features."
+    return replace(preparation, notes=(*preparation.notes, note))
 
 
-def _whole_and_distinct(sample: Matrix) -> np.ndarray:
-    ordered = SortedColumns(sample)
-    unlike = (ordered.values != np.rint(ordered.values)) | (np.diff(ordered.values, prepend=np.nan) == 0)
-    return ordered.count - np.bincount(ordered.columns, unlike, sample.shape[1]) >= 0.8 * np.maximum(ordered.known, 1)
+def _to_aggregate(preparation: Preparation, kind: str) -> tuple[list[int], list[int]]:
+    """The places of one kind's numbers among the features, and those of its categories, words and flags."""
+    degrees, numbers, others, end = list[int](), list[int](), list[int](), 0
+    for encoder, owner in zip(preparation.encoders, preparation.owners, strict=True):
+        places = range(end, end := end + len(encoder.names))
+        if isinstance(encoder, Degrees) and encoder.kind == kind:
+            degrees += places
+        elif isinstance(encoder, Number) and owner == kind:
+            numbers += places[:1]
+            others += places[1 : 1 + encoder.flags_blanks]
+        elif isinstance(encoder, FeatureMatrix | Terms) and owner == kind:
+            (numbers if isinstance(encoder, FeatureMatrix) and encoder.has_numbers else others).extend(places)
+    return degrees + numbers, others
 
 
-def _without(names: list[str], taken: list[str]) -> list[str]:
-    return [*filterfalse(set(taken).__contains__, names)]
+def _encoded(encoder: Any, owner: str, graph: Graph) -> Iterator[Matrix]:
+    """Chunks of rows for all nodes. Those of other kinds than the encoder's are zero."""
+    if owner == ONE_KIND:
+        yield from encoder.encode(graph)
+        return
+    rows = np.flatnonzero(is_of_kind(graph, owner))
+    own = _stacked([*encoder.encode(of_kind(graph, owner))]) if rows.size else np.zeros((0, len(encoder.names)))
+    yield sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (graph.num_nodes, len(rows))) @ own
 
 
-def _note(matrix: FeatureMatrix) -> str:
-    how = "divided by each row's sum" if matrix.row_normalize else "as they are" if matrix.counts else "scaled"
-    return f"Used {len(matrix.mean):,} {'count' if matrix.counts else 'numeric'} features, {how}."
+def _beside(features: Matrix, more: Matrix, is_sparse: bool) -> Matrix:
+    return _joined([(chunk for _, chunk in row_chunks(features, CELLS_PER_CHUNK)), [more]], is_sparse)
+
+
+def _joined(blocks: Sequence[Iterable[Matrix]], is_sparse: bool) -> Matrix:
+    """Side by side, blocks that each come as chunks of rows."""
+    if is_sparse:
+        whole = [sparse.vstack([sparse.csr_array(chunk, dtype=np.float32) for chunk in block]) for block in blocks]
+        joined = sparse.csr_array(sparse.hstack(whole, format="csr"))
+        joined.sum_duplicates()
+        joined.eliminate_zeros()
+        return joined
+    first, *others = blocks  # a large matrix stands first, and is never held whole
+    beside = [_stacked([*block]) for block in others]
+    rows, top = GrowingArray(), 0
+    for chunk in first:
+        span = slice(top, top + chunk.shape[0])
+        rows.append(np.hstack([dense(chunk), *(dense(block[span]) for block in beside)], dtype=np.float32))
+        top = span.stop
+    return rows.finish()
 
 
 def _stacked(chunks: list[Matrix]) -> Matrix:
@@ -243,9 +300,9 @@ def _from_version_1(description: Mapping[str, Any], weighted: bool | None) -> di
     }
 
 
-def _kind(encoder: Encoder) -> str:
+def _kind(encoder: ColumnEncoder) -> str:
     if isinstance(encoder, FeatureMatrix):
         return "counts" if encoder.counts else "numeric"
     if isinstance(encoder, Terms):
         return "counts" if encoder.words else "mixed"
-    return "numeric" if isinstance(encoder, Number) else "structure"
+    return "numeric"

@@ -4,21 +4,23 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr
 
 from ..errors import MindGCNError
 from ..graph import Graph, Matrix
 from .lookup import ALL, NUMBER, Rows, column_of, day, factorize, numbers_of
-from .matrix import CLIP
+from .scaling import CLIP, Quantiles, bands
 from .summaries import Ranges, SortedColumns, sample_rows
 
 MAX_CATEGORIES = 1000
 MAX_TERMS = 5000
 NEARLY_ALL = 0.9
+BAND_CENTRES = np.linspace(-1.9, 1.9, 8)  # on the scale of a normal distribution
 
 CONSTANT = "Left out, as the same for all"
 IDENTIFIERS = "Left out, as identifiers"
@@ -40,6 +42,7 @@ class Number:
     spread: float
     flags_blanks: bool
     ranges: Ranges | None = None  # a model of version 1 has none
+    quantiles: Quantiles | None = None  # with these, a value counts by its rank
 
     @classmethod
     def fit(cls, column: str, values: np.ndarray, *, dates: bool = False) -> "Number":
@@ -52,20 +55,33 @@ class Number:
         mean, spread = float(tame.mean()), float(tame.std() or 1)
         return cls(column, dates, logarithm, mean, spread, len(known) < len(values), Ranges.of_column(values))
 
+    def by_quantiles(self, graph: Graph) -> "Number":
+        values = numbers_of(graph, self.column, dates=self.dates)
+        return replace(self, quantiles=Quantiles.of(values[np.isfinite(values), None]))
+
+    @property
+    def has_bands(self) -> bool:
+        return self.quantiles is not None and len(np.unique(self.quantiles.knots)) > 2 * len(BAND_CENTRES)
+
     @property
     def names(self) -> list[str]:
-        return [self.column, f"{self.column} is blank"] if self.flags_blanks else [self.column]
+        near = [f"{self.column} near its {ndtr(centre):.0%} quantile" for centre in BAND_CENTRES if self.has_bands]
+        return [self.column, *[f"{self.column} is blank"] * self.flags_blanks, *near]
 
     @property
     def filled(self) -> float:
-        return 1
+        return 1 + 2 * self.has_bands
 
     def encode(self, graph: Graph) -> Iterator[Matrix]:
         values = numbers_of(graph, self.column, dates=self.dates)
         blank = ~np.isfinite(values)
-        values = np.log1p(np.maximum(values, 0)) if self.logarithm else values
-        scaled = np.where(blank, 0, (values - self.mean) / self.spread).clip(-CLIP, CLIP)
-        yield np.column_stack([scaled, blank] if self.flags_blanks else [scaled]).astype(np.float32)
+        if self.quantiles:
+            scaled = self.quantiles.apply(values[:, None])[:, 0]
+        else:
+            scaled = ((np.log1p(np.maximum(values, 0)) if self.logarithm else values) - self.mean) / self.spread
+        scaled = np.where(blank, 0, scaled).clip(-CLIP, CLIP)
+        near = [2 * band * ~blank for band in bands(scaled, BAND_CENTRES)] if self.has_bands else []
+        yield np.column_stack([scaled, *[blank] * self.flags_blanks, *near]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

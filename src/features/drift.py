@@ -11,12 +11,11 @@ import numpy as np
 from ..graph import Graph, Matrix, dense
 from ..system.wording import listing
 from .columns import Number, Terms
+from .fitting import ColumnEncoder
 from .lookup import chunks_of, column_of, factorize, numbers_of
-from .matrix import CLIP, FeatureMatrix, sample_of, stored_values
-from .structure import Structure
+from .matrix import FeatureMatrix, sample_of, stored_values
+from .scaling import CLIP
 from .summaries import EdgeWeights, Ranges, SortedColumns, filled_rows, sample_rows
-
-Encoder = FeatureMatrix | Number | Terms | Structure
 
 ENOUGH = 10  # values; fewer may be unusual by chance, so at most their rows are marked
 OTHER_UNIT = 8  # the factor by which the small, the typical and the large values must all have changed
@@ -38,7 +37,9 @@ class Drift:
     odd: np.ndarray
 
 
-def find_drift(encoders: Sequence[Encoder], weights: EdgeWeights | None, graph: Graph, *, by_position: bool) -> Drift:
+def find_drift(
+    encoders: Sequence[ColumnEncoder], weights: EdgeWeights | None, graph: Graph, *, by_position: bool
+) -> Drift:
     """`by_position` says that nothing but their order tells which columns the graph's matrix has."""
     problems: list[str] = []
     odd = np.full(graph.num_nodes, "", object)
@@ -50,10 +51,8 @@ def find_drift(encoders: Sequence[Encoder], weights: EdgeWeights | None, graph: 
         elif isinstance(encoder, Number):
             problems += _date_problems(encoder, graph) if encoder.dates else _number_problems(encoder, graph)
             odd[_wild_rows(encoder, graph)] = _far_outside(encoder.column)
-        elif isinstance(encoder, Terms):
+        else:
             problems += _term_problems(encoder, graph)
-        elif len(encoders) == 1:
-            odd[encoder.out_of_reach(graph)] = "it is new, and not connected to the nodes that the model knows"
     return Drift([*problems, *(_weight_problems(weights, graph) if weights else ())], odd)
 
 

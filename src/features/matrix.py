@@ -10,18 +10,18 @@ import numpy as np
 from ..graph import Graph, Matrix, dense
 from ..system.wording import natural_key
 from .lookup import chunks_of, mismatch
+from .scaling import CLIP, Quantiles
 from .summaries import Pattern, Ranges, SortedColumns, sample_rows
 
 SPARSE_BELOW = 0.2  # the share of filled cells under which a matrix is kept sparse
-CLIP = 10  # standard deviations; one wild value must not swamp a whole neighbourhood
-MOST_COUNTED = 1000  # the same for counts that are used as they are
+MOST_COUNTED = 1000  # one wild count must not swamp a whole neighbourhood
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureMatrix:
     """Many columns of numbers. Counts may be divided by their row's sum; anything else is scaled column by column.
 
-    The fields from `ranges` on serve only to compare other graphs with, and a model of version 1 lacks them.
+    `ranges`, `pooled` and `pattern` serve only to compare other graphs with, and a model of version 1 lacks them.
     """
 
     columns: list[str]  # empty if they have only positions
@@ -33,6 +33,7 @@ class FeatureMatrix:
     ranges: Ranges | None = None  # of each column, unless they are counts
     pooled: Ranges | None = None  # of all values other than zero, if they are too few to go by column
     pattern: Pattern | None = None
+    quantiles: Quantiles | None = None
 
     @classmethod
     def fit_counts(cls, graph: Graph, columns: Sequence[str], row_normalize: bool) -> "FeatureMatrix":
@@ -84,6 +85,16 @@ class FeatureMatrix:
             pattern=Pattern.of(matrix.prepare(sample)),
         )
 
+    @property
+    def has_numbers(self) -> bool:
+        """Whether it holds measurements that most nodes have, rather than words or other rare values."""
+        return not self.counts and self.filled == len(self.mean)
+
+    def by_quantiles(self, graph: Graph) -> "FeatureMatrix":
+        if not self.has_numbers:
+            return self
+        return replace(self, quantiles=Quantiles.of(dense(self.prepare(sample_of(graph, self.columns)))))
+
     @cached_property
     def order(self) -> list[int]:
         """Named columns come out sorted, since their order in the source must not change the model."""
@@ -97,6 +108,7 @@ class FeatureMatrix:
         self.check(graph)
         in_order = self.order == sorted(self.order)
         for chunk in map(self.prepare, chunks_of(graph, self.columns)):
+            chunk = self.quantiles.apply(dense(chunk)) if self.quantiles else chunk
             yield chunk if in_order else chunk[:, self.order]
 
     def check(self, graph: Graph) -> None:

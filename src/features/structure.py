@@ -6,25 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..errors import MindGCNError
 from ..graph import EDGES_PER_BAND, Graph, Matrix
 from ..system.chunks import row_chunks
-from .lookup import plain_id
+from .locating import TiedToGraph, sample_edges
+from .scaling import bands
 
 DEGREE_BANDS = 12
 DEGREE_MEASURES = ("degree", "total edge weight", "neighbours' mean degree")
 POWER_STEPS = 12
 MAX_DIMENSIONS = 128
 MAX_COORDINATES = 2**26  # nodes × dimensions; larger graphs get fewer dimensions
-REMEMBERED_EDGES = 1000
 HOPS_TO_NEW_NODES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Structure:
+class Structure(TiedToGraph):
     """Degrees are measured afresh on any graph. Community coordinates mean something only on the one they came from.
 
-    So they are kept by node id, along with a sample of edges by which that graph is recognised.
+    So they are kept by node id. They are NaN for a node that had no edges, which is placed like a new one once it has.
     """
 
     mean: np.ndarray
@@ -44,13 +43,13 @@ class Structure:
             band_centres=np.unique(np.quantile(measures[:, 0], np.linspace(0, 1, DEGREE_BANDS))),
             ids=ids,
             coordinates=_community_coordinates(graph.undirected, np.argsort(ids)),
-            sample_edges=_sample_edges(graph.undirected),
+            sample_edges=sample_edges(graph.undirected),
         )
 
     @property
     def names(self) -> list[str]:
-        bands = [f"degree near {np.expm1(centre):.3g}" for centre in self.band_centres]
-        return [*DEGREE_MEASURES, *bands, *(f"community {axis + 1}" for axis in range(self.coordinates.shape[1]))]
+        near = [f"degree near {np.expm1(centre):.3g}" for centre in self.band_centres]
+        return [*DEGREE_MEASURES, *near, *(f"community {axis + 1}" for axis in range(self.coordinates.shape[1]))]
 
     @property
     def filled(self) -> float:
@@ -58,22 +57,12 @@ class Structure:
 
     def encode(self, graph: Graph) -> Iterator[Matrix]:
         measures = _degree_measures(graph.undirected)
-        # Overlapping bands let one linear layer pick out a range of degrees, which the degree itself does not.
-        bands = [np.interp(measures[:, 0], self.band_centres, peak) for peak in np.eye(len(self.band_centres))]
-        columns = [(measures - self.mean) / self.spread, *bands]
+        columns = [(measures - self.mean) / self.spread, *bands(measures[:, 0], self.band_centres)]
         yield np.hstack([np.column_stack(columns).astype(np.float32), self._coordinates_on(graph)])
-
-    def recognises(self, graph: Graph) -> bool:
-        """Whether this is its training graph, or a grown version of that."""
-        try:
-            self._locate(graph)
-        except MindGCNError:
-            return False
-        return True
 
     def out_of_reach(self, graph: Graph) -> np.ndarray:
         """(N,) true for new nodes that are too far from every node of the training graph to get coordinates."""
-        position, placed = self._locate(graph), np.zeros(graph.num_nodes, bool)
+        position, placed = self.locate(graph), np.zeros(graph.num_nodes, bool)
         placed[position[position >= 0]] = True
         for _ in range(HOPS_TO_NEW_NODES):
             new = np.flatnonzero(~placed)
@@ -81,7 +70,7 @@ class Structure:
         return ~placed
 
     def _coordinates_on(self, graph: Graph) -> np.ndarray:
-        position = self._locate(graph)
+        position = np.where(np.isnan(self.coordinates[:, 0]), -1, self.locate(graph))
         coordinates = np.zeros((graph.num_nodes, self.coordinates.shape[1]), np.float32)
         placed = np.zeros(graph.num_nodes, bool)
         coordinates[position[position >= 0]] = self.coordinates[position >= 0]
@@ -93,32 +82,6 @@ class Structure:
             coordinates[new] = edges @ coordinates / np.where(weight > 0, weight, 1)[:, None]
             placed[new] = weight > 0
         return coordinates
-
-    def _locate(self, graph: Graph) -> np.ndarray:
-        """Where each training node is in this graph, or -1."""
-        row_of = dict(zip(graph.id_texts.tolist(), range(graph.num_nodes), strict=True))
-        position = np.array([row_of.get(node, -1) for node in self.ids.tolist()])
-        kept, same_rows = self._share_of_edges_kept(graph, position), np.arange(len(self.ids))
-        if kept < 1 and graph.num_nodes == len(self.ids) and self._share_of_edges_kept(graph, same_rows) == 1:
-            return same_rows  # the nodes were only renamed
-        if kept >= 0.5:
-            return position
-        row_of = {plain_id(node): row for node, row in row_of.items()}
-        position = np.array([row_of.get(plain_id(node), -1) for node in self.ids.tolist()])
-        if self._share_of_edges_kept(graph, position) >= 0.5:
-            return position
-        raise MindGCNError(
-            f"{graph.name}: this model knows nodes by their place in its training graph, most of whose edges are not "
-            "in this one. Give that graph with its own ids, or train on this one. A model does not carry over to "
-            "other graphs if it has no node features, or was trained with --position True."
-        )
-
-    def _share_of_edges_kept(self, graph: Graph, position: np.ndarray) -> float:
-        sources, targets = position[self.sample_edges]
-        present = (sources >= 0) & (targets >= 0)
-        if not present.any():
-            return 0
-        return np.count_nonzero(graph.undirected[sources[present], targets[present]]) / len(sources)
 
 
 def _degree_measures(adjacency: sparse.csr_array) -> np.ndarray:
@@ -149,15 +112,10 @@ def _community_coordinates(adjacency: sparse.csr_array, by_id: np.ndarray) -> np
     coordinates *= np.where(coordinates.max(axis=0) >= -coordinates.min(axis=0), 1, -1)
     length = np.linalg.norm(coordinates, axis=1, keepdims=True)
     # Only the direction tells the community. Entries end up about as large as those of a standardised column.
-    return np.where(weight[:, None] > 0, coordinates / np.maximum(length, 1e-12) * dimensions**0.5, 0)
+    return np.where(weight[:, None] > 0, coordinates / np.maximum(length, 1e-12) * dimensions**0.5, np.nan)
 
 
 def _orthonormal(vectors: np.ndarray) -> np.ndarray:
     """Through the small Gram matrix, which is several times faster than a QR factorisation of a tall matrix."""
     squares, rotation = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
     return vectors @ (rotation / np.sqrt(np.maximum(squares, 1e-6 * squares[-1]))).astype(np.float32)
-
-
-def _sample_edges(adjacency: sparse.csr_array) -> np.ndarray:
-    entries = np.random.default_rng(0).integers(adjacency.nnz, size=REMEMBERED_EDGES)
-    return np.stack([np.searchsorted(adjacency.indptr, entries, side="right") - 1, adjacency.indices[entries]])

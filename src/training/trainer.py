@@ -34,7 +34,9 @@ class Trainer:
         self._parts, self.steps_per_epoch = list(parts), 1
         if self.config.batch_size:
             self._learn, self._score = CompiledStep(learner), CompiledStep(scorer)
-            self._batches = [MiniBatches(dataset.during(part), nodes, part == "train", self.team) for part, nodes in parts.items()]
+            self._batches = [
+                MiniBatches(dataset.during(part), nodes, part == "train", self.team) for part, nodes in parts.items()
+            ]
             self.steps_per_epoch = len(self._batches[0])
         else:
             batches = [dataset.during(part).whole_batch(nodes, part == "train") for part, nodes in parts.items()]

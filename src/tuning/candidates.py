@@ -27,6 +27,10 @@ SKIP = _WIDE | {"skip": True, "norm": "layer"}
 DEEP = SKIP | {"layers": 10, "hidden1": 32, "norm": "batch", "dropout": 0.1, "weight_decay": 0.0}
 SAMPLED = SKIP | {"hidden1": 128, "dropout": 0.2, "weight_decay": 0.0, "learning_rate": 0.003}
 SAMPLED |= {"batch_size": BATCH_SIZE, "epochs": 10, "early_stopping": 2}
+# For columns of a table. The inputs carry the neighbours' values, so no layer propagates (Frasca et al. 2020).
+TABLE = _WIDE | {"hops": 0, "quantiles": True, "dropout": 0.3, "epochs": 300}
+TABLE_DECAY = 15  # divided by the number of training nodes, since more of them need less of a penalty
+RANKS_OR_MEASURES = ("average_precision", "auc", "r2")  # metrics on which the paper's small network has no chance
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ class Traits:
     nodes: int
     features: int
     feature_kind: str
-    label_rate: float
+    labels: int
+    metric: str
     homophily: float | None
     has_columns: bool  # whose values may say little, unlike a long row of words or pixels
     adjustments: Settings | None  # the task's own candidate, if the usual ones do not suit it
@@ -47,8 +52,13 @@ class Traits:
         measured = dataset.task.homophily(dataset.graph, train)
         homophily = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
         kind, adjustments = dataset.preparation.kind, dataset.task.adjustments
-        has_columns = kind != "structure" and (features <= FEW_FEATURES or bool(dataset.graph.attributes))
-        return cls(nodes, features, kind, len(train) / nodes, homophily, has_columns, adjustments)
+        is_table = bool(dataset.graph.attributes) or (kind != "counts" and bool(dataset.graph.feature_names))
+        has_columns = kind != "structure" and (features <= FEW_FEATURES or is_table)
+        return cls(nodes, features, kind, len(train), dataset.task.metric, homophily, has_columns, adjustments)
+
+    @property
+    def label_rate(self) -> float:
+        return self.labels / self.nodes
 
     def __str__(self) -> str:
         homophily = "unknown" if self.homophily is None else f"{self.homophily:.2f}"
@@ -60,10 +70,26 @@ class Traits:
 
 def candidates_for(traits: Traits) -> dict[str, Settings]:
     """By name, the simplest first, since it wins a tie."""
-    candidates = _architectures(traits)
+    candidates, table = _architectures(traits), _table(traits)
+    aggregates, spread = table | {"aggregates": True}, table | {"aggregates": True, "spread_labels": True}
+    if traits.feature_kind == "structure":
+        return candidates | {"aggregates": aggregates, "spread labels": spread | {"position": True}}
+    with_position = candidates.get("sampled", SKIP | {"input_dropout": 0.2}) | {"position": True}
+    if traits.metric in RANKS_OR_MEASURES:
+        convolution = aggregates | {"hops": 1, "skip": True} if traits.has_columns else candidates.get("sampled", SKIP)
+        candidates = {"no edges": table, "convolution": convolution}
+        if not traits.has_columns:
+            return candidates | {"spread labels": spread}
     if traits.has_columns:
-        candidates["with position"] = candidates.get("sampled", SKIP | {"input_dropout": 0.2}) | {"position": True}
+        candidates |= {"aggregates": aggregates, "spread labels": spread, "with position": with_position}
     return candidates
+
+
+def _table(traits: Traits) -> Settings:
+    settings = TABLE | {"weight_decay": float(f"{min(TABLE_DECAY / traits.labels, 0.01):.1g}")}
+    if traits.nodes > SAMPLE_FROM:
+        settings |= {name: SAMPLED[name] for name in ("batch_size", "epochs", "early_stopping", "learning_rate")}
+    return settings | (traits.adjustments or {})
 
 
 def _architectures(traits: Traits) -> dict[str, Settings]:

@@ -51,7 +51,11 @@ class Trials:
         for name, settings in candidates_for(traits).items():
             if self.given.get("batch_size") and settings.get("norm") == "batch":
                 settings = settings | {"norm": "layer"}
+            if self.given.get("hops") == 0:  # whoever asks to ignore the edges wants no inputs made from them
+                settings = settings | {"aggregates": False, "spread_labels": False, "position": False}
             config = replace(ConfigGCN(**settings | self.given), split_file=None)  # a data frame has no hash
+            if config.spread_labels and config.hops:
+                continue
             if not (config.batch_size and config.needs_whole_graph) or not distinct:
                 distinct.setdefault(config, (name, settings))
         return traits, dict(distinct.values())

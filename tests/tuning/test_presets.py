@@ -117,4 +117,4 @@ def test_mini_batches_race_on_exact_scores(digits):
 )
 def test_the_race_goes_by_the_measure_that_suits_the_target(digits, labels, measure):
     graph = replace(digits, labels=labels(digits.labels).astype(np.int8), class_names=("a", "b"))
-    assert f"Validation {measure}: paper" in api.fit(graph, **QUICK).findings.reasons[0]
+    assert f"Validation {measure}: " in api.fit(graph, **QUICK).findings.reasons[0]
