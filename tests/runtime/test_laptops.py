@@ -11,13 +11,13 @@ from conftest import ROOT
 from src import load_model
 
 SESSION = """
-import sys
+import platform, sys
 import numpy, pytest
-import stand_ins.without_custom_operators
 import src
 from src.cli import main
 from src.framework import ops
 
+platform.system = lambda: "Darwin"  # after MindSpore has loaded its libraries for the real system
 with pytest.raises(Exception, match="only supported on Linux"):
     ops.Custom(abs, (1,), None, "pyfunc")
 for line in sys.argv[1:]:
@@ -35,7 +35,7 @@ COMMANDS = [
 
 
 def test_a_model_is_trained_and_used_without_custom_operators(tmp_path):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
     command = [sys.executable, "-c", SESSION, *COMMANDS]
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
