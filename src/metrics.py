@@ -10,7 +10,7 @@ from collections.abc import Callable
 from .config import ConfigGCN
 from .framework import Tensor, ms, nn, ops
 from .gcn import GCN
-from .ops.pool import FiguresFirst
+from .ops.pool import MetricsFirst
 
 SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
 CONSISTENCY_RAMP = 50  # steps; at full weight from the start, the samples can agree on one class and stay there
@@ -73,11 +73,11 @@ class TrainNetWrapper(nn.Cell):
         combine: Callable[[tuple], tuple] | None = None,
     ) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.combine, self.metrics_first = network, combine, FiguresFirst()
+        self.network, self.combine, self.metrics_first = network, combine, MetricsFirst()
         self.loss, self.accuracy = Loss() if loss is None else loss, Accuracy() if accuracy is None else accuracy
         self.consistency, self.sharpening = config.consistency, config.sharpening
         self.samples = config.samples if config.consistency else 1
-        self.optimizer = _optimizer(network, config)
+        self.optimizer = _optimizer(network, self.loss, config)
         # Small gradients vanish in fp16, so the loss is scaled up as far as it goes without overflow.
         self.scaler = ms.amp.DynamicLossScaler(LOSS_SCALE, 2, LOSS_SCALE_WINDOW) if config.precision == "fp16" else None
         self.gradient = ms.grad(self.objective, None, self.optimizer.parameters, has_aux=True)
@@ -113,7 +113,7 @@ class TrainNetWrapper(nn.Cell):
 
     def state(self) -> list[ms.Parameter]:
         """Everything that an update changes."""
-        found = [*self.network.get_parameters(), *self.optimizer.get_parameters()]
+        found = [*self.network.get_parameters(), *self.loss.get_parameters(), *self.optimizer.get_parameters()]
         if self.scaler is not None:
             found += [self.scaler.scale_value, self.scaler.counter]
         return list({id(parameter): parameter for parameter in found}.values())
@@ -123,12 +123,13 @@ def _joined(loss: Tensor, statistics: Tensor) -> Tensor:
     return ops.stack([loss, statistics]) if statistics.ndim == 0 else ops.concat([loss.reshape(1), statistics])
 
 
-def _optimizer(network: GCN, config: ConfigGCN) -> nn.Optimizer:
+def _optimizer(network: GCN, loss: nn.Cell, config: ConfigGCN) -> nn.Optimizer:
     """Weight decay adds `weight_decay · W` to the gradient, as a term ½ · weight_decay · ‖W‖² in the loss would."""
     penalised = network.layers[0] if config.decay_layers == "first" else network
     decayed = [parameter for parameter in penalised.trainable_params() if parameter is not network.log_self_loop]
     names = {parameter.name for parameter in decayed}
     others = [parameter for parameter in network.trainable_params() if parameter.name not in names]
+    others += loss.trainable_params()
     groups = (
         [{"params": decayed, "weight_decay": config.weight_decay}] if config.weight_decay else [{"params": decayed}]
     )

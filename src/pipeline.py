@@ -21,10 +21,9 @@ from .runs.folder import RESUME, SNAPSHOTS, STUDY, WINNER, claimed, mark_latest
 from .runs.snapshots import load_snapshots
 from .runtime.device import describe, on_device, use_device
 from .runtime.workers import Team
-from .splits import checked_split
 from .system import interrupts
 from .system.progress import log
-from .tasks import task_of
+from .tasks import split_for_task, task_of
 from .training.listeners import Checkpoints
 from .training.loop import Diverged
 from .training.resuming import Journal, checksum
@@ -73,11 +72,11 @@ def run_training(
             if folder and (folder / RESUME).exists():
                 dataset, journal, snapshots = _resumed(graph, given, folder, command)
             else:
-                dataset, reasons = prepare_training(graph, *_split_and_settings(graph, given, team))
+                dataset, reasons = prepare_training(*_split_and_settings(graph, given, team))
                 reasons[0] = origin or reasons[0]
                 journal, snapshots = Journal(dataset.config, reasons, command, checksum(dataset) if folder else 0), []
             _announce(dataset, journal, team)
-            run = _trained(dataset, journal, snapshots, folder, team)
+            run = _trained(graph, dataset, journal, snapshots, folder, team)
             if folder:
                 run.write_results(folder)
                 mark_latest(folder)
@@ -96,21 +95,21 @@ def run_tuning(graph: Graph, given: Settings, budget: Budget, folder: Path | Non
 
     given = given | {"preset": "paper"}  # the winner names every setting in which it differs from that
     with _resumable(folder, STUDY), interrupts.deferred():
-        trials = Trials(graph, checked_split(graph, ConfigGCN(**given)), given)
+        trials = Trials(*split_for_task(graph, ConfigGCN(**given)), given)
         settings, why = search(trials, budget, folder and folder / STUDY)
     if folder:
         write_winner(folder / WINNER, settings | given, why)
     return run_training(graph, settings | given, folder, command, origin=f"Tuned: {why}.")
 
 
-def _split_and_settings(graph: Graph, given: Settings, team: Team) -> tuple[Split, Settings]:
-    split = _described_split(graph, ConfigGCN(**given))
-    return split, team.with_batch_size(given, len(split.train))
+def _split_and_settings(graph: Graph, given: Settings, team: Team) -> tuple[Graph, Split, Settings]:
+    shown, split = _described_split(graph, ConfigGCN(**given))
+    return shown, split, team.with_batch_size(given, len(split.train))
 
 
 def _resumed(graph: Graph, given: Settings, folder: Path, command: str) -> tuple[Dataset, Journal, list[Snapshot]]:
     journal = Journal.load(folder / RESUME, given, command)
-    dataset = Dataset.of(graph, _described_split(graph, journal.config), on_device(journal.config, graph.num_nodes))
+    dataset = Dataset.of(*_described_split(graph, journal.config), on_device(journal.config, graph.num_nodes))
     if journal.data != checksum(dataset):
         raise MindGCNError(f"{folder / RESUME} was started on other data. Name the same graph, or start a new run.")
     if journal.current:
@@ -118,14 +117,14 @@ def _resumed(graph: Graph, given: Settings, folder: Path, command: str) -> tuple
     return dataset, journal, load_snapshots(folder)
 
 
-def _described_split(graph: Graph, config: ConfigGCN) -> Split:
+def _described_split(graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
     use_device(config.device_target, config.device_id)
-    split = checked_split(graph, config)
+    shown, split = split_for_task(graph, config)
     sizes = ", ".join(f"{len(nodes):,} {part}" for part, nodes in split.parts().items())
-    counts = f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {task_of(graph, split.train, config)}"
+    counts = f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {task_of(shown, split.train, config)}"
     for line in (f"{graph.name}: {counts}; {sizes}.", *graph.notes):
         log.info("%s", line)
-    return split
+    return shown, split
 
 
 def _announce(dataset: Dataset, journal: Journal, team: Team) -> None:
@@ -136,7 +135,9 @@ def _announce(dataset: Dataset, journal: Journal, team: Team) -> None:
         brief_workers(team, journal)
 
 
-def _trained(dataset: Dataset, journal: Journal, snapshots: list[Snapshot], folder: Path | None, team: Team) -> Run:
+def _trained(
+    graph: Graph, dataset: Dataset, journal: Journal, snapshots: list[Snapshot], folder: Path | None, team: Team
+) -> Run:
     untrained, scorer = Model.untrained(dataset), Scorer(dataset)
     checkpoints = Checkpoints(folder, journal, snapshots) if folder else None
     try:
@@ -150,7 +151,7 @@ def _trained(dataset: Dataset, journal: Journal, snapshots: list[Snapshot], fold
             raise
         scorer.calibrated(untrained, so_far).save(folder)
         raise Diverged(f"{error} The best weights before that are in {folder}.") from None
-    return scorer.run(replace(untrained, fallback=_fallback(dataset)), journal, snapshots)
+    return scorer.run(graph, replace(untrained, fallback=_fallback(dataset)), journal, snapshots)
 
 
 def _fallback(dataset: Dataset) -> Model | None:

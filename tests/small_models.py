@@ -9,8 +9,8 @@ from src.config import ConfigGCN
 from src.features import fit_preparation
 from src.gcn import GCN
 from src.graph import Graph, Split
-from src.model.known import KnownNodes
 from src.model.model import Model
+from src.splits.known import KnownNodes
 from src.tasks import task_of
 
 VARIANTS = {

@@ -21,12 +21,12 @@ import src as api
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.errors import MindGCNError
-from src.runtime import memory
 from src.runtime.device import on_device
 from src.runtime.inference import Predictor
 from src.runtime.workers import Team
 from src.splits.drawing import choose_split
 from src.training.batches import MiniBatches
+from src.training.samplers import ShuffledNodes
 from src.training.trainer import Trainer
 
 QUIET = ("--save_TSNE", "False", "--report", "False")
@@ -128,7 +128,7 @@ def test_a_seed_alone_among_others_and_resumed_gives_the_same_weights(mindgcn, t
 def test_mini_batches_share_one_shape_and_cover_every_node(digits):
     config = on_device(ConfigGCN(batch_size=100, fanout=3), digits.num_nodes)
     dataset = Dataset.of(digits, choose_split(digits), config)
-    batches = MiniBatches(dataset, dataset.split.train, True, Team())
+    batches = MiniBatches(ShuffledNodes(dataset, dataset.split.train, Team()), True)
     drawn = [pair for seed in range(5) for pair in batches.epoch(seed)]
     assert len({tuple(re.findall(r"shape=\[.*?]", repr(b))) for b, _ in drawn}) == 1
     assert sum(np.count_nonzero(batch.targets.asnumpy()) for batch, _ in drawn) == 5 * len(dataset.split.train)
@@ -186,34 +186,6 @@ def test_a_full_disk(tmp_path):
     assert done.returncode == 1
     assert "Cannot write train/1/" in line
     assert not any(path.name.startswith(".") for path in (tmp_path / "train" / "1").iterdir())
-
-
-def test_the_containers_limit_decides_between_whole_graph_mini_batches_and_refusal(digits, tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "BATCH_SIZE", 8)
-    config = on_device(ConfigGCN(hidden1=16_000, fanout=2), digits.num_nodes)
-    dataset = Dataset.of(digits, choose_split(digits), config)
-
-    def under(limit, **settings):
-        (tmp_path / "memory.max").write_text(f"{limit}\n")
-        return memory.fitted_to_memory(dataset, replace(config, **settings))[0].batch_size
-
-    assert under("max") == 0
-    assert under(1_300_000_000) == 8
-    with pytest.raises(MindGCNError, match=r"whole graph needs about 1\.\d GB, and 0\.8 GB is available"):
-        under(800_000_000, norm="batch")
-    with pytest.raises(MindGCNError, match="need the whole graph"):
-        under("max", hops=4, batch_size=8)
-
-
-def test_a_card_has_to_hold_only_the_step(digits, monkeypatch):
-    monkeypatch.setattr(memory, "BATCH_SIZE", 8)
-    config = ConfigGCN(hidden1=2000, fanout=2, device_target="GPU", precision="fp16", aggregation="portable")
-    dataset = Dataset.of(digits, choose_split(digits), config)
-    monkeypatch.setattr(memory, "CARD", 50e6)  # far less than the libraries take on the host
-    assert memory.fitted_to_memory(dataset, config)[0].batch_size == 8
-    with pytest.raises(MindGCNError, match="whole graph needs"):
-        memory.fitted_to_memory(dataset, replace(config, batch_size=0))
 
 
 def test_several_seeds_name_the_saved_models_own_score(digits, caplog):

@@ -47,7 +47,7 @@ def check_target(target: Path, arguments: argparse.Namespace, flag: str) -> None
         raise MindGCNError(f"{target} is a folder. Give {flag} the name of a file.")
     if not target.exists():
         return
-    sources = [path for path in input_paths(arguments) if path.exists()]
+    sources = [path for path in (*input_paths(arguments), getattr(arguments, "pairs", None)) if path and path.exists()]
     real = target.resolve()
     places = [real, *target.absolute().parent.resolve().joinpath(target.name).parents, *real.parents]
     if any(source.samefile(place) for source in sources for place in places):

@@ -10,6 +10,7 @@ from ..errors import MindGCNError
 from ..report import file_name
 from ..runs.predictions import Wide, check_table_name, write_table
 from ..system.progress import log
+from ..tasks.results import Question
 from .graph_flags import add_graph_flags, read_graph
 from .model_flags import add_model_flags, check_target, read_model, training_reading
 
@@ -25,7 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--output", metavar="FILE", type=Path, help=f".csv, .parquet or .npy ({TABLE}; with --explain, none)")
     add("--probabilities", action="store_true", help="add a column for each class")
     add("--embeddings", action="store_true", help="add a column for each hidden unit")
-    add("--explain", metavar="NODE", help="print and draw the neighbours and features that moved this node most")
+    add("--top", metavar="K", type=int, help="links: each node's K likeliest new neighbours (10)")
+    add("--pairs", metavar="FILE", type=Path, help="links: score the pairs of ids in this table")
+    add(
+        "--explain", metavar="NODE", nargs="+", help="print and draw what moved this node's, or pair's, prediction most"
+    )
     add("--explain_class", metavar="CLASS", help="the class to explain (the node's most probable one)")
     add("--picture", metavar="FILE", type=Path, help="where --explain draws (explanation_NODE.png)")
     add_model_flags(parser, "--model_ckpt")
@@ -39,9 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
     for note in graph.notes:
         log.info("%s", note)
     if picture:
-        explanation = model.explain(
-            graph, arguments.explain, arguments.explain_class, allow_drift=arguments.allow_drift
-        )
+        asked = arguments.explain[0] if len(arguments.explain) == 1 else tuple(arguments.explain)
+        explanation = model.explain(graph, asked, arguments.explain_class, allow_drift=arguments.allow_drift)
         print(explanation, flush=True)
         explanation.save(picture)
         log.info("Drew the neighbourhood in %s", picture)
@@ -53,13 +57,13 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
     """The table and the picture to write."""
     table = picture = None
     if arguments.explain is not None:
-        picture = arguments.picture or Path(f"{file_name(f'explanation_{arguments.explain}')}.png")
+        picture = arguments.picture or Path(file_name("_".join(["explanation", *arguments.explain])) + ".png")
         if picture.suffix.lower() != ".png":
             raise MindGCNError(f"The picture is a PNG, and --picture is {picture}. End it in .png.")
         check_target(picture, arguments, "--picture")
     elif arguments.picture or arguments.explain_class:
         raise MindGCNError("--picture and --explain_class belong to an explanation. Add --explain NODE.")
-    if not picture or arguments.output or arguments.probabilities or arguments.embeddings:
+    if not picture or any(vars(arguments)[name] for name in ("output", "probabilities", "embeddings", "top", "pairs")):
         table = arguments.output or TABLE
         check_table_name(table)
         check_target(table, arguments, "--output")
@@ -67,14 +71,14 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
-    applied = model.applied_to(graph, arguments.allow_drift)
-    logits, embeddings = applied.outputs()
-    estimates, wide = applied.task.estimates(logits), []
+    applied, question = model.applied_to(graph, arguments.allow_drift), Question(arguments.top, arguments.pairs)
+    task, encoded, wide = applied.task, applied.encoded(), []
     if arguments.probabilities:
-        wide.append(
-            Wide("probabilities", [f"p_{name}" for name in model.task.class_texts], model.task.probabilities(estimates))
-        )
+        wide.append(Wide("probabilities", [f"p_{name}" for name in task.class_texts], task.probabilities(encoded)))
     if arguments.embeddings:
-        wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(embeddings.shape[1])], embeddings))
-    write_table(path, applied.columns(estimates, in_text=True), wide)
-    log.info("Wrote predictions for %s nodes to %s", f"{graph.num_nodes:,}", path)
+        vectors = task.embeddings(encoded)
+        wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(vectors.shape[1])], vectors))
+    columns = applied.columns(encoded, question._replace(per_node=bool(wide)), in_text=True)
+    write_table(path, columns, wide)
+    rows = len(next(iter(columns.values())))
+    log.info("Wrote %s %s to %s", f"predictions for {rows:,}", "nodes" if "id" in columns else "pairs", path)

@@ -12,21 +12,21 @@ from ..ops.turns import exclusive
 from ..runs.predictions import prediction_columns
 from ..runs.stored_model import StoredModel
 from ..runtime.device import on_device
-from ..runtime.inference import Outputs, Predictor
+from ..runtime.inference import Predictor
 from ..system import interrupts
 from ..system.progress import log
 from ..system.wording import listing
 from ..tasks import Task
-from ..tasks.task import Columns
+from ..tasks.results import Columns, Encoded, Question
 
 
 @dataclass(frozen=True, eq=False)
 class Application:
-    """`model` is the one that suits the graph. `warnings`, (N,), says what is odd about a node, or is blank."""
+    """`model` is the one that suits the graph. `warnings`, (N,), says what is odd about a node, if any is."""
 
     model: StoredModel
     graph: Graph
-    warnings: np.ndarray
+    warnings: np.ndarray | None = None
 
     @classmethod
     def of(cls, model: StoredModel, graph: Graph, allow_drift: bool) -> "Application":
@@ -41,24 +41,22 @@ class Application:
             log.warning("%s.", difference)
         if odd := graph.id_texts[drift.odd != ""].tolist():
             log.warning("These nodes are unlike any in training, as the column `warning` says: %s.", listing(odd))
-        return cls(model, graph, drift.odd)
+        return cls(model, graph, drift.odd if odd else None)
 
     @property
     def task(self) -> Task:
         return self.model.task
 
     @exclusive()
-    def outputs(self) -> Outputs:
-        predictor = Predictor(self.prepared(self.model.config), self.task.output_dim)
+    def encoded(self) -> Encoded:
+        model, prepared = self.model, self.prepared(self.model.config)
         with interrupts.deferred():
-            return predictor(self.model.weights)
+            outputs, hidden = Predictor(prepared, self.task.output_dim)(model.weights)
+        return Encoded(self.graph, model.preparation, prepared.features, hidden, outputs, model.weights)
 
-    def estimates(self) -> np.ndarray:
-        return self.task.estimates(self.outputs().logits)
-
-    def columns(self, estimates: np.ndarray, *, in_text: bool = False) -> Columns:
-        columns = prediction_columns(self.graph, self.task, estimates, in_text=in_text)
-        return columns | ({"warning": self.warnings} if (self.warnings != "").any() else {})
+    def columns(self, encoded: Encoded, question: Question, *, in_text: bool = False) -> Columns:
+        columns = prediction_columns(self.task, encoded, question, in_text=in_text)
+        return columns | ({"warning": self.warnings} if self.warnings is not None and "id" in columns else {})
 
     def prepared(self, config: ConfigGCN) -> PreparedGraph:
         """With the backend that suits this machine, whichever training used."""

@@ -3,12 +3,12 @@
 import time
 from typing import Any
 
-import numpy as np
-
 from ..formats import load
+from ..graph import Split
 from ..system.progress import log
 from ..tasks import Task
-from .known import KnownNodes
+from ..tasks.results import Encoded
+from .application import Application
 from .model import Model
 
 
@@ -22,25 +22,23 @@ def evaluate(
     Args:
         test_nodes_num: Score this many: the last of those nodes, or all of them and other labelled ones besides.
     """
-    graph, started = load(graph), time.perf_counter()
-    labels = model.task.labels_of(graph)
-    groups = KnownNodes.from_arrays(model.known).groups(graph, labels, test_nodes_num)
-    applied = model.applied_to(graph, allow_drift)
-    outputs, scores = applied.outputs().logits, dict[str, float]()
-    for name, (nodes, description) in groups.items():
-        log.info("Scoring %s %s.", f"{len(nodes):,}", description)
-        scores |= score_nodes(applied.task, outputs[nodes], labels[nodes], started, name)
+    started, scores, encoded = time.perf_counter(), dict[str, float](), None
+    exams = model.task.exams(load(graph, like=model.reading), model.known, test_nodes_num)
+    for group, (shown, split, description) in exams.items():
+        if encoded is None or encoded.graph is not shown:
+            applied = Application.of(model, shown, allow_drift)
+            encoded = applied.encoded()
+        log.info("Scoring %s %s.", f"{len(split.test):,}", description)
+        scores |= logged_scores(applied.task, encoded, split, started, group)
     return scores
 
 
-def score_nodes(
-    task: Task, outputs: np.ndarray, labels: np.ndarray, started: float, group: str = "test"
-) -> dict[str, float]:
-    """The scores as metrics.json names them. They are logged too. Empty without nodes."""
-    if len(labels) == 0:
+def logged_scores(task: Task, encoded: Encoded, split: Split, started: float, group: str = "test") -> dict[str, float]:
+    """The scores on the test part, as metrics.json names them. Empty if there is none."""
+    if len(split.test) == 0:
         log.info("No score is possible, since there are too few labels to spare any for a test.")
         return {}
-    scores = task.scores(task.estimates(outputs), labels) | {"loss": task.loss(outputs, labels)}
+    scores = task.test_scores(encoded, split)
     for line in task.test_lines(scores, time.perf_counter() - started):
         log.info("%s", line.replace("Test", group.capitalize(), 1))
     return {f"{group}_{name}": value for name, value in scores.items()}

@@ -24,10 +24,9 @@ from ..runtime.device import use_device
 from ..system import interrupts
 from ..system.progress import log
 from ..system.wording import listing
-from ..tasks.task import Columns
+from ..tasks.results import Columns, Question
 from .adjacency import normalized_matrix
 from .application import Application
-from .known import KnownNodes
 
 if TYPE_CHECKING:
     from .explain.explanation import Explanation
@@ -44,7 +43,7 @@ class Model(StoredModel):
 
     @classmethod
     def untrained(cls, dataset: Dataset) -> "Model":
-        known = KnownNodes.of(dataset.graph, dataset.split, dataset.preparation.columns).arrays()
+        known = dataset.task.remember(dataset.graph, dataset.split, dataset.preparation)
         return cls(dataset.config, dataset.task, dataset.preparation, {}, known, dataset.graph.reading)
 
     def __repr__(self) -> str:
@@ -65,23 +64,32 @@ class Model(StoredModel):
         learned = self.config.learn_self_loop
         return math.exp(self.weights["log_self_loop"].item()) if learned else self.config.self_loop_weight
 
-    def predict(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
-        """(N,) each node's class, its tuple of labels, or its number."""
+    def predict(self, graph: Any, *, top: int | None = None, pairs: Any = None, allow_drift: bool = False) -> Any:
+        """(N,) each node's class, its tuple of labels, or its number. A model of links returns `predictions`."""
         applied = self.applied_to(graph, allow_drift)
-        return applied.task.in_types_of(applied.graph).values(applied.task.predicted(applied.estimates()))
+        return applied.task.answer(applied.encoded(), Question(top, pairs))
 
     def predict_proba(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
         """(N, C) probabilities, in the order of `class_names`."""
-        return self.task.probabilities(self.applied_to(graph, allow_drift).estimates())
-
-    def predictions(self, graph: Any, *, allow_drift: bool = False) -> Columns:
-        """The columns that `mindgcn predict` writes, ready for `pandas.DataFrame`."""
         applied = self.applied_to(graph, allow_drift)
-        return applied.columns(applied.estimates())
+        return applied.task.probabilities(applied.encoded())
+
+    def predictions(
+        self, graph: Any, *, top: int | None = None, pairs: Any = None, allow_drift: bool = False
+    ) -> Columns:
+        """The columns that `mindgcn predict` writes, ready for `pandas.DataFrame`.
+
+        Args:
+            top: For a model of links, so many likely new neighbours of each node. The default is 10.
+            pairs: In place of that, the pairs to score: a table of two ids, or a list of pairs.
+        """
+        applied = self.applied_to(graph, allow_drift)
+        return applied.columns(applied.encoded(), Question(top, pairs))
 
     def embed(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
-        """(N, H) what the last layer reads."""
-        return self.applied_to(graph, allow_drift).outputs().embeddings
+        """(N, H) a vector for each node: what the last layer reads or, for links, what it gives."""
+        applied = self.applied_to(graph, allow_drift)
+        return applied.task.embeddings(applied.encoded())
 
     def with_threshold(self, threshold: float) -> "Model":
         """The same model, giving the rarer of two classes, or a label, above another probability."""
@@ -93,10 +101,8 @@ class Model(StoredModel):
         return Application.of(self, load(graph, like=self.reading), allow_drift)
 
     @exclusive()
-    def explain(
-        self, graph: Any, node: str | int, class_name: Any = None, *, allow_drift: bool = False
-    ) -> "Explanation":
-        """The neighbours and features that moved a prediction most. `node` is an id, never a position.
+    def explain(self, graph: Any, node: Any, class_name: Any = None, *, allow_drift: bool = False) -> "Explanation":
+        """The neighbours and features that moved a prediction most. `node` is an id, or for links a pair of ids.
 
         Args:
             class_name: The class whose probability to explain; by default the node's most probable one.
@@ -104,6 +110,8 @@ class Model(StoredModel):
         from .explain.attribution import Explainer, find_node
 
         applied = self.applied_to(graph, allow_drift)
+        if own := applied.task.explanation(applied.encoded, node):
+            return own
         model, graph, position = applied.model, applied.graph, find_node(applied.graph, str(node))
         assert isinstance(model, Model)
         if class_name is not None:
@@ -120,6 +128,7 @@ class Model(StoredModel):
         """Write a .mindir or .onnx file that takes the `export_inputs` of any graph, and returns `predict_proba`."""
         from .export import Classifier, export
 
+        output_layer = self.task.output_layer()
         use_device(self.config.device_target, self.config.device_id)
         network = self._network(replace(self._plain_config(), aggregation="portable"))
         metadata = {
@@ -129,7 +138,7 @@ class Model(StoredModel):
             "directed": self.config.directed,
         }
         with interrupts.deferred():
-            export(Classifier(network, self.task.output_layer()), Path(path), metadata)
+            export(Classifier(network, output_layer), Path(path), metadata)
 
     def export_inputs(self, graph: Any, *, allow_drift: bool = False) -> dict[str, np.ndarray]:
         """An exported model's inputs, by name and in order: features (N, F), and the rows, columns and values of Â."""

@@ -12,7 +12,7 @@ from ..runs.findings import Findings
 from ..runs.folder import HISTORY, METRICS, PREDICTIONS, claimed
 from ..runs.predictions import prediction_columns, write_table
 from ..system.atomic import write_text
-from ..tasks.task import Columns
+from ..tasks.results import Columns
 from .model import Model
 
 
@@ -73,7 +73,8 @@ class Run:
 
     def _columns(self, in_text: bool) -> Columns:
         found = self.findings
-        return prediction_columns(found.graph, found.task, found.estimates, found.split, in_text=in_text)
+        assert found.encoded is not None
+        return prediction_columns(found.task, found.encoded, split=found.split, in_text=in_text)
 
 
 class Page(str):

@@ -4,61 +4,69 @@ import statistics
 import time
 import zlib
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..dataset import Dataset
+from ..graph import Graph
 from ..runs.findings import Findings, Snapshot, sample_nodes
-from ..runtime.inference import Outputs
 from ..system.progress import log
 from ..tasks import Task
+from ..tasks.results import Encoded
 from ..training.loop import Progress
 from ..training.resuming import Journal
-from ..training.validation import Validation
-from .evaluation import score_nodes
+from ..training.validation import Encoder, Validation
+from .application import Application
+from .evaluation import logged_scores
 from .model import Model
 from .run import Run
 
 METRICS_VERSION = 1
 
 
+class _Scored(NamedTuple):
+    encoded: Encoded
+    task: Task  # calibrated
+    val_scores: dict[str, float]
+
+
 class Scorer:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.validation = dataset, Validation(dataset)
-        self._kept: dict[int, tuple[Outputs, Task]] = {}
+        self._first: _Scored | None = None
 
     def result(self, seed: Progress) -> dict[str, Any]:
         """The only place where training reads test labels, after the weights and the calibration are final."""
-        started, labels, split = time.perf_counter(), self.dataset.labels, self.dataset.split
-        (logits, _), task = self._outputs(seed)
-        validated = task.scores(task.estimates(logits[split.val]), labels[split.val]) if len(split.val) else {}
+        started, (encoded, task, val_scores) = time.perf_counter(), self._scored(seed)
         weights = b"".join(array.tobytes() for _, array in sorted(seed.best_weights.items()))
         return {
             "seed": seed.seed,
-            **{f"val_{name}": value for name, value in validated.items() if name in task.headline},
+            **{f"val_{name}": value for name, value in val_scores.items() if name in task.headline},
             "epoch_ms": 1000 * statistics.median(epoch["time"] for epoch in seed.history),
             "epochs_run": len(seed.history),
             "best_epoch": seed.best_epoch,
             **task.calibration,
             "weights_crc32": zlib.crc32(weights),
-            **score_nodes(task, logits[split.test], labels[split.test], started),
+            **logged_scores(task, encoded, self.dataset.split, started),
         }
 
     def calibrated(self, untrained: Model, seed: Progress) -> Model:
-        return replace(untrained, task=self._outputs(seed)[1], weights=seed.best_weights)
+        return replace(untrained, task=self._scored(seed).task, weights=seed.best_weights)
 
-    def run(self, untrained: Model, journal: Journal, snapshots: list[Snapshot]) -> Run:
-        first, dataset, sample = journal.first, self.dataset, sample_nodes(self.dataset.graph)
+    def run(self, graph: Graph, untrained: Model, journal: Journal, snapshots: list[Snapshot]) -> Run:
+        """`graph` is the whole one. Now that the model has been scored, it may see what was held back from it."""
+        first, dataset, sample = journal.first, self.dataset, sample_nodes(graph)
         assert first is not None
-        (logits, embeddings), task = self._outputs(first)
+        model, (scored, task, _) = self.calibrated(untrained, first), self._scored(first)
+        encoded = scored if graph is dataset.graph else Application(model, graph).encoded()
         history = {name: [epoch[name] for epoch in first.history] for name in first.history[0] if name != "time"}
-        last = Snapshot(first.best_epoch, first.best.get(f"val_{task.describe().short}"), embeddings[sample])
+        last = Snapshot(first.best_epoch, first.best.get(f"val_{task.describe().short}"), scored.hidden[sample])
         findings = Findings(
-            graph=dataset.graph,
+            graph=graph,
             split=dataset.split,
             task=task,
-            features=dataset.prepared.features,
-            estimates=task.estimates(logits),
-            embeddings=embeddings,
+            features=encoded.features,
+            estimates=task.estimates(encoded.outputs),
+            embeddings=task.embeddings(encoded),
             history={"epoch": list(range(1, len(first.history) + 1))} | history,
             best_epoch=first.best_epoch,
             metrics=_summary(task, journal.results),
@@ -67,15 +75,22 @@ class Scorer:
             command=journal.command,
             sample=sample,
             snapshots=[*(snapshot for snapshot in snapshots if snapshot.epoch < first.best_epoch), last],
+            scored=scored,
+            encoded=encoded,
         )
-        return Run(self.calibrated(untrained, first), findings)
+        return Run(model, findings)
 
-    def _outputs(self, seed: Progress) -> tuple[Outputs, Task]:
-        """A seed's outputs, and the task calibrated on them. The first seed's are asked for twice."""
-        found = self._kept.get(seed.seed) or self.validation.calibrate(seed.best_weights)
-        if seed.seed == self.dataset.config.seed:
-            self._kept[seed.seed] = found
-        return found
+    def _scored(self, seed: Progress) -> _Scored:
+        is_first = seed.seed == self.dataset.config.seed  # which is asked for more than once
+        if is_first and self._first:
+            return self._first
+        encoded = self.validation.encode(seed.best_weights)
+        task, scores = self.validation.calibrate(encoded)
+        if self.validation.encode.dataset is not self.dataset:  # the test period has more edges
+            encoded = Encoder(self.dataset)(seed.best_weights)
+        scored = _Scored(encoded, task, scores)
+        self._first = scored if is_first else self._first
+        return scored
 
 
 def _summary(task: Task, runs: list[dict[str, Any]]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from ..framework import Tensor, nn, ops
 
 
-class FiguresFirst(nn.Cell):
+class MetricsFirst(nn.Cell):
     """Returns the loss. Its backward pass waits for the metrics, so that the arrays behind those are free by then."""
 
     def construct(self, loss: Tensor, _metrics: Tensor) -> Tensor:

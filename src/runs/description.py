@@ -38,10 +38,16 @@ def read_description(folder: Path) -> dict[str, Any]:
         if (version := description["format_version"]) > FORMAT_VERSION:
             raise MindGCNError(f"{folder} holds a model of format {version}, newer than this mindgcn. Upgrade mindgcn.")
         if version == 1:
-            description |= task_from_version_1(description) | {"reading": {}}
+            description |= task_from_version_1(description) | {"reading": _reading_of_version_1(description)}
         return description | {"reading": Reading.from_json(description["reading"])}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise unusable(folder, error) from error
+
+
+def _reading_of_version_1(description: dict[str, Any]) -> dict[str, list[str]]:
+    """It stored no reading, but its columns of categories must stay features, also one that is called `split`."""
+    encoders = description["preparation"]["encoders"]
+    return {"categories": [each["column"] for each in encoders if each["type"] == "terms" and not each["words"]]}
 
 
 def unusable(folder: Path, error: Exception) -> MindGCNError:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..graph import Graph, Matrix, Split
 from ..tasks import Task
+from ..tasks.results import Encoded
 
 SAMPLE_SIZE = 3500  # more points than this only cover each other
 
@@ -37,6 +38,8 @@ class Findings:
         command: The command line that repeats the run.
         sample: Positions of the nodes that are drawn, from `sample_nodes`.
         snapshots: In order of epoch, ending with the best one.
+        scored: The pass of the network on which it was tested, for `Task.judged`.
+        encoded: Its pass over all of `graph`, for `Task.table`. That is the same, unless edges were held out.
     """
 
     graph: Graph
@@ -53,6 +56,8 @@ class Findings:
     command: str
     sample: np.ndarray
     snapshots: Sequence[Snapshot]
+    scored: Encoded | None = None
+    encoded: Encoded | None = None
 
 
 def sample_nodes(graph: Graph) -> np.ndarray:

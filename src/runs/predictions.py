@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import MindGCNError
-from ..graph import Graph, Split
+from ..graph import Split
 from ..system.atomic import atomic_path
-from ..tasks import Task, task_of
-from ..tasks.task import Columns
+from ..tasks import Task, label_task
+from ..tasks.results import Columns, Encoded, Question
 
+USUAL = Question()
 DECIMALS = 6
 CELLS_AT_ONCE = 1 << 22
 FORMULA_START, SIGNED_NUMBER = "^[=+\\-@\t\r＝＋－＠]", r"^[+-]?[0-9]*\.?[0-9]+$"
@@ -26,17 +27,15 @@ class Wide(NamedTuple):
 
 
 def prediction_columns(
-    graph: Graph, task: Task, estimates: np.ndarray, split: Split | None = None, *, in_text: bool = False
+    task: Task, encoded: Encoded, question: Question = USUAL, split: Split | None = None, *, in_text: bool = False
 ) -> Columns:
-    """id, the task's columns, label if the graph has labels, and split if one is given.
-
-    Ids and classes have the types that the graph has, unless they are wanted `in_text`, for a file.
-    """
-    ids, task = (graph.id_texts, task.in_text()) if in_text else (graph.ids, task.in_types_of(graph))
-    own = task.columns(estimates)
-    columns = {"id": ids} | {name: values for name, values in own.items() if not name.startswith("p_")}
+    """The task's table. One with a row per node also gets each node's label, if known, and its part of `split`."""
+    own, graph = task.table(encoded, question, in_text), encoded.graph
+    if "id" not in own:
+        return own
+    columns = {name: values for name, values in own.items() if not name.startswith("p_")}
     if graph.labels is not None:
-        columns["label"] = (task_of(graph).in_text() if in_text else task_of(graph)).cells(graph.labels)
+        columns["label"] = (label_task(graph).in_text() if in_text else label_task(graph)).cells(graph.labels)
     if split is not None:
         columns["split"] = np.full(graph.num_nodes, "", dtype=object)
         for name, nodes in split.parts().items():

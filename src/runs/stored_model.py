@@ -95,7 +95,8 @@ class StoredModel:
     def _check_shapes(self, checkpoint: Path) -> None:
         portable = replace(self.config, aggregation="portable")  # the one backend that every machine can build
         network = GCN(portable, len(self.preparation.feature_names), self.task.output_dim)
-        needed = {parameter.name: parameter.shape for parameter in network.get_parameters()}
+        loss, _ = self.task.objective()
+        needed = {parameter.name: parameter.shape for cell in (network, loss) for parameter in cell.get_parameters()}
         found = {name: array.shape for name, array in self.weights.items()}
         for name in sorted(needed.keys() | found.keys()):
             if needed.get(name) != found.get(name):

@@ -75,10 +75,10 @@ class Predictor:
         if self._inputs is None:
             everyone = self.prepared.field(np.arange(self.prepared.num_nodes))
             self._inputs = self.prepared.fixed_inputs(everyone, for_gradient=False)
-        return self.on_field(weights, self._inputs)
+        return self.on_receptive_field(weights, self._inputs)
 
     @exclusive()
-    def on_field(self, weights: Weights, inputs: tuple) -> Outputs:
+    def on_receptive_field(self, weights: Weights, inputs: tuple) -> Outputs:
         """The outputs for the first rows of any receptive field."""
         load_weights(self.network.get_parameters(), weights)
         blocks, written, *degrees = inputs

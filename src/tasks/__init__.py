@@ -8,30 +8,46 @@ import numpy as np
 
 from ..config import ConfigGCN
 from ..errors import MindGCNError
-from ..graph import Graph
+from ..graph import Graph, Split
 from .classes import Classes
 from .labels import Labels
+from .node_task import NodeTask
 from .numbers import Numbers
 from .task import Task
 from .two_classes import TwoClasses
 
-__all__ = ["Task", "task_from_json", "task_of"]
+__all__ = ["Task", "label_task", "split_for_task", "task_from_json", "task_of"]
 
 KINDS: dict[str, type[Task]] = {kind.name: kind for kind in (Classes, TwoClasses, Labels, Numbers)}
 
 
-def task_of(graph: Graph, train_nodes: np.ndarray | None = None, config: ConfigGCN | None = None) -> Task:
-    """The task that the graph's labels pose. Only those of `train_nodes`, or else all, decide which metric suits it."""
-    labels = np.zeros(0, int) if graph.labels is None else graph.labels
-    if graph.labels is not None:
-        labels = labels[graph.labelled if train_nodes is None else train_nodes]
-    kind: type[Task] = Labels if labels.ndim == 2 else TwoClasses if graph.num_classes == 2 else Classes
-    if labels.dtype.kind == "f":
-        kind = Numbers
+def task_of(graph: Graph, train: np.ndarray | None = None, config: ConfigGCN | None = None) -> Task:
+    """The task that the graph poses. Only the labels of the examples `train`, or else all, decide how it is set up."""
     try:
-        return kind.of(graph, labels).configured(config or ConfigGCN())
+        return _kind_of(graph).of(graph, train).configured(config or ConfigGCN())
     except MindGCNError as error:
         raise MindGCNError(f"{graph.name}: {error}") from None
+
+
+def label_task(graph: Graph) -> NodeTask:
+    """The task that a graph's labels pose, which knows how to show them."""
+    return _label_kind(graph).of(graph, None)
+
+
+def split_for_task(graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
+    """See `Task.split`."""
+    return _kind_of(graph).split(graph, config)
+
+
+def _kind_of(graph: Graph) -> type[Task]:
+    return _label_kind(graph)
+
+
+def _label_kind(graph: Graph) -> type[NodeTask]:
+    labels = np.zeros(0, int) if graph.labels is None else graph.labels
+    if labels.dtype.kind == "f":
+        return Numbers
+    return Labels if labels.ndim == 2 else TwoClasses if graph.num_classes == 2 else Classes
 
 
 def task_from_json(stored: Mapping[str, Any]) -> Task:

@@ -26,7 +26,8 @@ class Classes(Classification):
     metrics: ClassVar[tuple[str, ...]] = "accuracy", "f1_macro"
 
     @classmethod
-    def of(cls, graph: Graph, labels: np.ndarray) -> Classes:
+    def of(cls, graph: Graph, train: np.ndarray | None) -> Classes:
+        labels = cls._training_labels(graph, train)
         return cls("f1_macro" if has_rare_class(labels) else "accuracy", graph.class_names, graph.class_texts)
 
     def indicators(self, labels: np.ndarray) -> np.ndarray:

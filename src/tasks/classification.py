@@ -10,8 +10,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..graph import Graph
+from .node_task import NodeTask
+from .results import Columns, Encoded
 from .scores import calibration_error
-from .task import Columns, Task
 
 LOG_TEMPERATURES = math.log(0.02), math.log(50)
 
@@ -19,7 +20,7 @@ Self = TypeVar("Self", bound="Classification")
 
 
 @dataclass(frozen=True)
-class Classification(Task):
+class Classification(NodeTask):
     """The outputs are a logit for each class.
 
     Attributes:
@@ -76,6 +77,9 @@ class Classification(Task):
 
     def export_metadata(self) -> dict[str, Any]:
         return {"class_names": self.class_texts, "multi_label": False}
+
+    def probabilities(self, encoded: Encoded) -> np.ndarray:
+        return self.estimates(encoded.outputs)
 
     def columns(self, estimates: np.ndarray) -> Columns:
         return {"prediction": self.cells(self.predicted(estimates)), "confidence": self.confidence(estimates)}
@@ -134,6 +138,8 @@ class Classification(Task):
         self._labels_to_score(graph)
         if not graph.class_texts:
             raise self._unfit(graph, "its labels are numbers, not classes")
-        if unknown := [name for name in graph.class_texts if name not in self.class_texts]:
+        numbers = {name.casefold(): number for number, name in enumerate(self.class_texts)}  # as labels are read
+        numbers |= {name: number for number, name in enumerate(self.class_texts)}
+        if unknown := [name for name in graph.class_texts if name not in numbers and name.casefold() not in numbers]:
             raise self._unfit(graph, f"class {unknown[0]!r} is not among the model's")
-        return np.array([self.class_texts.index(name) for name in graph.class_texts])
+        return np.array([numbers[name if name in numbers else name.casefold()] for name in graph.class_texts])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import expit, log_expit
 
-from ..graph import Graph
+from ..graph import UNLABELLED, Graph
 from .homophily import MOST_PAIRS, Homophily, measure_homophily
 from .scores import Ranking
 from .task import Metric
@@ -28,7 +28,7 @@ class Labels(Thresholded):
     adjustments: ClassVar[dict[str, Any]] = {"monitor": "loss", "weight_decay": 0.0, "input_dropout": 0.1}
 
     @classmethod
-    def of(cls, graph: Graph, labels: np.ndarray) -> Labels:
+    def of(cls, graph: Graph, train: np.ndarray | None) -> Labels:
         return cls("f1_micro", graph.class_names, graph.class_texts, chooses_threshold=True)
 
     def indicators(self, labels: np.ndarray) -> np.ndarray:
@@ -77,6 +77,7 @@ class Labels(Thresholded):
         numbers, given = self._class_numbers(graph), np.asarray(graph.labels)
         labels = np.zeros((graph.num_nodes, self.output_dim), np.int8)
         labels[:, numbers] = given if given.ndim == 2 else given[:, None] == np.arange(len(numbers))
+        labels[~graph.labelled] = UNLABELLED
         return labels
 
     def loss(self, outputs: np.ndarray, labels: np.ndarray) -> float:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ..errors import MindGCNError
 from ..graph import Graph
 from .homophily import Homophily, measure_homophily
-from .task import Columns, Task
+from .node_task import NodeTask
+from .results import Columns
 
 if TYPE_CHECKING:
     from ..framework import nn
@@ -23,7 +23,7 @@ BEYOND_TRAINING = 1.0  # standard deviations that a prediction on the logarithmi
 
 
 @dataclass(frozen=True)
-class Numbers(Task):
+class Numbers(NodeTask):
     """The network predicts a standardised number. A skewed one, such as a price, is first put on a logarithmic scale.
 
     Attributes:
@@ -48,7 +48,8 @@ class Numbers(Task):
     margin: float = 1.645  # until it is calibrated, the interval of normally spread labels about their mean
 
     @classmethod
-    def of(cls, graph: Graph, labels: np.ndarray) -> Numbers:
+    def of(cls, graph: Graph, train: np.ndarray | None) -> Numbers:
+        labels = cls._training_labels(graph, train)
         if not len(labels):
             return cls("r2")
         size = float(labels.std()) or 1.0
@@ -108,9 +109,6 @@ class Numbers(Task):
     def output_layer(self) -> nn.Cell:
         return self._layer(self.factor, self.mean)
 
-    def export_metadata(self) -> dict[str, Any]:
-        return {"task": self.name}
-
     def predicted(self, estimates: np.ndarray) -> np.ndarray:
         return estimates[:, 0]
 
@@ -119,9 +117,6 @@ class Numbers(Task):
 
     def columns(self, estimates: np.ndarray) -> Columns:
         return dict(zip(("prediction", "low", "high"), estimates.T, strict=True))
-
-    def probabilities(self, estimates: np.ndarray) -> np.ndarray:
-        raise MindGCNError("This model predicts a number, so it has no probabilities. Its predictions have intervals.")
 
     def log_odds(self, outputs: np.ndarray, number: int) -> tuple[float, np.ndarray]:
         return float(self.estimates(outputs[None])[0, 0]), np.ones(1)

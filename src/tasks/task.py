@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
@@ -11,13 +11,15 @@ import numpy as np
 
 from ..config import ConfigGCN
 from ..errors import MindGCNError
-from ..graph import Graph
+from ..features import Preparation
+from ..graph import Graph, Split
 from .homophily import Homophily
+from .results import Arrays, Columns, Encoded, Exam, Question, Sampler
 
 if TYPE_CHECKING:
+    from ..features.prepared import PreparedGraph
     from ..framework import nn
 
-Columns = dict[str, np.ndarray]
 Self = TypeVar("Self", bound="Task")
 
 
@@ -35,6 +37,8 @@ METRICS = {
     "average_precision": Metric("average precision", "ap"),
     "precision": Metric("precision", "precision"),
     "recall": Metric("recall", "recall"),
+    "hits_at_100": Metric("Hits@100", "hits"),
+    "recall_at_10": Metric("recall in each node's top 10", "recall_at_10"),
     "r2": Metric("R²", "r2", "{:.3f}"),
     "mae": Metric("mean absolute error", "mae", "{:,.4g}"),
     "coverage": Metric("coverage of the 90 % intervals", "coverage"),
@@ -45,9 +49,8 @@ METRICS = {
 class Task(ABC):
     """A kind of target, with all that was learned about it apart from the network's weights.
 
-    Three kinds of array pass through a task, each with a row per node. `labels` are the truth, as `Graph.labels` holds
-    it. `outputs` come from the network's last layer. `estimates` are the outputs once calibrated: for classes, the
-    probabilities.
+    Three kinds of array pass through a task, each with a row per example: a node, or a pair of nodes. `labels` are the
+    truth. `outputs` come from the network. `estimates` are the outputs once calibrated: for classes, probabilities.
 
     Attributes:
         metric: The score that picks epochs and candidates. Higher is better.
@@ -65,8 +68,8 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls: type[Self], graph: Graph, labels: np.ndarray) -> Self:
-        """`labels` are those that training may see."""
+    def of(cls: type[Self], graph: Graph, train: np.ndarray | None) -> Self:
+        """Set up from the training examples, or from all if none are named."""
 
     def configured(self: Self, config: ConfigGCN) -> Self:
         """The task with the user's choices in it."""
@@ -91,6 +94,11 @@ class Task(ABC):
 
     # Training
 
+    @classmethod
+    @abstractmethod
+    def split(cls, graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
+        """What of the graph the network may see until it has been scored, and the examples of each part."""
+
     @property
     @abstractmethod
     def output_dim(self) -> int:
@@ -98,21 +106,45 @@ class Task(ABC):
 
     @abstractmethod
     def targets(self, labels: np.ndarray, weight: float) -> np.ndarray:
-        """What the loss compares the outputs with, each node counting for `weight`. Zeros count for nothing."""
+        """What the loss compares the outputs with, each row counting for `weight`. Zeros count for nothing."""
 
     @abstractmethod
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
-        """Two Cells of (outputs, targets): the loss, and statistics that add up over batches and workers."""
+        """Two Cells of (outputs, targets): the loss, and statistics that add up over batches and workers.
+
+        If the task has a head with weights of its own, they are parameters of the loss.
+        """
 
     @abstractmethod
     def epoch_metrics(self, statistics: np.ndarray) -> dict[str, float]:
         """What an epoch reports beside its loss. `metric` is among them."""
 
-    # Predicting
+    def sampler(
+        self,
+        prepared: PreparedGraph,
+        preparation: Preparation,
+        graph: Graph,
+        split: Split,
+        part: str,
+        rank: int,
+        workers: int,
+    ) -> Sampler | None:
+        """The steps for the part "train" or "val", unless they are simply its nodes."""
+        return None
+
+    def candidates(self, preparation: Preparation) -> dict[str, dict[str, Any]] | None:
+        """Settings by name for `auto` to race and `tune` to start from, unless the usual ones suit."""
+        return None
+
+    # Scoring
+
+    @abstractmethod
+    def judged(self, encoded: Encoded, split: Split, part: str) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs and the labels of the part "val" or "test"."""
 
     @abstractmethod
     def calibrated(self: Self, outputs: np.ndarray, labels: np.ndarray) -> Self:
-        """The task fitted to a trained network's outputs on the validation nodes."""
+        """The task fitted to a trained network's outputs on the validation part."""
 
     @property
     @abstractmethod
@@ -123,56 +155,15 @@ class Task(ABC):
     def estimates(self, outputs: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def output_layer(self) -> nn.Cell:
-        """`estimates` as a Cell, for an exported model."""
-
-    @abstractmethod
-    def export_metadata(self) -> dict[str, Any]:
-        """What the user of an exported model needs in order to read its result."""
-
-    @abstractmethod
-    def predicted(self, estimates: np.ndarray) -> np.ndarray:
-        """The prediction, in the form of labels."""
-
-    @abstractmethod
-    def values(self, labels: np.ndarray) -> np.ndarray:
-        """(N,) labels or predictions in the user's own terms and types."""
-
-    @abstractmethod
-    def columns(self, estimates: np.ndarray) -> Columns:
-        """`prediction`, and the columns that say how sure it is."""
-
-    def probabilities(self, estimates: np.ndarray) -> np.ndarray:
-        return estimates
-
-    def cells(self, labels: np.ndarray) -> np.ndarray:
-        """`values` as a table shows them."""
-        return self.values(labels)
-
-    def in_types_of(self: Self, graph: Graph) -> Self:
-        """The same task, answering in the types of this graph's labels."""
-        return self
-
-    def in_text(self: Self) -> Self:
-        """The same task, answering as a file would spell it."""
-        return self
-
-    @abstractmethod
-    def log_odds(self, outputs: np.ndarray, number: int) -> tuple[float, np.ndarray]:
-        """What an explanation follows: the log-odds of a class at one node and, up to a factor, their gradient."""
-
-    # Scoring
-
-    @abstractmethod
-    def labels_of(self, graph: Graph) -> np.ndarray:
-        """Another graph's labels in this task's terms."""
-
-    @abstractmethod
     def loss(self, outputs: np.ndarray, labels: np.ndarray) -> float: ...
 
     @abstractmethod
     def scores(self, estimates: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-        """Every metric that these nodes allow."""
+        """Every metric that these examples allow."""
+
+    def test_scores(self, encoded: Encoded, split: Split) -> dict[str, float]:
+        outputs, labels = self.judged(encoded, split, "test")
+        return self.scores(self.estimates(outputs), labels) | {"loss": self.loss(outputs, labels)}
 
     @property
     @abstractmethod
@@ -181,7 +172,44 @@ class Task(ABC):
 
     @abstractmethod
     def test_lines(self, scores: dict[str, float], seconds: float) -> list[str]:
-        """The log's lines for `scores` and the loss."""
+        """The log's lines for `test_scores`."""
+
+    @abstractmethod
+    def remember(self, graph: Graph, split: Split, preparation: Preparation) -> Arrays:
+        """What a saved model keeps in order to recognise the examples that it has learned from."""
+
+    @abstractmethod
+    def exams(self, graph: Graph, remembered: Arrays, count: int | None) -> dict[str, Exam]:
+        """What a saved model can fairly be scored on: under "test", and under "new" if more has become known since."""
+
+    # Predicting
+
+    @abstractmethod
+    def table(self, encoded: Encoded, question: Question, in_text: bool) -> Columns:
+        """The predictions. Ids and classes have the graph's types, unless they are wanted `in_text`, for a file."""
+
+    def answer(self, encoded: Encoded, question: Question) -> Any:
+        """What `Model.predict` returns."""
+        return self.table(encoded, question, False)
+
+    def embeddings(self, encoded: Encoded) -> np.ndarray:
+        return encoded.hidden
+
+    def probabilities(self, encoded: Encoded) -> np.ndarray:
+        """(N, C), in the order of `class_names`."""
+        raise MindGCNError(f"This model predicts {self}, so it has no probabilities of classes.")
+
+    def output_layer(self) -> nn.Cell:
+        """From outputs to the result of an exported model."""
+        raise MindGCNError(f"A model that predicts {self} cannot be exported. Use `predict` for its results.")
+
+    def export_metadata(self) -> dict[str, Any]:
+        """What the user of an exported model needs in order to read its result."""
+        return {"task": self.name}
+
+    def explanation(self, encode: Callable[[], Encoded], asked: Any) -> Any:
+        """The task's own explanation, with `save(path)` for its picture; or None, to have a node's traced."""
+        return None
 
     # Reporting
 
@@ -190,16 +218,6 @@ class Task(ABC):
     def panels(self) -> Sequence[str]:
         """The parts of the report that suit this task."""
 
-    @abstractmethod
     def homophily(self, graph: Graph, nodes: np.ndarray | None = None) -> Homophily | None:
         """How alike the labels at the ends of an edge are, among these nodes or all. None if no edge joins two."""
-
-    @staticmethod
-    def _labels_to_score(graph: Graph) -> np.ndarray:
-        if graph.labels is None or not graph.labelled.any():
-            raise MindGCNError(f"{graph.name} has no labels to score against. Name their column with --label.")
-        return graph.labels
-
-    @staticmethod
-    def _unfit(graph: Graph, cause: str) -> MindGCNError:
-        return MindGCNError(f"{graph.name} cannot be scored with this model: {cause}. Check --label and --model.")
+        return None

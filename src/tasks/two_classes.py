@@ -10,8 +10,8 @@ import numpy as np
 
 from ..graph import Graph
 from .classes import Classes, has_rare_class
+from .results import Columns
 from .scores import Ranking
-from .task import Columns
 from .threshold import Thresholded
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ class TwoClasses(Thresholded, Classes):
     rare: int = 1
 
     @classmethod
-    def of(cls, graph: Graph, labels: np.ndarray) -> TwoClasses:
+    def of(cls, graph: Graph, train: np.ndarray | None) -> TwoClasses:
+        labels = cls._training_labels(graph, train)
         task = cls("average_precision" if has_rare_class(labels) else "accuracy", graph.class_names, graph.class_texts)
         return replace(task, rare=int(2 * labels.sum() <= len(labels)), chooses_threshold=has_rare_class(labels))
 

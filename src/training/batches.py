@@ -1,95 +1,100 @@
-"""Sampled mini-batches, for a graph that does not fit in memory whole."""
+"""Mini-batches: the receptive fields of a sampler's nodes, cut by a thread that runs ahead of the step."""
 
-import math
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice
 
 import numpy as np
 from scipy import sparse
 
-from ..dataset import Batch, Dataset
+from ..dataset import Batch
 from ..features.prepared import ReceptiveField, padded
 from ..graph import Matrix
 from ..ops.cpu import packed
-from ..runtime.workers import Team
+from ..ops.product import Stored
+from ..tasks.results import Draw, Sampler
 
-AHEAD = 2  # batches that the sampler keeps ready
+AHEAD = 2  # batches that the thread keeps ready
 PROBES = 8
 
 
 class MiniBatches:
-    """Shuffled nodes with sampled neighbours, cut by a thread that runs ahead of the step.
+    """Every batch is padded to the same sizes, since a new shape would recompile the step."""
 
-    Every batch is padded to the same sizes, since a new shape would recompile the step. A step covers `batch_size`
-    nodes for each worker of the team, and the weights of all workers' nodes together average the loss.
-    """
-
-    def __init__(self, dataset: Dataset, nodes: np.ndarray, training: bool, team: Team) -> None:
-        self.dataset, self.nodes, self.training, self.team = dataset, nodes, training, team
-        self.config = dataset.prepared.config
-        self.batch_size = min(self.config.batch_size or len(nodes), math.ceil(len(nodes) / team.size))
-        self._propagates = dataset.prepared.can_propagate_ahead(training)
-        draws = np.random.default_rng(0)
-        probes = [self._sample(draws.choice(nodes, self.batch_size, replace=False), seed) for seed in range(PROBES)]
-        sizes = np.array([self._sizes(sample) for sample in probes])
-        self.room = self._within_graph(sizes.max(axis=0) + 6 * sizes.std(axis=0))
+    def __init__(self, sampler: Sampler, training: bool) -> None:
+        self.sampler, self.training = sampler, training
+        full_steps = max(len(sampler) - 1, 1)
+        draws = (draw for seed in count() for draw in islice(sampler.epoch(seed), full_steps))
+        sizes = np.array([self._sizes(draw, self._cut(draw)) for draw in islice(draws, PROBES)])
+        self.room = self._within_graph(next(sampler.epoch(0)), sizes.max(axis=0) + 6 * sizes.std(axis=0))
+        self._all_features: Stored | None = None
+        self._only_batch: tuple[Batch, float] | None = None
 
     def __len__(self) -> int:
-        return math.ceil(len(self.nodes) / (self.batch_size * self.team.size))
+        return len(self.sampler)
 
     def epoch(self, seed: int) -> Iterator[tuple[Batch, float]]:
-        """Each batch, with the share of all nodes that the team covers in that step."""
-        draws = np.random.default_rng(seed)
-        order, stride = draws.permutation(self.nodes), self.batch_size * self.team.size
-        ready: deque[Future] = deque()
-        with ThreadPoolExecutor(1, thread_name_prefix="mindgcn-sampler") as sampler:
-            for start in range(0, len(order), stride):
-                ready.append(sampler.submit(self._batch, order[start : start + stride], int(draws.integers(2**31))))
-                if len(ready) > AHEAD:
-                    yield ready.popleft().result()
-            while ready:
+        """Each batch, with the share of the epoch that all workers cover in that step."""
+        draws = self.sampler.epoch(seed)
+        if len(self) == 1:
+            batch = self._only_batch or self._batch(next(draws))
+            self._only_batch = None if self.training else batch  # validation draws the same every time
+            yield batch
+            return
+        with ThreadPoolExecutor(1, thread_name_prefix="mindgcn-sampler") as thread:
+            ready = deque(thread.submit(lambda: self._batch(next(draws))) for _ in range(min(AHEAD, len(self))))
+            for step in range(len(self)):
+                if step + AHEAD < len(self):
+                    ready.append(thread.submit(lambda: self._batch(next(draws))))
                 yield ready.popleft().result()
 
-    def _sample(self, nodes: np.ndarray, seed: int) -> ReceptiveField:
-        from_layer = 1 if self._propagates else 0
-        return self.dataset.prepared.field(nodes, fanout=self.config.fanout, seed=seed, from_layer=from_layer)
+    def _cut(self, draw: Draw) -> ReceptiveField:
+        config, from_layer = draw.prepared.config, int(draw.prepared.can_propagate_ahead(self.training))
+        fanout = config.fanout if config.batch_size else 0
+        return draw.prepared.field(draw.nodes, fanout=fanout, seed=draw.seed, from_layer=from_layer)
 
-    def _sizes(self, sample: ReceptiveField) -> list[list[int]]:
+    def _sizes(self, draw: Draw, field: ReceptiveField) -> list[list[int]]:
         """Rows and stored values of the features, then of each block."""
-        features = self.dataset.prepared.features
-        stored = 0 if isinstance(features, np.ndarray) else int(np.diff(features.indptr)[sample.nodes].sum())
-        return [[len(sample.nodes), stored], *([block.shape[0], block.nnz] for block in sample.blocks)]
+        features = draw.prepared.features
+        stored = 0 if isinstance(features, np.ndarray) else int(np.diff(features.indptr)[field.nodes].sum())
+        return [[len(field.nodes), stored], *([block.shape[0], block.nnz] for block in field.blocks)]
 
-    def _within_graph(self, sizes: np.ndarray) -> np.ndarray:
+    def _within_graph(self, draw: Draw, sizes: np.ndarray) -> np.ndarray:
         room = np.ceil(sizes).astype(np.int64)
         # A block's rows are the first of its columns, so no level may have more room than the one that it reads.
-        room[:, 0] = np.maximum.accumulate(np.minimum(room[::-1, 0], self.dataset.graph.num_nodes))[::-1]
+        room[:, 0] = np.maximum.accumulate(np.minimum(room[::-1, 0], draw.prepared.num_nodes))[::-1]
         return room
 
-    def _batch(self, shared: np.ndarray, seed: int) -> tuple[Batch, float]:
-        prepared, nodes = self.dataset.prepared, shared[self.team.rank :: self.team.size]
-        sample = self._sample(nodes, seed)
-        sizes = np.array(self._sizes(sample))
+    def _batch(self, draw: Draw) -> tuple[Batch, float]:
+        prepared, field = draw.prepared, self._cut(draw)
+        sizes = np.array(self._sizes(draw, field))
         if (sizes > self.room).any():  # six deviations out: one more compile is better than a biased batch
-            self.room = self._within_graph(np.where(sizes > self.room, sizes * 1.25, self.room))
+            self.room = self._within_graph(draw, np.where(sizes > self.room, sizes * 1.25, self.room))
         rows, stored = self.room.T.tolist()
         blocks = [
             prepared.store(_enlarged(block, rows[level + 1], rows[level]), self.training, stored[level + 1])
-            for level, block in enumerate(sample.blocks)
+            for level, block in enumerate(field.blocks)
         ]
-        features = prepared.store(self._features(sample, rows[0], seed), self.training, stored[0])
-        inputs = prepared.inputs(blocks, features, padded(sample.nodes, rows[0]))
-        return self.dataset.batch(inputs, nodes, 1 / len(shared)), len(shared) / len(self.nodes)
+        is_whole = len(field.nodes) == prepared.num_nodes and bool((np.diff(field.nodes) > 0).all())
+        features = self._all_features if is_whole else None
+        if features is None:
+            features = prepared.store(self._features(draw, field, rows[0]), self.training, stored[0])
+        if is_whole and not prepared.can_propagate_ahead(self.training):
+            self._all_features = features
+        inputs = prepared.inputs(blocks, features, padded(field.nodes, rows[0]))
+        return Batch(inputs, draw.targets(rows[-1])), draw.share
 
-    def _features(self, sample: ReceptiveField, rows: int, seed: int) -> Matrix:
-        features, cutter = self.dataset.prepared.features, self.dataset.prepared.cutter
+    def _features(self, draw: Draw, field: ReceptiveField, rows: int) -> Matrix:
+        features, cutter, config = draw.prepared.features, draw.prepared.cutter, draw.prepared.config
         if not isinstance(features, np.ndarray):
-            return _enlarged(features[sample.nodes], rows, features.shape[1])
-        if self._propagates:  # the outermost ring, which holds most of a batch's nodes, is then never copied
-            first_block = cutter.rows(sample.nodes, self.config.fanout, seed, len(sample.blocks))
+            return _enlarged(features[field.nodes], rows, features.shape[1])
+        if draw.prepared.can_propagate_ahead(self.training):
+            # The outermost ring of neighbours, which holds most of a batch's nodes, is then never copied.
+            fanout = config.fanout if config.batch_size else 0
+            first_block = cutter.rows(field.nodes, fanout, draw.seed, len(field.blocks))
             return packed.product(_enlarged(first_block, rows, len(features)), features)
-        return np.take(features, padded(sample.nodes, rows), axis=0)  # the padding repeats a row that no block reads
+        return np.take(features, padded(field.nodes, rows), axis=0)  # the padding repeats a row that no block reads
 
 
 def _enlarged(matrix: sparse.csr_array, rows: int, columns: int) -> sparse.csr_array:

@@ -55,7 +55,7 @@ class Snapshots:
             self._take(len(progress.history), progress.history[-1].get(f"val_{self.trainer.task.describe().short}"))
 
     def _take(self, epoch: int, val_score: float | None) -> None:
-        embeddings = self.predictor.on_field(self.trainer.weights(), self.inputs).embeddings
+        embeddings = self.predictor.on_receptive_field(self.trainer.weights(), self.inputs).embeddings
         self.taken.append(Snapshot(epoch, val_score, embeddings[: len(self.sample)].copy()))
 
 

@@ -81,7 +81,8 @@ def checksum(dataset: Dataset) -> int:
     features, edges, split = dataset.prepared.features, dataset.prepared.cutter.adjacency, dataset.split
     values = [features] if isinstance(features, np.ndarray) else [features.data, features.indices]
     seen = np.concatenate([split.train, split.val])
+    labels = [] if dataset.graph.labels is None else [dataset.graph.labels[seen]]
     total = 0
-    for array in (*values, edges.data, edges.indices, seen, dataset.labels[seen]):
+    for array in (*values, edges.data, edges.indices, seen, *labels):
         total = zlib.crc32(np.ascontiguousarray(array).data, total)
     return total

@@ -14,8 +14,8 @@ from ..graph import Graph
 from ..runs.folder import RESUME
 from ..runtime.device import on_device
 from ..runtime.workers import Team
-from ..splits import checked_split
 from ..system.progress import log
+from ..tasks import split_for_task
 from .loop import Diverged
 from .resuming import Journal, checksum
 from .seeds import train_seeds
@@ -34,7 +34,7 @@ def assist_training(graph: Graph, given: dict[str, Any], team: Team) -> None:
         Path(scratch, RESUME).write_bytes(team.from_first())
         journal = Journal.load(Path(scratch, RESUME), given)
     config = on_device(journal.config, graph.num_nodes)
-    dataset = Dataset.of(graph, checked_split(graph, config), config)
+    dataset = Dataset.of(*split_for_task(graph, config), config)
     if journal.data != checksum(dataset):
         raise MindGCNError("This worker has read other data than worker 0. Give every host the same files.")
     with suppress(Diverged):  # all workers meet it at once, and rank 0 needs time to save the best weights

@@ -10,12 +10,12 @@ from ..dataset import Batch, Dataset
 from ..framework import Tensor, ms, nn, ops
 from ..gcn import GCN, glorot
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
-from ..ops.cpu.callback import raise_failure
 from ..ops.step import CompiledStep
 from ..ops.weights import Weights, copy_weights, load_weights
 from ..runtime.workers import Team
 from ..system import interrupts
 from .batches import MiniBatches
+from .samplers import sampler_for
 
 
 class Trainer:
@@ -27,19 +27,19 @@ class Trainer:
         loss, statistics = self.task.objective()
         learner = TrainNetWrapper(self.network, self.config, loss, statistics, self.team.gradient_sum())
         scorer = LossAccuracyWrapper(self.network, loss, statistics)
-        self._weights, self._state = list(self.network.get_parameters()), learner.state()
+        self._weights, self._state = [*self.network.get_parameters(), *loss.get_parameters()], learner.state()
         self._untrained = self.state()
 
-        parts = {"train": dataset.split.train} | ({"val": dataset.split.val} if len(dataset.split.val) else {})
-        self._parts, self.steps_per_epoch = list(parts), 1
-        if self.config.batch_size:
+        self._parts = ["train", "val"] if len(dataset.split.val) else ["train"]
+        periods = {part: dataset.during(part) for part in self._parts}
+        samplers = {part: sampler_for(period, part, self.team) for part, period in periods.items()}
+        self._batches = [MiniBatches(sampler, part == "train") for part, sampler in samplers.items() if sampler]
+        self.steps_per_epoch = len(self._batches[0]) if self._batches else 1
+        if self._batches:
             self._learn, self._score = CompiledStep(learner), CompiledStep(scorer)
-            self._batches = [
-                MiniBatches(dataset.during(part), nodes, part == "train", self.team) for part, nodes in parts.items()
-            ]
-            self.steps_per_epoch = len(self._batches[0])
         else:
-            batches = [dataset.during(part).whole_batch(nodes, part == "train") for part, nodes in parts.items()]
+            nodes = dataset.split.parts()
+            batches = [period.whole_batch(nodes[part], part == "train") for part, period in periods.items()]
             self._learn_and_score = CompiledStep(_LearnThenScore(learner, scorer)).bind(batches)
 
     def start(self, seed: int) -> None:
@@ -51,7 +51,7 @@ class Trainer:
     def epoch(self, seed: int, number: int) -> dict[str, float]:
         """Train for one epoch. Returns the loss and the task's metrics, as `train_loss`, `val_acc` and so on."""
         seed = int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number)).digest()[:4], "little")
-        if self.config.batch_size:
+        if self._batches:
             sums = self._in_mini_batches(seed)
         else:
             sums = list(_finished(self._learn_and_score(_seed_tensor(seed))).reshape(len(self._parts), -1))
@@ -108,6 +108,4 @@ def _seed_tensor(seed: int) -> Tensor:
 
 
 def _finished(metrics: Tensor) -> np.ndarray:
-    values = metrics.asnumpy().astype(np.float64)  # waits for the step
-    raise_failure()
-    return values
+    return metrics.asnumpy().astype(np.float64)

@@ -16,15 +16,15 @@ def test_layer_by_layer_is_exact(variant, sparse_features, monkeypatch):
     settings = VARIANTS[variant]
     graph = random_graph(90, multi_label=settings.get("multi_label", False), sparse_features=sparse_features)
     model = random_model(graph, **settings)
-    whole = model.applied_to(graph).outputs()
+    whole = model.applied_to(graph).encoded()
 
     monkeypatch.setattr(inference, "WHOLE_BYTES", 0)
     monkeypatch.setattr(inference, "CHUNK_BYTES", 12_000)
-    in_chunks = model.applied_to(graph).outputs()
+    in_chunks = model.applied_to(graph).encoded()
 
-    assert isinstance(in_chunks.logits.base.base, np.memmap)
-    np.testing.assert_allclose(in_chunks.logits, whole.logits, atol=1e-4)
-    np.testing.assert_allclose(in_chunks.embeddings, whole.embeddings, atol=1e-4)
+    assert isinstance(in_chunks.outputs.base.base, np.memmap)
+    np.testing.assert_allclose(in_chunks.outputs, whole.outputs, atol=1e-4)
+    np.testing.assert_allclose(in_chunks.hidden, whole.hidden, atol=1e-4)
 
 
 def test_the_estimate_counts_the_portable_products_messages():
@@ -39,9 +39,9 @@ def test_the_estimate_counts_the_portable_products_messages():
 def test_a_small_card_predicts_in_chunks_or_says_why_it_cannot(monkeypatch):
     graph = random_graph(90)
     model = random_model(graph)
-    whole = model.applied_to(graph).outputs().logits
+    whole = model.applied_to(graph).encoded().outputs
     monkeypatch.setattr(inference, "card_bytes", lambda: 20_000)
-    in_chunks = model.applied_to(graph).outputs().logits
+    in_chunks = model.applied_to(graph).encoded().outputs
     assert isinstance(in_chunks.base.base, np.memmap)
     np.testing.assert_allclose(in_chunks, whole, atol=1e-4)
     with pytest.raises(MindGCNError, match="--device_target CPU"):

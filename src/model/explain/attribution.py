@@ -1,6 +1,6 @@
 """Finding what moved a prediction. A gradient picks likely reasons; then each is removed and the network rerun."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.special import expit
@@ -16,7 +16,8 @@ from ...ops.turns import exclusive
 from ...ops.weights import copy_weights, load_weights
 from ...runs.stored_model import StoredModel
 from ...system import interrupts
-from ...tasks import task_of
+from ...tasks import label_task
+from ...tasks.node_task import NodeTask
 from .explanation import Explanation, Feature, Neighbour
 from .surroundings import Surroundings
 
@@ -45,7 +46,7 @@ class Explainer:
 
     def __init__(self, model: StoredModel, network: GCN, graph: Graph, prepared: PreparedGraph) -> None:
         self.model, self.network, self.graph, self.prepared = model, network, graph, prepared
-        self.task, self.reasons = model.task.in_types_of(graph), _reasons(model.preparation.encoders)
+        self.task, self.reasons = cast(NodeTask, model.task).in_types_of(graph), _reasons(model.preparation.encoders)
         first = network.layers[0]
         self.reading_features = [first.weight] if first.skip is None else [first.weight, first.skip]
 
@@ -126,7 +127,7 @@ class Explainer:
 
     def _labels(self, nodes: list[int]) -> list:
         labels = self.graph.labels
-        cells = [None] * len(nodes) if labels is None else task_of(self.graph).cells(labels[nodes]).tolist()
+        cells = [None] * len(nodes) if labels is None else label_task(self.graph).cells(labels[nodes]).tolist()
         return ["" if cell is None else cell for cell in cells]
 
     def _value(self, node: int, reason: _Reason) -> str:

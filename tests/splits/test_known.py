@@ -10,7 +10,7 @@ from scipy import sparse
 from src.errors import MindGCNError
 from src.features import fingerprints
 from src.graph import UNLABELLED, Split, numbered
-from src.model.known import KnownNodes
+from src.splits.known import KnownNodes
 
 SPLIT = Split(np.arange(120), np.arange(120, 160), np.arange(160, 200))
 TEST, UNUSED = [*range(160, 200)], [*range(200, N)]

@@ -1,0 +1,44 @@
+"""Which nodes go into each step of an epoch."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..features.prepared import padded
+from ..framework import Tensor
+from ..ops.product import as_tensor
+from ..runtime.workers import Team
+from ..tasks.results import Draw, Sampler
+
+
+def sampler_for(dataset: Dataset, part: str, team: Team) -> Sampler | None:
+    """None if every epoch is the same single step on the whole graph."""
+    graph, split = dataset.graph, dataset.split
+    own = dataset.task.sampler(dataset.prepared, dataset.preparation, graph, split, part, team.rank, team.size)
+    return own or (ShuffledNodes(dataset, split.parts()[part], team) if dataset.config.batch_size else None)
+
+
+class ShuffledNodes:
+    """A step covers `batch_size` nodes for each worker, and the weights of all workers' nodes average the loss."""
+
+    def __init__(self, dataset: Dataset, nodes: np.ndarray, team: Team) -> None:
+        self.dataset, self.nodes, self.team = dataset, nodes, team
+        self.stride = team.size * min(dataset.config.batch_size or len(nodes), math.ceil(len(nodes) / team.size))
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.nodes) / self.stride)
+
+    def epoch(self, seed: int) -> Iterator[Draw]:
+        random = np.random.default_rng(seed)
+        order = random.permutation(self.nodes)
+        for start in range(0, len(order), self.stride):
+            shared = order[start : start + self.stride]
+            own = shared[self.team.rank :: self.team.size]
+            targets = partial(self._targets, own, 1 / len(shared))
+            yield Draw(self.dataset.prepared, own, targets, len(shared) / len(order), int(random.integers(2**31)))
+
+    def _targets(self, nodes: np.ndarray, weight: float, rows: int) -> Tensor:
+        return as_tensor(padded(self.dataset.task.targets(self.dataset.labels[nodes], weight), rows), np.float32)
