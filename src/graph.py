@@ -1,6 +1,6 @@
 """The graph as a plain value. Every reader returns one, and it is checked once, here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -30,11 +30,61 @@ class Split:
         return {"train": self.train, "val": self.val, "test": self.test}
 
 
+@dataclass(frozen=True, eq=False)
+class Kinds:
+    """Several kinds of node. `of_node` is (N,) places in `names`, and `labelled` the kind whose label is predicted."""
+
+    names: tuple[str, ...]
+    of_node: np.ndarray
+    labelled: str | None = None
+
+    def nodes(self, name: str) -> np.ndarray:
+        return np.flatnonzero(self.of_node == self.names.index(name))
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """One kind of edge, from the kind of node `source` to `target`. Those are None in a graph of one kind."""
+
+    name: str
+    source: str | None
+    target: str | None
+    adjacency: sparse.csr_array  # (N, N), in the numbering of the whole graph
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeHistory:
+    """Every edge as it was listed, repeats included, with its time. Each array has a row per edge.
+
+    Attributes:
+        ends: (E, 2) nodes.
+        times: On the scale of `Graph.times`. An edge from a table without times has always been there, at -inf.
+        weights: None where repeated edges count once.
+        relations: Places in `Graph.relations`, or None if that is empty.
+    """
+
+    ends: np.ndarray
+    times: np.ndarray
+    weights: np.ndarray | None = None
+    relations: np.ndarray | None = None
+
+    def rows(self, kept: np.ndarray) -> "EdgeHistory":
+        columns: Any = (None if column is None else column[kept] for column in vars(self).values())
+        return EdgeHistory(*columns)
+
+    def adjacency(self, nodes: int) -> sparse.csr_array:
+        values = np.ones(len(self.ends), bool) if self.weights is None else self.weights  # true plus true is true
+        merged = sparse.csr_array((values, tuple(self.ends.T)), (nodes, nodes)).astype(np.float32)
+        merged.eliminate_zeros()
+        return merged
+
+
 @dataclass(frozen=True)
 class Reading:
     """How a graph's tables were read: what the user stated, and what the reader could settle without doubt.
 
-    Each field is a keyword of `load`, which describes it. The default states nothing.
+    The default states nothing. `load` describes the fields, which are its keywords, apart from the last three. Those
+    hold the kinds of node, their columns of ids as `kind.column`, and the relations as `source:name:target`.
     """
 
     source: str | None = None
@@ -52,6 +102,12 @@ class Reading:
     edge_format: str = "auto"
     one_kind: bool = False
     allow_leak: tuple[str, ...] = ()
+    time: str | None = None
+    edge_time: str | None = None
+    relation: str | None = None
+    kinds: tuple[str, ...] = ()
+    kind_ids: tuple[str, ...] = ()
+    relations: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
@@ -77,15 +133,20 @@ class Graph:
 
     Attributes:
         adjacency: (N, N) float32. Entry [i, j] is the weight of the edge from i to j, as the source gave it.
-        ids: (N,) in the type that the source gave them: numbers, or text in an object array.
+        ids: (N,) in the type that the source gave them: numbers, or text in an object array. Each kind has its own.
         features: (N, F) float32, sparse or dense, with NaN for a missing value.
         feature_names: F names, or none if the columns have only positions.
         attributes: Columns of a node table, each (N,): float64 with NaN, or text in an object array with "" for blank.
         labels: (N,) class numbers or, for multi-label targets, (N, C) zeros and ones. UNLABELLED where not known.
+            A quantity is (N,) float64 with NaN where not known, and has no class names.
         class_names: C names, in the type that the source gave them.
         splits: The splits that come with the source.
         notes: What the reader dropped, merged or decided, as sentences for the summary.
         reading: How its tables were read.
+        times: (N,) float64 with NaN for a blank, by which the nodes are split. Dates are seconds since 1970.
+        history: The edges with their times, if they have any.
+        kinds: None for one kind of node. With several, columns are named `kind.column` and blank on other kinds.
+        relations: The kinds of edge, whose sum is `adjacency`. Empty for one kind of node with one kind of edge.
     """
 
     adjacency: sparse.csr_array
@@ -99,14 +160,23 @@ class Graph:
     name: str = "graph"
     notes: tuple[str, ...] = ()
     reading: Reading = Reading()
+    times: np.ndarray | None = None
+    history: EdgeHistory | None = None
+    kinds: Kinds | None = None
+    relations: tuple[Relation, ...] = ()
 
     def __post_init__(self) -> None:
-        problem = self._edge_problem() or self._node_problem() or self._label_problem() or self._split_problem()
+        problem = self._edge_problem() or self._kind_problem() or self._history_problem() or self._node_problem()
+        problem = problem or self._label_problem() or self._split_problem()
         if problem:
             raise MindGCNError(f"{self.name}: {problem}")
 
     def __repr__(self) -> str:
-        return f"<Graph {self.name}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, {self.num_classes} classes>"
+        return f"<Graph {self.name}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, {self.target_text}>"
+
+    @property
+    def target_text(self) -> str:
+        return "a number to predict" if self.has_numbers else f"{self.num_classes} classes"
 
     @property
     def num_nodes(self) -> int:
@@ -123,10 +193,32 @@ class Graph:
 
     @cached_property
     def id_texts(self) -> np.ndarray:
-        """The ids as text, which is how nodes are matched, sorted and stored, whatever type they were given in."""
+        """The ids as text, which is how nodes are matched, sorted and stored, whatever type they were given in.
+
+        With several kinds of node they are `kind:id`.
+        """
+        if self.kinds is None:
+            return self.own_id_texts
+        return np.array([f"{name}:" for name in self.kinds.names], object)[self.kinds.of_node] + self.own_id_texts
+
+    @cached_property
+    def own_id_texts(self) -> np.ndarray:
+        """The ids as text, without their kind."""
         if self.ids.dtype == object and set(map(type, self.ids)) == {str}:
             return self.ids
         return np.array(list(map(str if self.ids.dtype.kind in "iu" else text_of, self.ids.tolist())), dtype=object)
+
+    def id_columns(self, nodes: Any = slice(None), in_text: bool = False) -> dict[str, np.ndarray]:
+        """The columns that name these nodes in a table of results."""
+        ids = {"id": (self.own_id_texts if in_text else self.ids)[nodes]}
+        if self.kinds is None:
+            return ids
+        return {"kind": np.array(self.kinds.names, object)[self.kinds.of_node[nodes]]} | ids
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether the labels are a quantity."""
+        return self.labels is not None and self.labels.dtype.kind == "f"
 
     @property
     def class_texts(self) -> tuple[str, ...]:
@@ -141,6 +233,8 @@ class Graph:
         """(N,) true where a node has a label."""
         if self.labels is None:
             return np.zeros(self.num_nodes, bool)
+        if self.has_numbers:
+            return ~np.isnan(self.labels)
         return (self.labels[:, 0] if self.labels.ndim == 2 else self.labels) != UNLABELLED
 
     @cached_property
@@ -151,6 +245,63 @@ class Graph:
             both_ways = outgoing.maximum(row_band(incoming, top, top + outgoing.shape[0]))
             bands.append(without_self_loops(both_ways, top))
         return bands.finish(self.num_nodes)
+
+    @cached_property
+    def edge_times(self) -> sparse.csr_array | None:
+        """The earliest time of each edge, stored in the same places as the adjacency. A stored 0 is the time 0."""
+        if self.history is None:
+            return None
+        history, adjacency = self.history, self.adjacency
+        history = history if history.weights is None else history.rows(history.weights > 0)
+        pairs, places = np.unique(
+            history.ends[:, 0].astype(np.int64) * self.num_nodes + history.ends[:, 1], return_inverse=True
+        )
+        earliest = np.full(len(pairs), np.inf)
+        np.minimum.at(earliest, places, history.times)
+        entries = adjacency.tocoo()
+        times = earliest[np.searchsorted(pairs, entries.row.astype(np.int64) * self.num_nodes + entries.col)]
+        return sparse.csr_array((times, adjacency.indices, adjacency.indptr), adjacency.shape)
+
+    def known_at(self, nodes: np.ndarray) -> "Graph":
+        """The graph without any edge, or share of a weight, from after the latest of these nodes."""
+        if self.history is None or self.times is None or np.isnan(self.times[nodes]).all():
+            return self
+        return self.until(float(np.nanmax(self.times[nodes])))
+
+    def until(self, time: float) -> "Graph":
+        """The graph with only the edges of that time or earlier."""
+        if self.history is None or (kept := self.history.times <= time).all():
+            return self
+        history = self.history.rows(kept)
+        relations = tuple(
+            replace(relation, adjacency=history.rows(history.relations == place).adjacency(self.num_nodes))
+            for place, relation in enumerate(self.relations)
+        )
+        adjacency = sum_of(relations) if relations else history.adjacency(self.num_nodes)
+        return replace(self, adjacency=adjacency, history=history, relations=relations)
+
+    def _kind_problem(self) -> str | None:
+        kinds, names = self.kinds, {None} if self.kinds is None else set(self.kinds.names)
+        if kinds is not None:
+            codes = kinds.of_node
+            if codes.shape != (self.num_nodes,) or codes.min() < 0 or codes.max() >= len(names):
+                return f"the kinds of its nodes do not fit the {len(names)} that it names. Export them again."
+        for relation in self.relations:
+            try:
+                relation.adjacency.check_format()
+            except ValueError as error:
+                return f"the relation {relation.name} is damaged ({error}). Export it again."
+            if relation.adjacency.shape != self.adjacency.shape or not {relation.source, relation.target} <= names:
+                return f"the relation {relation.name} does not fit its nodes. Export it again."
+        return None
+
+    def _history_problem(self) -> str | None:
+        if self.history is None or not self.history.ends.size:
+            return None
+        lengths = {len(column) for column in vars(self.history).values() if column is not None}
+        if len(lengths) > 1 or not 0 <= self.history.ends.min() <= self.history.ends.max() < self.num_nodes:
+            return "the times of its edges do not fit the edges. Export them again."
+        return None
 
     def _edge_problem(self) -> str | None:
         if self.num_nodes == 0:
@@ -172,11 +323,16 @@ class Graph:
         return None
 
     def _node_problem(self) -> str | None:
-        distinct = set(self.id_texts) if self.ids.dtype == object else np.unique(self.ids)
+        distinct = set(self.id_texts) if self.ids.dtype == object or self.kinds else np.unique(self.ids)
         if len(distinct) != self.num_nodes:
             ids, counts = np.unique(self.id_texts, return_counts=True)
             return f"node {ids[counts > 1][0]!r} appears more than once. Give each node one id of its own."
-        for what, values in {"features": self.features, "labels": self.labels, **self.attributes}.items():
+        for what, values in {
+            "features": self.features,
+            "labels": self.labels,
+            "times": self.times,
+            **self.attributes,
+        }.items():
             if values is not None and values.shape[0] != self.num_nodes:
                 return f"{what} has {values.shape[0]} rows for {self.num_nodes} nodes. It needs one row per node."
         if self.features is None:
@@ -193,6 +349,9 @@ class Graph:
     def _label_problem(self) -> str | None:
         if self.labels is None:
             return None
+        if self.has_numbers:
+            fits = self.labels.ndim == 1 and not self.class_names and not np.isinf(self.labels).any()
+            return None if fits else "a quantity needs one finite number or NaN for each node, and no class names."
         largest = 1 if self.labels.ndim == 2 else self.num_classes - 1
         wrong_width = self.labels.ndim == 2 and self.labels.shape[1] != self.num_classes
         if wrong_width or self.labels.min() < UNLABELLED or self.labels.max() > largest:
@@ -210,6 +369,13 @@ class Graph:
                     f"node {self.id_texts[repeated[0]]!r} is in the split twice. Put it in one of train, val and test."
                 )
         return None
+
+
+def sum_of(relations: Sequence[Relation]) -> sparse.csr_array:
+    """The adjacency of all these relations together. They are added in halves, so that many take no quadratic time."""
+    if len(relations) == 1:
+        return relations[0].adjacency
+    return sum_of(relations[::2]) + sum_of(relations[1::2])
 
 
 def as_scalar(value: Any) -> Scalar:

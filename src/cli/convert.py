@@ -55,7 +55,5 @@ def run(arguments: argparse.Namespace) -> None:
     files = mindrecord.write(graph, target, arguments.shards)
     size = sum(file.stat().st_size for file in files)
     # Counting distinct pairs would take a second copy of the adjacency, which a large graph has no room for.
-    log.info(
-        f"{graph.name}: {graph.num_nodes:,} nodes, {graph.adjacency.nnz:,} stored edges, {graph.num_classes} classes"
-    )
+    log.info(f"{graph.name}: {graph.num_nodes:,} nodes, {graph.adjacency.nnz:,} stored edges, {graph.target_text}")
     log.info(f"Wrote {target}: {size / 1e6:,.2f} MB" + (f" in {len(files)} shards" if len(files) > 1 else ""))

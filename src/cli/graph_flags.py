@@ -48,7 +48,12 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add("--categories", **columns, help="columns that hold categories, even if they look like numbers")
     add("--text", **columns, help="columns that hold free text")
     add("--unlabelled", **values, help="the labels that mean no label; '' for blanks alone")
-    add("--task", choices=TASKS, default="auto", help="one class per node, or several labels (%(default)s)")
+    add(
+        "--task",
+        choices=TASKS,
+        default="auto",
+        help="a class per node, several labels, a number, or missing edges (%(default)s)",
+    )
     add("--rows_from", type=_number_or_word, choices=ROW_NUMBERINGS, help="the id of the first of the rows without ids")
     add("--edge_format", choices=EDGE_FORMATS, default="auto", help="the layout of --edges (%(default)s)")
     add("--one_kind", action="store_true", help="both ends of an edge are the same kind of node")

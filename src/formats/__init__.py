@@ -66,7 +66,8 @@ def load(
         categories: Those that hold categories, even if they look like numbers.
         text: Those that hold free text.
         unlabelled: The values that mean "no label". A blank always does, so `""` makes every other value a class.
-        task: `classes` for one class per node, `labels` for several, or `auto` to tell from the labels.
+        task: `classes` for one class per node, `labels` for several, `numbers` for a quantity, or `auto` to tell
+            from the labels. `links` predicts missing edges, and needs no label.
         rows_from: The number, 0 or 1, by which the edges name the first row of a table or matrix that has no ids.
             `table` says that the rows of a matrix are in the order of the node table.
         edge_format: `list` for a row per edge, `matrix` for an adjacency matrix, `index` for a column per edge,
@@ -102,6 +103,8 @@ def load(
         allow_leak=_names(allow_leak),
     )
     _check_choices(stated)
+    if task == "links" and label is not None:
+        raise MindGCNError("--task links predicts edges, and takes no --label. Leave out one of the two.")
     options = Options(stated, like, None if names_a_column else label, features)
     if edges is not None:
         if (source is not None and stated.source is None) or names_a_data_set or dataset is not None:
@@ -111,7 +114,7 @@ def load(
         return read_tables(edges, nodes, options)
     if nodes is not None or id is not None:
         raise MindGCNError("--nodes and --id describe tables, and no table of edges is named. Add --edges FILE.")
-    return with_what_is_stated(_whole_graph(source, dataset, options), options.stated)
+    return with_what_is_stated(_whole_graph(source, dataset, options), options)
 
 
 def _check_exists(path: Path) -> None:
@@ -139,11 +142,6 @@ def _check_choices(stated: Reading) -> None:
             raise MindGCNError(
                 f"--{name} is {value!r}. Choose from {', '.join(str(c) for c in choices if c is not None)}."
             )
-    if stated.task in ("numbers", "links") or (stated.label is not None and stated.label in stated.numbers):
-        raise MindGCNError(
-            f"mindgcn cannot predict {'links' if stated.task == 'links' else 'numbers'} yet. It predicts one class "
-            "for each node (--task classes), or several labels (--task labels)."
-        )
 
 
 def _name(column: object) -> str | None:

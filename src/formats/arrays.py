@@ -112,6 +112,8 @@ def _labels_from_array(values: Any, names: Sequence[str], options: Options, wher
         if (array[~np.isnan(array)] % 1).any():
             raise ValueError("the labels must be whole numbers that count through the class names")
         return Labels(np.nan_to_num(array, nan=UNLABELLED).astype(np.int32), tuple(names), Reading(task="classes"))
+    if len(names):
+        reading = replace(reading, task="labels" if reading.task == "labels" else "classes")
     encoded = encode_labels(array, reading, where, ask=ask, class_numbers=is_numeric)
     if is_numeric and len(names):
         return replace(encoded, class_names=tuple(names[int(number)] for number in encoded.class_names))

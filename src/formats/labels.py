@@ -1,11 +1,14 @@
-"""Labels as people write them, turned into class numbers. Every reader's labels pass through here."""
+"""Labels as people write them, turned into class numbers or a quantity. Every reader's labels pass through here."""
+
+from __future__ import annotations
 
 import re
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,15 +17,15 @@ from ..graph import UNLABELLED, Reading, Scalar, as_scalar, text_of
 from ..system.wording import listing, natural_key
 from . import limits
 from .label_lists import Cell, classes_of_cells
+from .quantities import FEW_CLASSES, QUANTITY, check_no_placeholder, is_quantity
+
+if TYPE_CHECKING:
+    from .tables.table import Table
 
 NO_LABEL = {"nan", "null", "n/a", "#n/a", "<na>", "?", "unlabelled", "unlabeled"}
 PERHAPS_NO_LABEL = re.compile(r"(?i)na|n\.a\.|none|unknown|unk|missing|undefined|tbd|-+|\.|\\N|未知")
 PLACEHOLDER_NUMBER = re.compile(r"-9+|-100")
 ANSWER = re.compile(r"(?i)true|false|yes|no")
-WHOLE_NUMBER = re.compile(r"-?\d+")
-QUANTITY = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?[$€£¥%)]?")
-FEW_CLASSES = 20
-NUMBERED_CLASSES = 50  # up to here, a column that holds each of 0, 1, 2 and so on is taken for classes
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,35 @@ class Labels:
 
 
 def encode_labels(
-    values: Iterable[Any], reading: Reading, where: str, *, ask: bool = True, class_numbers: bool = False
+    values: Iterable[Any],
+    reading: Reading,
+    where: str,
+    *,
+    ask: bool = True,
+    class_numbers: bool = False,
+    origin: tuple[Table, np.ndarray] | None = None,
 ) -> Labels:
     """Classes come in natural order, 2 before 10, and keep their type.
 
     Args:
-        values: For each node a class, a list of classes, or a blank.
+        values: For each node a class, a list of classes, a number, or a blank.
         reading: What is stated about the labels.
         where: Their file and column, for messages.
         ask: Whether to stop at a doubt. Labels that only accompany a prediction are instead taken as written.
         class_numbers: Whether the format holds numbered classes, with -1 for none, as arrays do.
+        origin: The table that they come from, and each one's row in it.
     """
+    if reading.task == "links":  # labels that come with the format are only carried along
+        carried = encode_labels(values, replace(reading, task="auto"), where, ask=False, class_numbers=class_numbers)
+        return replace(carried, reading=reading, notes=())
     codes, cells, given = _distinct_cells(values)
     counts = np.bincount(codes, minlength=len(cells)).tolist()
+    as_written = (reading.label or "label") in reading.categories
+    is_open = reading.task == "auto" and ask and not as_written
+    if (reading.task == "numbers" or (reading.task == "auto" and reading.label in reading.numbers)) or (
+        is_open and _are_quantities(cells, counts, reading, where, class_numbers)
+    ):
+        return _as_numbers(codes, cells, reading, where, origin, ask=ask)
     classes_of_cell = classes_of_cells(cells, reading.task, where, ask=ask)
     if (marks := _as_marks(classes_of_cell)) is not None:
         return from_marks(marks[codes], reading, where)
@@ -61,15 +80,17 @@ def encode_labels(
         written.update(dict.fromkeys(classes, count))
     blanks = _marks_of_no_label(set(written), reading, where, ask=ask, class_numbers=class_numbers)
     kept = Counter({name: count for name, count in written.items() if name not in blanks})
-    as_written = (reading.label or "label") in reading.categories
     spelling = {name: name for name in kept} if as_written else _usual_spellings(kept, reading, where, ask=ask)
     names = sorted(set(spelling.values()), key=natural_key)
     number = {name: position for position, name in enumerate(names)}
     numbers_of_cell = [sorted({number[spelling[name]] for name in cell if name in kept}) for cell in classes_of_cell]
 
     several = reading.task == "labels" or any(len(numbers) > 1 for numbers in numbers_of_cell)
-    if ask and reading.task == "auto" and not several and not as_written:
-        _check_classes(names, kept.total(), where, class_numbers=class_numbers)
+    if is_open and not several and len(names) > max(FEW_CLASSES, kept.total() / 2):
+        raise MindGCNError(
+            f"{where} holds {len(names):,} different values for {kept.total():,} labelled nodes, so few of them "
+            "repeat. Check --label, or give --task classes if each is a class."
+        )
     if several:
         limits.check_count("The table of labels", len(codes) * len(names), limits.LABEL_CELLS, "cells")
         table = np.zeros((len(cells), max(1, len(names))), np.int8)
@@ -92,15 +113,84 @@ def from_marks(marks: np.ndarray, reading: Reading, where: str) -> Labels:
     """From a column of zeros and ones for each class."""
     unknown = (np.isnan(marks) | (marks == UNLABELLED)).any(axis=1)
     marked = (marks == 1) & ~unknown[:, None]
-    if not (marked | (marks == 0))[~unknown].all():
+    if reading.task == "numbers" or not (marked | (marks == 0))[~unknown].all():
         raise MindGCNError(
-            f"{where}: labels with a column for each class must be zeros and ones. mindgcn cannot predict numbers yet."
+            f"{where}: labels in several columns must be zeros and ones that mark classes. "
+            "To predict a number, give one column."
         )
     names = tuple(range(marks.shape[1]))
     if reading.task != "labels" and marked.sum(axis=1).max() <= 1:
         single = np.where(marked.any(axis=1), marked.argmax(axis=1), UNLABELLED).astype(np.int32)
         return Labels(single, names, replace(reading, task="classes"))
     return Labels(np.where(unknown[:, None], np.int8(UNLABELLED), marked), names, replace(reading, task="labels"))
+
+
+def _is_blank(text: str, reading: Reading) -> bool:
+    """Whether this means no label among numbers."""
+    return (
+        not text or text.casefold() in NO_LABEL or text in reading.unlabelled or bool(PERHAPS_NO_LABEL.fullmatch(text))
+    )
+
+
+def _are_quantities(cells: list[Cell], counts: list[int], reading: Reading, where: str, class_numbers: bool) -> bool:
+    filled: Counter[str] = Counter()
+    for cell, count in zip(cells, counts, strict=True):
+        if not isinstance(cell, str):
+            return False
+        if not _is_blank(text := cell.strip(), reading):
+            filled[text if "." not in text else re.sub(r"^(-?\d+)\.0$", r"\1", text)] += count
+    if any("," in text for text in filled) and any(
+        len(each) > 1 for each in classes_of_cells([*filled], "auto", where, ask=False)
+    ):
+        if len(filled) > FEW_CLASSES and all(re.fullmatch(r"\d+(,\d+)?", text) for text in filled):
+            raise MindGCNError(
+                f"{where}: {next(text for text in filled if ',' in text)!r} may be one number or two classes. "
+                "Give --task numbers if it is a number, or --task labels if it is two classes."
+            )
+        return False
+    return is_quantity([*filled], filled.total(), reading.label or "", where, class_numbers=class_numbers)
+
+
+def _as_numbers(
+    codes: np.ndarray,
+    cells: list[Cell],
+    reading: Reading,
+    where: str,
+    origin: tuple[Table, np.ndarray] | None,
+    *,
+    ask: bool,
+) -> Labels:
+    import polars as pl
+
+    from .tables.cells import parse_numbers
+    from .tables.table import Table
+
+    if not all(isinstance(cell, str) for cell in cells):
+        raise MindGCNError(f"{where} holds lists. To predict a number, give one for each node.")
+    table, rows = origin or (Table(where, "nodes"), np.arange(1, len(codes) + 1))
+    row_of_cell = np.zeros(len(cells), np.int64)
+    row_of_cell[codes[::-1]] = rows[::-1]
+    texts = [None if _is_blank(text := str(cell).strip(), reading) else text for cell in cells]
+    parsed, is_word = parse_numbers(
+        pl.Series(reading.label or "label", texts, pl.String), pl.Series(row_of_cell), table
+    )
+    numbers = parsed.to_numpy(writable=True)
+    wrong = np.flatnonzero(is_word.to_numpy() | np.isinf(numbers))
+    if wrong.size and ask:
+        first = wrong[row_of_cell[wrong].argmin()]
+        way_out = f"Correct it, or give --unlabelled {shlex.quote(str(texts[first])[:40])} if it means no label"
+        raise MindGCNError(
+            f"{where}: {str(texts[first])[:40]!r} in row {row_of_cell[first]:,} is no number. "
+            f"{way_out if parsed.count() else 'If these are classes, give --task classes'}."
+        )
+    numbers[wrong] = np.nan
+    stated = pl.Series(reading.unlabelled, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
+    numbers[np.isin(numbers, stated)] = np.nan
+    if ask and not reading.unlabelled:
+        check_no_placeholder(numbers, where)
+    blanks = sorted({str(cells[place]).strip() for place in np.flatnonzero(np.isnan(numbers))} - {""})
+    notes = (f"Labels read as blank: {listing(blanks)}.",) if blanks else ()
+    return Labels(numbers[codes], (), replace(reading, task="numbers"), notes)
 
 
 def _distinct_cells(values: Iterable[Any]) -> tuple[np.ndarray, list[Cell], dict[str, Scalar]]:
@@ -185,29 +275,3 @@ def _usual_spellings(counts: Counter[str], reading: Reading, where: str, *, ask:
 
 def _plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name).removesuffix(".") if len(name) > 1 else name
-
-
-def _check_classes(names: list[str], labelled: int, where: str, *, class_numbers: bool) -> None:
-    """Stop at labels that are measurements or names of single nodes."""
-    numbers = [name for name in names if QUANTITY.fullmatch(name)]
-    hardly_repeated = len(names) > labelled / 2
-    if numbers and len(numbers) >= 0.9 * len(names):
-        whole = [int(name) for name in numbers if WHOLE_NUMBER.fullmatch(name)]
-        if len(whole) < len(numbers):
-            are_classes = len(names) <= 2
-        elif len(names) <= (5 if hardly_repeated else FEW_CLASSES):
-            are_classes = True
-        elif class_numbers:
-            are_classes = min(whole) in (0, 1) and max(whole) < 1.2 * len(whole)
-        else:
-            are_classes = min(whole) in (0, 1) and max(whole) - min(whole) < len(whole) <= NUMBERED_CLASSES
-        if not are_classes:
-            raise MindGCNError(
-                f"{where} holds {len(numbers):,} different numbers, from {numbers[0]} to {numbers[-1]}, which may be "
-                "measurements. mindgcn cannot predict numbers yet. If each is a class, give --task classes."
-            )
-    if len(names) > FEW_CLASSES and hardly_repeated:
-        raise MindGCNError(
-            f"{where} holds {len(names):,} different values for {labelled:,} labelled nodes, so few of them repeat. "
-            "Check --label, or give --task classes if each is a class."
-        )

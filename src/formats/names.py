@@ -25,6 +25,15 @@ ROLE_WORDS = {
     *("follows", "following", "buyer", "seller", "winner", "loser", "lender", "borrower", "rater", "ratee", "reply"),
     *("ref", "reference", "cites", "citation", "link", "linked", "related", "next", "ego", "alter", "col", "row"),
 }
+CLASS_WORDS = {
+    *("class", "label", "category", "cluster", "community", "group", "type", "kind", "code", "zip", "zipcode"),
+    *("postcode", "topic", "genre", "segment", "department", "region", "team", "club", "block", "类别", "标签"),
+}
+QUANTITY_WORDS = {
+    *("age", "price", "cost", "income", "salary", "revenue", "sales", "amount", "spend", "count", "total", "size"),
+    *("weight", "height", "length", "duration", "days", "views", "score", "rating", "stars", "rate", "percent"),
+    *("population", "temperature", "quantity", "num", "价格", "年龄", "金额", "收入"),
+}
 FILLERS = {"id", "ids", "node", "vertex", "index", "idx", "no", "nr", "key", "name", "节点"}
 
 

@@ -9,12 +9,18 @@ import numpy as np
 from ..errors import MindGCNError
 from ..graph import UNLABELLED, Graph, Reading
 from ..system.wording import listing
+from .labels import encode_labels
 from .options import COLUMN_ROLES, Options
 
 
-def with_what_is_stated(graph: Graph, stated: Reading) -> Graph:
+def with_what_is_stated(graph: Graph, options: Options) -> Graph:
     """Applies the options that every format takes."""
+    stated = options.stated
+    if options.for_labels().task == "links":
+        stated = replace(stated, task="links")
     changes: dict[str, Any] = {}
+    if graph.labels is not None and stated.task in ("classes", "labels", "numbers"):
+        graph = _relabelled(graph, graph.labels, stated.task)
     if graph.labels is not None and stated.task == "classes" and graph.labels.ndim == 2:
         raise MindGCNError(f"{graph.name} has nodes with several labels. Give --task labels, or leave --task out.")
     if graph.labels is not None and stated.task == "labels" and graph.labels.ndim == 1 and graph.num_classes:
@@ -24,6 +30,18 @@ def with_what_is_stated(graph: Graph, stated: Reading) -> Graph:
     leaks = (*graph.reading.allow_leak, *(known.get(name.casefold(), name) for name in stated.allow_leak))
     reading = Reading(task=stated.task, allow_leak=tuple(dict.fromkeys(leaks))).filled_from(graph.reading)
     return graph if reading == graph.reading and not changes else replace(graph, reading=reading, **changes)
+
+
+def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
+    """Classes whose names are numbers as a quantity, or the reverse."""
+    if graph.has_numbers == (task == "numbers"):
+        return graph
+    if graph.multi_label:
+        raise MindGCNError(f"{graph.name} has nodes with several labels, and no number. Leave --task out.")
+    values = labels if graph.has_numbers else np.array([*graph.class_names, None], object)[labels]
+    reading = replace(graph.reading, task=task, unlabelled=graph.reading.unlabelled or ("",))
+    encoded = encode_labels(values, reading, f"{graph.name}: the label")
+    return replace(graph, labels=encoded.values, class_names=encoded.class_names)
 
 
 def with_column_roles(graph: Graph, options: Options) -> Graph:

@@ -1,5 +1,6 @@
 """Which nodes train, which validate and which test."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..system.wording import listing
 
-TRAIN_SHARE = 0.6
+SHARES = (60, 20, 20)
+STEP_BACK = 0.02  # the share of the nodes by which each further split by time starts its later parts earlier
 FLAGS = ("--train_nodes_num", "--eval_nodes_num", "--test_nodes_num")
 LEAST = (1, 1, 0)
 
@@ -23,18 +25,19 @@ def split_of(graph: Graph, config: ConfigGCN) -> Split:
 
         graph = replace(graph, splits=read_split(config.split_file, graph))
     sizes = {name: getattr(config, name) for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num")}
-    return choose_split(graph, split_index=config.split_index, **sizes)
+    return choose_split(graph, split_index=config.split_index, shares=config.split_shares, **sizes)
 
 
 def choose_split(
     graph: Graph,
     *,
     split_index: int = 0,
+    shares: Sequence[float] | None = None,
     train_nodes_num: int | None = None,
     eval_nodes_num: int | None = None,
     test_nodes_num: int | None = None,
 ) -> Split:
-    """The source's split if it has one, else the stratified 60/20/20 draw of that number.
+    """The source's split if it has one, else one by time if the nodes have times, else a stratified draw.
 
     The counts resize the parts. No node ever moves from one part of the source's split into another. With too few
     labels to spare any, every labelled node trains, and the validation and test parts are empty.
@@ -44,13 +47,26 @@ def choose_split(
     for flag, count, minimum in zip(FLAGS, asked, LEAST, strict=True):
         if count is not None and count < minimum:
             raise MindGCNError(f"{flag} is {count}. It must be {minimum} or more.")
+    if shares and (graph.splits or asked != (None, None, None)):
+        other = "the split that is supplied" if graph.splits else "the numbers of nodes that are given"
+        raise MindGCNError(f"{graph.name}: --split_shares and {other} both set the sizes of the parts. Keep one.")
+    if graph.times is not None:
+        _check_times(graph, graph.times)
     if not graph.splits:
-        return _drawn(graph, asked, seed=split_index)
+        if graph.times is not None:
+            return _by_time(graph, graph.times, asked, shares or SHARES, split_index)
+        return _drawn(graph, asked, shares or SHARES, seed=split_index)
     if split_index >= len(graph.splits):
         raise MindGCNError(
             f"{graph.name}: --split_index is {split_index}, but it has splits 0 to {len(graph.splits) - 1}."
         )
-    return _resized(graph, graph.splits[split_index], asked)
+    split = _resized(graph, graph.splits[split_index], asked)
+    if graph.times is not None and len(split.test) and graph.times[split.train].max() > graph.times[split.test].min():
+        raise MindGCNError(
+            f"{graph.name}: the split that is supplied trains on nodes from after its test nodes, and --time asks for "
+            "the earliest. Leave out --time, or that split."
+        )
+    return split
 
 
 def _check_labels(graph: Graph) -> None:
@@ -59,10 +75,10 @@ def _check_labels(graph: Graph) -> None:
         way_out = (
             f"Name the column to predict with --label, from: {columns}"
             if columns
-            else ("Give a table of nodes and their classes with --nodes FILE --label COLUMN")
+            else ("Give a table of nodes and their labels with --nodes FILE --label COLUMN")
         )
         raise MindGCNError(
-            f"{graph.name}: no node has a label, and mindgcn learns from nodes whose class is known. {way_out}."
+            f"{graph.name}: no node has a label. {way_out}. To predict missing edges instead, give --task links."
         )
     if not graph.labelled.any():
         raise MindGCNError(
@@ -70,9 +86,20 @@ def _check_labels(graph: Graph) -> None:
             "Fill in some nodes of each class, or check --label and --unlabelled."
         )
     known = graph.labels[graph.labelled]
+    if (known == known[0]).all() and graph.has_numbers:
+        raise MindGCNError(f"{graph.name}: every labelled node has the same number, {known[0]:g}. Check --label.")
     if (known == known[0]).all():
         raise MindGCNError(
             f"{graph.name}: every labelled node has the same class. Label two classes or more, or check --label."
+        )
+
+
+def _check_times(graph: Graph, times: np.ndarray) -> None:
+    if (blank := np.flatnonzero(graph.labelled & np.isnan(times))).size:
+        others = f", nor have {len(blank) - 1:,} others" if len(blank) > 1 else ""
+        raise MindGCNError(
+            f"{graph.name}: the labelled node {graph.id_texts[blank[0]]!r} has no {graph.reading.time or 'time'}"
+            f"{others}. A split by time needs one for each. Fill it in, or blank the label."
         )
 
 
@@ -105,15 +132,45 @@ def _resized(graph: Graph, split: Split, asked: Sizes) -> Split:
     return Split(*map(np.sort, parts))
 
 
-def _drawn(graph: Graph, asked: Sizes, seed: int) -> Split:
+def _drawn(graph: Graph, asked: Sizes, shares: Sequence[float], seed: int) -> Split:
     """The labelled nodes stand in one line: training nodes at the front, validation after them, test at the back."""
     line, classes = _stratified_line(graph, np.flatnonzero(graph.labelled), seed)
     if classes == len(line) and asked[0] in (None, classes) and not any(asked[1:]):
         return Split(np.sort(line), line[:0], line[:0])
-    train = min(max(round(TRAIN_SHARE * len(line)), classes), len(line) - 1)
-    test = (len(line) - train) // 2
-    train, val, test = _sizes(graph, asked, [train, len(line) - train - test, test], len(line))
+    train, val, test = _sizes(graph, asked, _usual_sizes(len(line), shares, classes), len(line))
     return Split(np.sort(line[:train]), np.sort(line[train : train + val]), np.sort(line[len(line) - test :]))
+
+
+def _by_time(graph: Graph, times: np.ndarray, asked: Sizes, shares: Sequence[float], index: int) -> Split:
+    """The same line in order of time. It is cut only where the time changes, as near to the sizes as that allows."""
+    nodes = np.flatnonzero(graph.labelled)
+    line = nodes[np.argsort(times[nodes], kind="stable")]
+    train, val, test = _sizes(graph, asked, _usual_sizes(len(line), shares, 1), len(line))
+    changes = np.flatnonzero(np.diff(times[line])) + 1
+    if len(changes) < 1 + bool(test):
+        raise MindGCNError(
+            f"{graph.name}: the labelled nodes have {len(changes) + 1} different values of "
+            f"{graph.reading.time or 'time'}, and each part of a split by time needs its own. Check --time."
+        )
+    back = index * max(1, round(STEP_BACK * len(line)))
+    if back >= train:
+        raise MindGCNError(f"{graph.name}: --split_index {index} leaves no nodes to train on. Give a smaller one.")
+
+    def nearest(cuts: np.ndarray, wanted: int) -> int:
+        return int(cuts[np.abs(cuts - (wanted - back)).argmin()])
+
+    train_end = nearest(changes[:-1] if test else changes, train)
+    later = changes[changes > train_end]
+    test_start = nearest(later, len(line) - test) if test else len(line)
+    is_rest = train + val + test == len(line)
+    val_end = test_start if is_rest else nearest(np.append(later[later < test_start], test_start), train + val)
+    return Split(np.sort(line[:train_end]), np.sort(line[train_end:val_end]), np.sort(line[test_start:]))
+
+
+def _usual_sizes(count: int, shares: Sequence[float], least_train: int) -> list[int]:
+    train = min(max(round(shares[0] / sum(shares) * count), least_train), count - 1)
+    test = min(int((count - train) * shares[2] / (shares[1] + shares[2])), count - train - 1)
+    return [train, count - train - test, test]
 
 
 def _stratified_line(graph: Graph, nodes: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
@@ -128,8 +185,10 @@ def _stratified_line(graph: Graph, nodes: np.ndarray, seed: int) -> tuple[np.nda
 
 
 def _strata(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """Each node's class or, where it has several, the rarest of them."""
+    """Each node's class or, where it has several, the rarest of them. Numbers are all in one stratum."""
     labels = np.asarray(graph.labels)[nodes]
+    if graph.has_numbers:
+        return np.zeros(len(nodes), int)
     if labels.ndim == 1:
         return labels
     return labels[:, np.argsort(labels.sum(axis=0), kind="stable")].argmax(axis=1)

@@ -18,6 +18,7 @@ MAX_CELLS = 2**24
 MIN_ROWS = 20
 MIN_MEMBERS = 5  # of a class, for a column that marks just them to be no accident
 PURITY = 0.97
+SAME_ORDER = 0.9995  # the rank correlation from which a column is a copy of a number
 BLANK = -1
 
 
@@ -37,13 +38,48 @@ def find_giveaways(graph: Graph, train_nodes: np.ndarray) -> list[str]:
 
     That is a recoding of the label, a finer grouping of it, a one-hot copy of either, or a column that is filled in
     for one class only. A measurement that happens to separate the classes is a good feature, and is not named.
+    For a number, it is a column that puts the nodes in the same order.
     """
     names = [*graph.attributes, *graph.feature_names]
     if graph.labels is None or not names or len(train_nodes) < MIN_ROWS:
         return []
     rows = _some_of(train_nodes, graph)
-    target = _Target(graph.labels[rows], len(names))
     columns = {name: values[rows] for name, values in graph.attributes.items()}
+    found = _copies(graph, rows, columns) if graph.has_numbers else _recodings(graph, rows, columns)
+    allowed = {name.casefold() for name in graph.reading.allow_leak}
+    return [name for name in names if name in found and name.casefold() not in allowed]
+
+
+def _copies(graph: Graph, rows: np.ndarray, columns: dict[str, np.ndarray]) -> set[str]:
+    """The columns that hold the number to be predicted: in any unit, rounded, or as its logarithm or rank."""
+    labels = np.asarray(graph.labels)[rows]
+    if graph.feature_names:
+        matrix: Any = graph.features
+        sample = sparse.csc_array(matrix[rows]) if sparse.issparse(matrix) else matrix[rows]
+        release(matrix)
+        filled = np.flatnonzero((sample != 0).sum(axis=0) >= np.count_nonzero(labels) / 2)
+        columns = columns | {graph.feature_names[place]: dense(sample[:, [place]])[:, 0] for place in filled}
+
+    def is_copy(values: np.ndarray) -> bool:
+        known = np.isfinite(values)
+        one, other = values[known], labels[known]
+        if len(one) < MIN_ROWS or len(np.unique(one)) < 3 or not np.ptp(other):
+            return False
+        # Ranks, since one extreme node would make any two columns correlate.
+        return bool(abs(np.corrcoef(_ranks(one), _ranks(other))[0, 1]) >= SAME_ORDER)
+
+    return {name for name, values in columns.items() if values.dtype != object and is_copy(values)}
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[places]
+
+
+def _recodings(graph: Graph, rows: np.ndarray, columns: dict[str, np.ndarray]) -> set[str]:
+    """The columns from which classes can be looked up."""
+    names = [*graph.attributes, *graph.feature_names]
+    target = _Target(np.asarray(graph.labels)[rows], len(names))
     flags = [_flags(np.column_stack([*map(_as_flag, columns.values())]))] if columns else []
     if graph.feature_names:
         matrix: Any = graph.features
@@ -54,9 +90,7 @@ def find_giveaways(graph: Graph, train_nodes: np.ndarray) -> list[str]:
         columns |= {graph.feature_names[place]: dense(sample[:, [place]])[:, 0] for place in places}
 
     found = {name for name, values in columns.items() if target.is_told_by(_groups(values))}
-    found |= {names[place] for place in target.one_hot_copy(sparse.hstack(flags, format="csc"))}
-    allowed = {name.casefold() for name in graph.reading.allow_leak}
-    return [name for name in names if name in found and name.casefold() not in allowed]
+    return found | {names[place] for place in target.one_hot_copy(sparse.hstack(flags, format="csc"))}
 
 
 class _Target:

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from graph_checks import refusal, saved
+from graph_checks import saved
 
 from src.errors import MindGCNError
 from src.formats import load, mindrecord
@@ -72,9 +72,8 @@ def test_labels(tmp_path, route, values, options, labels, names):
         (["Co", "CO", "Fe"], "--categories label"),
         (["Sport|Golf", "Sport|Polo", "News|World"], "--task labels"),
         (["a,b", "a", "b", "a,c"], "--task labels"),
-        ([9.99, 12.5, 7.25], "cannot predict numbers yet.*--task classes"),
-        (["$9.99", "$12.50", "$1,007.25"], "cannot predict numbers yet"),
-        (list(range(18, 80)) * 4, "cannot predict numbers yet"),
+        ([0.5, 1.0, 1.5] * 9, "--task numbers.*--task classes"),
+        (list(range(1950, 2020)) * 4, "--task numbers.*--task classes"),
         ([f"person {number}" for number in range(40)], "few of them repeat.*--task classes"),
     ],
 )
@@ -92,11 +91,6 @@ def test_minus_one_beside_zero_and_one_is_a_doubt_in_a_table(tmp_path):
 def test_many_numbered_classes_need_no_flag(tmp_path):
     assert read("csv", list(range(42)) * 3, tmp_path).num_classes == 42
     assert read("array", list(range(172)) * 3, tmp_path).num_classes == 172
-
-
-@pytest.mark.parametrize("task", ["numbers", "links"])
-def test_tasks_that_do_not_exist_yet(task):
-    assert f"cannot predict {task} yet" in refusal("karate", task=task)
 
 
 @pytest.mark.parametrize("route", TYPED_ROUTES)

@@ -42,6 +42,7 @@ class NodeSource:
     id_type: pl.DataType | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     labels: np.ndarray | None = None
+    origin: tuple[Table, np.ndarray] | None = None  # the table, and the number that each row has in its file
     matrices: list[tuple[Matrix, tuple[str, ...]]] = field(default_factory=list)
 
 
@@ -89,7 +90,9 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     first = _distinct_rows(rows, cells.drop(ROW, *indices), ids)
     skipped = {ROW, ids.name, *indices, *_present(table, reading.label, *reading.ignore)}
     columns = read_columns((each for each in cells if each.name not in skipped), table, reading, cells[ROW])
-    source = NodeSource(table.name, ids[first], first, columns=columns.attributes)
+    source = NodeSource(
+        table.name, ids[first], first, columns=columns.attributes, origin=(table, cells[ROW].to_numpy())
+    )
     if ids.name != ROW:
         check_exact(cells[ids.name], f"Column {ids.name!r} of {table.name}")
         source.id_column, source.id_type = ids.name, cells[ids.name].dtype
