@@ -18,6 +18,7 @@ from .summaries import sample_rows
 
 MOST_NUMBERS, MOST_MIXTURES, LEAST_COLUMNS = 64, 32, 8
 CELLS = 2**24  # nodes × columns that are aggregated; larger graphs get fewer columns
+OTHERS_SIZE = 0.25  # categories and words give many features, most of which are noise, so they start out smaller
 DEGREE_NAMES = {NEIGHBOURS: "degree", TARGETS: "degree out", SOURCES: "degree in"}
 
 
@@ -106,6 +107,8 @@ class Aggregates:
         sources = [names[at] for at in numbers] + sources
         unscaled = cls(paths, np.array(numbers, int), np.array(others, int), mixing, sources)
         scales = [Scale.of(values, reaches) for values, reaches in unscaled._measure(steps, own)]
+        for scale in scales:
+            scale.spread[len(numbers) :] /= OTHERS_SIZE
         return replace(unscaled, scale=Scale(*map(np.concatenate, zip(*scales, strict=True))))
 
     @property

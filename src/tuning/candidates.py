@@ -4,8 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from scipy.special import fdtrc
+
 from ..config import ConfigGCN
 from ..dataset import Dataset
+from ..features.summaries import sample_rows
+from ..graph import dense
 from ..runtime.memory import BATCH_SIZE, step_sizes
 
 Settings = dict[str, Any]
@@ -14,6 +19,7 @@ FEW_LABELS = 0.1  # of the nodes
 LIKE_NEIGHBOURS = 0.3  # adjusted homophily, from which smoothing over many hops can help
 FEW_FEATURES = 32
 SAMPLE_FROM = 300_000  # nodes; beyond this, one step per pass over the graph learns too slowly
+BY_CHANCE = 0.01  # how often columns of noise may pass for telling ones
 LEAST_EDGES = 20  # between training nodes, to measure homophily on
 
 _COMMON: Settings = {"bias": True, "head": True, "decay_layers": "all", "monitor": "score"}
@@ -44,6 +50,7 @@ class Traits:
     metric: str
     homophily: float | None
     has_columns: bool  # whose values may say little, unlike a long row of words or pixels
+    is_blank: bool  # it has no columns, or a few that say nothing about a node's own label
     adjustments: Settings | None  # the task's own candidate, if the usual ones do not suit it
 
     @classmethod
@@ -54,7 +61,10 @@ class Traits:
         kind, adjustments = dataset.preparation.kind, dataset.task.adjustments
         is_table = bool(dataset.graph.attributes) or (kind != "counts" and bool(dataset.graph.feature_names))
         has_columns = kind != "structure" and (features <= FEW_FEATURES or is_table)
-        return cls(nodes, features, kind, len(train), dataset.task.metric, homophily, has_columns, adjustments)
+        is_blank = kind == "structure" or (features <= FEW_FEATURES and not _features_tell_labels(dataset))
+        return cls(
+            nodes, features, kind, len(train), dataset.task.metric, homophily, has_columns, is_blank, adjustments
+        )
 
     @property
     def label_rate(self) -> float:
@@ -71,18 +81,38 @@ class Traits:
 def candidates_for(traits: Traits) -> dict[str, Settings]:
     """By name, the simplest first, since it wins a tie."""
     candidates, table = _architectures(traits), _table(traits)
-    aggregates, spread = table | {"aggregates": True}, table | {"aggregates": True, "spread_labels": True}
-    if traits.feature_kind == "structure":
-        return candidates | {"aggregates": aggregates, "spread labels": spread | {"position": True}}
-    with_position = candidates.get("sampled", SKIP | {"input_dropout": 0.2}) | {"position": True}
+    aggregates = table | {"aggregates": True}
+    from_the_graph = {"aggregates": aggregates, "spread labels": aggregates | {"spread_labels": True}}
     if traits.metric in RANKS_OR_MEASURES:
-        convolution = aggregates | {"hops": 1, "skip": True} if traits.has_columns else candidates.get("sampled", SKIP)
-        candidates = {"no edges": table, "convolution": convolution}
-        if not traits.has_columns:
-            return candidates | {"spread labels": spread}
+        if not (traits.has_columns or traits.is_blank):
+            network = candidates.get("sampled", SKIP)
+            return {"no edges": table, "convolution": network, "spread labels": from_the_graph["spread labels"]}
+        candidates = {"no edges": table} | from_the_graph
+        candidates["convolution"] = aggregates | {"hops": 1, "skip": True}
+        return candidates | {"with position": aggregates | {"position": True}}
+    if traits.is_blank:
+        # A column of noise must not take away the position that a graph without columns gets. The deep network is for
+        # columns that tell only about the neighbours, and would be distracted by it.
+        position = {"position": True} if traits.has_columns else {}
+        placed = {name: settings | ({} if name == "deep" else position) for name, settings in candidates.items()}
+        return {"degrees": from_the_graph.pop("aggregates")} | placed | from_the_graph
     if traits.has_columns:
-        candidates |= {"aggregates": aggregates, "spread labels": spread, "with position": with_position}
+        with_position = candidates.get("sampled", SKIP | {"input_dropout": 0.2}) | {"position": True}
+        return candidates | from_the_graph | {"with position": with_position}
     return candidates
+
+
+def _features_tell_labels(dataset: Dataset) -> bool:
+    """Whether a linear fit on the training nodes does better than chance would, by an F-test for each target."""
+    nodes = dataset.split.train[sample_rows(len(dataset.split.train))]
+    features, targets = dense(dataset.prepared.features[nodes]), dataset.task.targets(dataset.labels[nodes], 1)
+    features, targets = features - features.mean(axis=0), targets - targets.mean(axis=0)
+    weights, _, rank, _ = np.linalg.lstsq(features, targets, rcond=1e-4)
+    freedom, fitted = len(nodes) - rank - 1, features @ weights
+    if rank < 1 or freedom < 1:
+        return bool(rank)
+    ratios = np.square(fitted).sum(axis=0) / rank / (np.square(targets - fitted).sum(axis=0) / freedom + 1e-12)
+    return bool(fdtrc(rank, freedom, ratios.max()) < BY_CHANCE / targets.shape[1])
 
 
 def _table(traits: Traits) -> Settings:
@@ -101,7 +131,7 @@ def _architectures(traits: Traits) -> dict[str, Settings]:
         return candidates | {"skip": SKIP | traits.adjustments}
     if traits.label_rate < FEW_LABELS and alike:
         return candidates | {f"smooth over {hops} hops": SMOOTH | {"hops": hops} for hops in (3, 8)}
-    candidates["skip"] = SKIP | {"input_dropout": 0.2 if traits.feature_kind == "structure" else 0.0}
+    candidates["skip"] = SKIP | {"input_dropout": 0.2 if traits.is_blank else 0.0}
     if not alike and traits.features <= FEW_FEATURES:
         candidates["deep"] = DEEP  # what little a node says about itself has to be combined over many steps
     elif not alike:

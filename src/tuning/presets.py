@@ -14,7 +14,7 @@ from .trials import Budget, Trials
 RECIPES = Path(__file__).with_name("recipes")
 RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each candidate and for the winner, by `epoch_seconds`
 # With few validation nodes a larger model often leads by luck, so it has to beat these by that many nodes' worth.
-SMALLEST, MARGIN = ("paper", "no edges"), 2
+SMALLEST, MARGIN = ("degrees", "paper", "no edges"), 2
 
 # By nodes and edges, so that the name of a file does not count. The second Citeseer is the model zoo's.
 CITATION_SETS = {(2708, 5278): "cora", (3327, 4552): "citeseer", (3312, 4536): "citeseer", (19717, 44324): "pubmed"}
