@@ -27,8 +27,8 @@ def test_convert_train_and_evaluate_as_in_the_model_zoo(real_data, tmp_path):
     flags = "--preset paper --epochs 20 --save_TSNE False --report False --train_with_eval True"
     trained = script(f"run_train.sh citeseer {flags}", tmp_path, MINDGCN_MIRROR=str(tmp_path / "nowhere"))
     scored = script("run_eval.sh ./data_mr citeseer train/latest/gcn.ckpt", tmp_path)
-    figures = [re.search(r"Test set results: (.*) time", result.stdout)[1] for result in (trained, scored)]
-    assert figures[0] == figures[1] and "3,327 nodes" in trained.stdout
+    scores = [re.search(r"Test set results: (.*) time", result.stdout)[1] for result in (trained, scored)]
+    assert scores[0] == scores[1] and "3,327 nodes" in trained.stdout
     assert trained.stderr == scored.stderr == ""
     assert {path.name for path in tmp_path.iterdir()} == {"raw", "data_mr", "train"}
 
