@@ -15,7 +15,7 @@ OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-c
 # Prints a kernel's result, and whether it was loaded from the disk.
 KERNEL = """
 import numpy
-from {}.ops.blocks import _random_below as kernel
+from {}.ops.cpu.blocks import _random_below as kernel
 print(kernel(1000, numpy.uint64(1), 2), sum(kernel.stats.cache_hits.values()))
 """
 
