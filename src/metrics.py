@@ -8,7 +8,7 @@ loss and statistics to the same two steps.
 from collections.abc import Callable
 
 from .config import ConfigGCN
-from .framework import Tensor, ms, nn, ops
+from .framework import Tensor, ms, multiplies_in_fp16, nn, ops
 from .gcn import GCN
 from .ops.pool import MetricsFirst
 
@@ -79,7 +79,9 @@ class TrainNetWrapper(nn.Cell):
         self.samples = config.samples if config.consistency else 1
         self.optimizer = _optimizer(network, self.loss, config)
         # Small gradients vanish in fp16, so the loss is scaled up as far as it goes without overflow.
-        self.scaler = ms.amp.DynamicLossScaler(LOSS_SCALE, 2, LOSS_SCALE_WINDOW) if config.precision == "fp16" else None
+        self.scaler = (
+            ms.amp.DynamicLossScaler(LOSS_SCALE, 2, LOSS_SCALE_WINDOW) if multiplies_in_fp16(config.precision) else None
+        )
         self.gradient = ms.grad(self.objective, None, self.optimizer.parameters, has_aux=True)
 
     def construct(self, inputs: tuple, targets: Tensor, seed: Tensor) -> Tensor:

@@ -143,7 +143,16 @@ class _InPieces(nn.Cell):
         return total
 
     def summed(self, dense: Tensor, senders: Tensor, receivers: Tensor, values: Tensor, count: int) -> Tensor:
-        return ops.unsorted_segment_sum(ops.gather(dense, senders, 0) * ops.expand_dims(values, 1), receivers, count)
+        messages, weights = ops.gather(dense, senders, 0), ops.expand_dims(values, 1)
+        # On CPU, a product that broadcasts keeps 16 bytes of indices for each value, for as long as the step lives.
+        if _on_cpu() and ops.isconstant(values.shape[0]):
+            weights = ops.broadcast_to(weights, messages.shape)
+        return ops.unsorted_segment_sum(messages * weights, receivers, count)
+
+
+@ms.constexpr
+def _on_cpu() -> bool:
+    return ms.get_context("device_target") == "CPU"
 
 
 @ms.constexpr

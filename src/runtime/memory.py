@@ -105,7 +105,6 @@ def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:
             # MindSpore's CPU pool reuses less, and each operator that broadcasts keeps 16 bytes for every value.
             passing *= 2
             kept += 96 * sum(masks) + 180 * (config.norm != "none") * hidden_values
-            kept += 40 * sum(stored * width for _, stored, width in products)
     samples = config.samples if config.consistency else 1
     batches = BATCHES_ON_HOST if config.device_target == "CPU" else 1
     return weights + _input_bytes(dataset, config, batches) + samples * (kept + 16 * outputs * rows[-1]) + passing
