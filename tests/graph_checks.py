@@ -21,7 +21,7 @@ def assert_same_array(actual, expected):
 
 
 def assert_same_graph(actual, expected):
-    for field in ("adjacency", "ids", "features", "labels"):
+    for field in ("adjacency", "ids", "features", "labels", "times"):
         assert_same_array(getattr(actual, field), getattr(expected, field))
     for field in ("name", "feature_names", "class_names", "notes", "reading"):
         assert getattr(actual, field) == getattr(expected, field)
@@ -29,6 +29,17 @@ def assert_same_graph(actual, expected):
     assert list(actual.attributes) == list(expected.attributes)
     for name, column in expected.attributes.items():
         assert_same_array(actual.attributes[name], column)
+    for ours, theirs in zip(
+        (actual.kinds, actual.history, *actual.relations),
+        (expected.kinds, expected.history, *expected.relations),
+        strict=True,
+    ):
+        assert type(ours) is type(theirs)
+        for field, value in vars(theirs).items() if theirs else ():
+            if hasattr(value, "shape"):
+                assert_same_array(getattr(ours, field), value)
+            else:
+                assert getattr(ours, field) == value
     for ours, theirs in zip(actual.splits, expected.splits, strict=True):
         for part, nodes in theirs.parts().items():
             assert_same_array(ours.parts()[part], nodes)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import MindGCNError
 from ..formats import DATA_SETS, EDGE_FORMATS, ROW_NUMBERINGS, TASKS, load
+from ..formats.keys import split_key
 
 if TYPE_CHECKING:
     from ..graph import Graph, Reading
 
 KEYWORD_FLAGS = (
     *("dataset", "edges", "nodes", "features", "label", "id", "target", "weight", "ignore", "numbers", "categories"),
-    *("text", "unlabelled", "task", "rows_from", "edge_format", "one_kind", "allow_leak"),
+    *("text", "unlabelled", "task", "rows_from", "edge_format", "one_kind", "allow_leak", "time", "edge_time"),
+    "relation",
 )
 
 
@@ -31,11 +33,30 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the graph").add_argument
     add("--dataset", metavar="NAME", help=f"{', '.join(DATA_SETS)}; or which graph of --data_dir to take")
     add("--data_dir", metavar="PATH", help="a folder, archive or file that holds a whole graph")
-    add("--edges", metavar="FILE", nargs="+", action="extend", help="one or more tables with a row per edge")
-    add("--nodes", metavar="FILE", nargs="+", action="extend", help="one or more tables with a row per node")
-    add("--features", metavar="FILE", action=_Once, help="node features: a table, .npy, sparse .npz, or JSON")
+    add(
+        "--edges",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        help="tables with a row per edge, each perhaps as NAME=FILE",
+    )
+    add(
+        "--nodes",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        help="tables with a row per node; KIND=FILE for several kinds",
+    )
+    add("--features", metavar="FILE", action="append", help="node features: a table, .npy, sparse .npz, or JSON")
     add("--label", metavar="COLUMN", action=_Once, help="the column or node attribute to predict")
     add("--weight", metavar="COLUMN", action=_Once, help="the column or edge attribute that holds the weights")
+    add(
+        "--time",
+        metavar="COLUMN",
+        action=_Once,
+        help="train on the earliest nodes by this column, and test on the latest",
+    )
+    add("--relation", metavar="COLUMN", action=_Once, help="the column of --edges that names each edge's relation")
     columns: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": "extend", "default": []}
     values: dict[str, Any] = columns | {"metavar": "VALUE"}
     add("--ignore", **columns, help="columns or attributes to leave out")
@@ -43,7 +64,8 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how to read it, where the files leave a doubt").add_argument
     add("--source", metavar="COLUMN", help="the column of --edges where an edge starts")
     add("--target", metavar="COLUMN", help="the column of --edges where an edge ends")
-    add("--id", metavar="COLUMN", help="the column of --nodes that the edges refer to")
+    add("--id", metavar="COLUMN", action="append", help="the column of --nodes that the edges refer to")
+    add("--edge_time", metavar="COLUMN", help="the column of --edges that says when an edge came about")
     add("--numbers", **columns, help="columns that hold numbers")
     add("--categories", **columns, help="columns that hold categories, even if they look like numbers")
     add("--text", **columns, help="columns that hold free text")
@@ -70,7 +92,8 @@ def read_graph(arguments: argparse.Namespace, like: Reading | None = None) -> Gr
 
 def input_paths(arguments: argparse.Namespace) -> list[Path]:
     """Every file or folder that the graph's flags name."""
-    paths = [arguments.data_dir, *(arguments.edges or ()), *(arguments.nodes or ()), arguments.features]
+    tables = [*(arguments.edges or ()), *(arguments.nodes or ()), *(arguments.features or ())]
+    paths = [arguments.data_dir, *(split_key(table)[1] for table in tables)]
     return [Path(path).expanduser() for path in paths if path]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import MindGCNError
 from ..formats import BUILT_IN
+from ..formats.keys import split_key
 
 INPUT_FILES = ("data_dir", "edges", "nodes", "features", "split_file", "config_path")
 # Validation always runs, archives are read as they are, the URLs tell a job, and training starts from new weights.
@@ -50,7 +51,7 @@ def with_data_at(arguments: argparse.Namespace, data: Path) -> argparse.Namespac
     found = vars(arguments).copy()
     for name in INPUT_FILES:
         if isinstance(found[name], list):  # a flag that may be repeated
-            found[name] = [_looked_up(path, data, arguments.data_path) for path in found[name]]
+            found[name] = [_table_looked_up(path, data, arguments.data_path) for path in found[name]]
         elif found[name]:
             found[name] = _looked_up(found[name], data, arguments.data_path)
     archive = data / f"{arguments.modelarts_dataset_unzip_name}.zip"
@@ -65,6 +66,12 @@ def _looked_up(path: str, data: Path, stand_in: str) -> str:
     """The file of that name in the job's data, unless only the working directory has one."""
     inner = _within(path, stand_in)
     return str(data / inner) if inner and ((data / inner).exists() or not Path(path).exists()) else path
+
+
+def _table_looked_up(text: str, data: Path, stand_in: str) -> str:
+    """The same for a table, which may be given as KIND=FILE."""
+    key, path = ("", text) if (data / text).exists() else split_key(text)
+    return key + _looked_up(path, data, stand_in)
 
 
 def _within(path: str, stand_in: str) -> Path | None:

@@ -30,7 +30,7 @@ def load(
     edges: Any = None,
     nodes: Any = None,
     label: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     features: Any = None,
     ignore: Sequence[str] = (),
     weight: str | None = None,
@@ -44,6 +44,9 @@ def load(
     edge_format: str = "auto",
     one_kind: bool = False,
     allow_leak: Sequence[str] = (),
+    time: str | None = None,
+    edge_time: str | None = None,
+    relation: str | None = None,
     like: Reading | None = None,
 ) -> Graph:
     """Read a graph, with its features raw and its edges as the source gave them.
@@ -54,11 +57,14 @@ def load(
         source: A data set (cora, citeseer, pubmed, digits, karate); a file, folder or archive; a networkx graph;
             a PyG `Data`; or an adjacency matrix from SciPy or NumPy. Beside `edges`, the column where edges start.
         dataset: Which graph to take where `source` holds several. Without `source`, the name of a data set.
-        edges: A table of edges, as a path or a data frame, or a list of such tables.
-        nodes: The table of nodes that goes with `edges`, or a list of such tables.
+        edges: A table of edges, as a path or a data frame, or a list of such tables. In a dict, the key is the
+            name of a relation, or says what it joins: `("author", "paper")` or `("author", "writes", "paper")`.
+        nodes: The table of nodes that goes with `edges`, or a list of such tables. For several kinds of node, a dict
+            from each kind to its table. A column may then be named as `kind.column`.
         label: The column or node attribute to predict. With an adjacency matrix, one label per node.
-        id: The column of `nodes` that the edges refer to.
-        features: A file of features that goes with `edges`. With an adjacency matrix, one row per node.
+        id: The column of `nodes` that the edges refer to. With several kinds, a list with one for each.
+        features: A file of features that goes with `edges`. With an adjacency matrix, one row per node. With
+            several kinds, a dict as for `nodes`.
         ignore: Columns or attributes to leave out.
         weight: The column or edge attribute that holds the weights.
         target: The column of `edges` where edges end.
@@ -74,6 +80,10 @@ def load(
             `adjlist` for a row per node followed by its neighbours, or `auto` to tell from the table.
         one_kind: Both ends of an edge are the same kind of node, although their columns are named after two kinds.
         allow_leak: Columns that may be used although the label can be read from them.
+        time: The column of the nodes by which they are split, so that training takes the earliest. With
+            `task="links"`, the column of the edges.
+        edge_time: The column that says when an edge came about, unless it is named as `time` or is the only date.
+        relation: The column of `edges` that says which relation each edge belongs to.
         like: The reading of another graph, such as a model's training graph. It fills in what is not stated here.
     """
     names_a_data_set = isinstance(source, str) and dataset is None and source.lower() in DATA_SETS
@@ -84,11 +94,15 @@ def load(
     from .options import Options
     from .restating import with_what_is_stated
 
-    names_a_column = isinstance(label, str | int)
+    names_a_column, ids = isinstance(label, str | int), tuple(dict.fromkeys(_names(id)))
     stated = Reading(
         source=_name(source) if edges is not None and isinstance(source, str | int) else None,
         target=_name(target),
-        id=_name(id),
+        id=ids[0] if len(ids) == 1 else None,
+        kind_ids=ids if len(ids) > 1 else (),
+        time=_name(time),
+        edge_time=_name(edge_time),
+        relation=_name(relation),
         label=_name(label) if names_a_column else None,
         weight=_name(weight),
         ignore=_names(ignore),

@@ -18,7 +18,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import Graph, Reading, Split, as_scalar
+from ..graph import EdgeHistory, Graph, Kinds, Reading, Relation, Split, as_scalar
 from ..system.atomic import atomic_path
 from ..system.chunks import row_chunks
 from ..system.progress import log, progress_bar
@@ -167,13 +167,19 @@ def _to_arrays(graph: Graph) -> Arrays:
         "attributes": list(graph.attributes),
         "num_splits": len(graph.splits),
         "reading": graph.reading.as_json(),
+        "kinds": graph.kinds and {"names": graph.kinds.names, "labelled": graph.kinds.labelled},
+        "relations": [[each.name, each.source, each.target] for each in graph.relations],
     }
     arrays = {"about": _to_json(text)}
     if graph.ids.dtype.kind in "biuf":
         arrays["ids.numbers"] = graph.ids
     else:
         arrays["ids"] = _to_json(graph.ids.tolist())
-    for name, matrix in {"adjacency": graph.adjacency, "features": graph.features, "labels": graph.labels}.items():
+    matrices: dict[str, Any] = {name: getattr(graph, name) for name in ("adjacency", "features", "labels", "times")}
+    matrices["kinds"] = graph.kinds and graph.kinds.of_node
+    matrices |= {f"relation.{number}": each.adjacency for number, each in enumerate(graph.relations)}
+    matrices |= {f"history.{name}": column for name, column in vars(graph.history).items()} if graph.history else {}
+    for name, matrix in matrices.items():
         if isinstance(matrix, sparse.csr_array):
             arrays |= {f"{name}.{part}": getattr(matrix, part) for part in CSR_PARTS}
         elif matrix is not None:
@@ -196,6 +202,8 @@ def _to_graph(arrays: Arrays) -> Graph:
     def attribute(number: int) -> np.ndarray:
         return _to_texts(arrays[f"text.{number}"]) if f"text.{number}" in arrays else arrays[f"numbers.{number}"]
 
+    kinds = about.get("kinds")  # version 1 has no kinds, relations, times or reading
+    history = {name.removeprefix("history."): array for name, array in arrays.items() if name.startswith("history.")}
     return Graph(
         csr("adjacency", len(ids)),
         ids,
@@ -210,7 +218,14 @@ def _to_graph(arrays: Arrays) -> Graph:
         ),
         name=about["name"],
         notes=tuple(about["notes"]),
-        reading=Reading.from_json(about.get("reading", {})),  # version 1 has none
+        reading=Reading.from_json(about.get("reading", {})),
+        times=arrays.get("times"),
+        history=EdgeHistory(**history) if history else None,
+        kinds=kinds and Kinds(tuple(kinds["names"]), arrays["kinds"], kinds["labelled"]),
+        relations=tuple(
+            Relation(name, source, target, csr(f"relation.{number}", len(ids)))
+            for number, (name, source, target) in enumerate(about.get("relations", ()))
+        ),
     )
 
 

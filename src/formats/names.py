@@ -24,6 +24,7 @@ ROLE_WORDS = {
     *("friend", "neighbor", "neighbour", "contact", "partner", "peer", "other", "parent", "child", "manager", "boss"),
     *("follows", "following", "buyer", "seller", "winner", "loser", "lender", "borrower", "rater", "ratee", "reply"),
     *("ref", "reference", "cites", "citation", "link", "linked", "related", "next", "ego", "alter", "col", "row"),
+    *("mentor", "advisor", "adviser", "supervisor", "spouse", "colleague", "coauthor", "referrer", "similar"),
 }
 CLASS_WORDS = {
     *("class", "label", "category", "cluster", "community", "group", "type", "kind", "code", "zip", "zipcode"),

@@ -8,10 +8,10 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from scipy import sparse
+import polars as pl
 
 from ..errors import MindGCNError
-from ..graph import Graph
+from ..graph import EdgeHistory, Graph, Reading
 from . import limits
 from .arrays import ONE_GRAPH, adjacency_from_edges, as_ids
 from .labels import encode_labels
@@ -21,7 +21,9 @@ from .parts import take_splits
 from .restating import find_attribute
 from .tables.cells import as_series
 from .tables.columns import read_columns
+from .tables.edge_columns import only_time
 from .tables.table import Table
+from .tables.times import on_one_scale, read_attribute_times, time_notes
 from .text import read_text
 
 BOOKKEEPING = {"id", "key", "networkx_key"}  # edge attributes that the file formats add
@@ -70,6 +72,14 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     if weights is not None and (weights != 1).any():
         reading = replace(reading, weight=weight)
         notes.append(f"Took the edge attribute {weight} as the weight, and 1 where it is blank.")
+    edge_times = None
+    if reading.time or reading.edge_time or options.stated.time:
+        fields["times"], edge_times, reading = _take_times(name, nodes, edges, reading, options)
+        notes += time_notes(reading, has_edge_times=edge_times is not None) if fields["times"] is not None else []
+    ends, rows = _ends(network)
+    weights = None if weights is None else weights[rows].astype(np.float32)
+    if edge_times is not None:
+        fields["history"] = EdgeHistory(ends, edge_times[rows], weights)
     if unused := [key for key in edges if key not in BOOKKEEPING]:
         notes.append(f"Left out the edge attributes {', '.join(unused)}; --weight takes one as the weight.")
 
@@ -82,7 +92,7 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     )
     attributes, splits, split_notes = take_splits(columns.attributes, reading, name, ask=options.like is None)
     return Graph(
-        _adjacency(network, weights),
+        adjacency_from_edges(ends[:, 0], ends[:, 1], len(network), weights),
         as_ids(network),
         features=np.hstack(columns.vectors) if columns.vectors else None,
         feature_names=tuple(columns.vector_names),
@@ -119,14 +129,36 @@ def _columns(records: Iterable[dict], defaults: dict) -> dict[str, list]:
     return {str(key): [row.get(key, defaults.get(key)) for row in rows] for key in keys}
 
 
-def _adjacency(network: nx.Graph, weights: np.ndarray | None) -> sparse.csr_array:
+def _ends(network: nx.Graph) -> tuple[np.ndarray, np.ndarray]:
+    """(E, 2) nodes, with an undirected edge both ways, and the number of the network's edge for each row."""
     position = {node: number for number, node in enumerate(network)}
     ends = np.fromiter((position[node] for edge in network.edges() for node in edge), np.int64).reshape(-1, 2)
-    if not network.is_directed():
-        two_way = ends[:, 0] != ends[:, 1]
-        ends = np.vstack([ends, ends[two_way, ::-1]])
-        weights = None if weights is None else np.concatenate([weights, weights[two_way]])
-    return adjacency_from_edges(ends[:, 0], ends[:, 1], len(network), weights)
+    two_way = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (not network.is_directed()))
+    return np.vstack([ends, ends[two_way, ::-1]]), np.concatenate([np.arange(len(ends)), two_way])
+
+
+def _take_times(
+    name: str, nodes: dict[str, list], edges: dict[str, list], reading: Reading, options: Options
+) -> tuple[np.ndarray | None, np.ndarray | None, Reading]:
+    """The times of the nodes and of the edges, whose attributes are removed, and the reading that names them."""
+    stated, is_links = options.stated, reading.task == "links"
+    if stated.edge_time and not (reading.time or is_links):
+        raise MindGCNError("--edge_time dates the edges for a split by time. Name the time of the nodes with --time.")
+    head = pl.DataFrame([as_series(key, values[:1000]) for key, values in edges.items() if key not in BOOKKEEPING])
+    table = Table(name, "edges", head.columns, head)
+    edge_time = None
+    if wanted := stated.edge_time or (stated.time if is_links else None):
+        edge_time = find_attribute(name, wanted, edges, "--edge_time" if stated.edge_time else "--time")
+    elif options.like is None:
+        edge_time = table.find(reading.time) or only_time(table, table.columns)
+    columns = [
+        as_series(key, of.pop(key)) for key, of in ((reading.time, nodes), (edge_time, edges)) if key in of and key
+    ]
+    times = on_one_scale([read_attribute_times(cells, table) for cells in columns])
+    if edge_time and np.isnan(times[-1]).any():
+        raise MindGCNError(f"{name}: edge number {np.isnan(times[-1]).argmax() + 1:,} has no {edge_time}. Fill it in.")
+    reading = replace(reading, time=edge_time if is_links else reading.time, edge_time=edge_time)
+    return times[0] if len(times) > bool(edge_time) else None, times[-1] if edge_time else None, reading
 
 
 def _weights(network: nx.Graph, name: str, key: str, values: list) -> np.ndarray:

@@ -21,7 +21,7 @@ def from_object(source: Any, options: Options) -> Graph:
 
 def _convert(source: Any, options: Options) -> Graph:
     if isinstance(source, Graph):
-        options.allow_only("a Graph", *COLUMN_ROLES)
+        options.allow_only("a Graph", "time", *COLUMN_ROLES)
         return with_column_roles(source, options)
     if isinstance(source, np.ndarray) or sparse.issparse(source):
         options.allow_only("an adjacency matrix", "unlabelled", "categories", arrays=True)
@@ -39,7 +39,10 @@ def _convert(source: Any, options: Options) -> Graph:
         options.allow_only("a networkx graph", *ATTRIBUTE_OPTIONS)
         return from_networkx(source, str(source.name or "graph"), options)
     if hasattr(source, "edge_types"):
-        raise MindGCNError("This graph has several kinds of node or edge, which mindgcn cannot use yet. Give one kind.")
+        raise MindGCNError(
+            "A PyG graph with several kinds of node is read from its parts. Give load() edges={(kind, name, kind): "
+            "edge_index.T, ...} and features={kind: x, ...} as NumPy arrays, and nodes={kind: table} with the label."
+        )
     if getattr(source, "edge_index", None) is not None:
         options.allow_only("a PyG graph", "label", "weight", "unlabelled")
         return _from_pyg(source, options)

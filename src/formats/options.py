@@ -8,7 +8,7 @@ from ..errors import MindGCNError
 from ..graph import Reading
 
 COLUMN_ROLES = ("ignore", "numbers", "categories", "text")
-ATTRIBUTE_OPTIONS = ("label", "weight", "unlabelled", *COLUMN_ROLES)
+ATTRIBUTE_OPTIONS = ("label", "weight", "unlabelled", "time", "edge_time", *COLUMN_ROLES)
 ALWAYS_USABLE = ("task", "allow_leak")
 
 
@@ -29,8 +29,13 @@ class Options:
         if unusable:
             raise MindGCNError(f"--{unusable[0]} does not apply to {source}, whose format settles that. Leave it out.")
 
+    def names_in(self, *roles: str) -> list[str]:
+        """The columns that are stated or remembered in these roles."""
+        values = [getattr(reading, role) for reading in (self.stated, self.like or Reading()) for role in roles]
+        return [name for value in values if value for name in ([value] if isinstance(value, str) else value)]
+
     def for_columns(self, columns: Iterable[str], resolve: Callable[[str, str], str]) -> Reading:
-        """The label and the roles of these columns, each under the name that the source gives it.
+        """The label, the time and the roles of these columns, each under the name that the source gives it.
 
         `resolve(name, flag)` finds a column that the user named, or raises. Remembered names count where they exist.
         """
@@ -50,9 +55,15 @@ class Options:
         for role, names in roles.items():
             present = filter(None, (known.get(name.casefold()) for name in getattr(like, role)))
             names += [name for name in present if name not in role_of and (name != label or role != "ignore")]
+        time = None
+        if self.for_labels().task != "links":  # whose time is that of the edges
+            time = resolve(stated.time, "--time") if stated.time else known.get((like.time or "").casefold())
+        if stated.time and time and (time == label or time in role_of):
+            other = "label" if time == label else role_of[time]
+            raise MindGCNError(f"Both --time and --{other} name {time!r}. Leave it out of one.")
         merged: dict[str, Any] = {role: tuple(dict.fromkeys(names)) for role, names in roles.items()}
         leaks = tuple(known.get(name.casefold(), name) for name in stated.allow_leak or like.allow_leak)
-        return replace(self.for_labels(), label=label, allow_leak=leaks, **merged)
+        return replace(self.for_labels(), label=label, time=time, allow_leak=leaks, **merged)
 
     def for_labels(self) -> Reading:
         """What is stated, with the remembered meaning of the labels."""

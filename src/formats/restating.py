@@ -27,7 +27,10 @@ def with_what_is_stated(graph: Graph, options: Options) -> Graph:
         marks = graph.labels[:, None] == np.arange(graph.num_classes)
         changes["labels"] = np.where(graph.labelled[:, None], marks, np.int8(UNLABELLED))
     known = {name.casefold(): name for name in (*graph.feature_names, *graph.attributes)} if stated.allow_leak else {}
-    leaks = (*graph.reading.allow_leak, *(known.get(name.casefold(), name) for name in stated.allow_leak))
+    leaks = (
+        *graph.reading.allow_leak,
+        *(known.get(name.casefold(), name) for name in _in_full(graph, stated.allow_leak)),
+    )
     reading = Reading(task=stated.task, allow_leak=tuple(dict.fromkeys(leaks))).filled_from(graph.reading)
     return graph if reading == graph.reading and not changes else replace(graph, reading=reading, **changes)
 
@@ -45,8 +48,9 @@ def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
 
 
 def with_column_roles(graph: Graph, options: Options) -> Graph:
-    """Leaves out the ignored columns, and gives the others their stated type."""
-    roles = {role: getattr(options.stated, role) for role in COLUMN_ROLES}
+    """Leaves out the ignored columns, and gives the others their stated type. The time becomes `times`."""
+    graph = _with_time(graph, options)
+    roles = {role: _in_full(graph, getattr(options.stated, role)) for role in COLUMN_ROLES}
     if not any(roles.values()):
         return graph
     from .tables.cells import as_series
@@ -75,6 +79,47 @@ def with_column_roles(graph: Graph, options: Options) -> Graph:
     return replace(
         graph, attributes=attributes, notes=tuple(table.notes), reading=replace(graph.reading, **merged), **changes
     )
+
+
+def _with_time(graph: Graph, options: Options) -> Graph:
+    wanted, reading = options.stated.time, graph.reading
+    if wanted is None:
+        return graph
+    if options.for_labels().task == "links":
+        if graph.history is None or wanted.casefold() != (reading.edge_time or "").casefold():
+            raise MindGCNError(f"{graph.name} has no times of edges named {wanted!r}. Convert it with that --time.")
+        return replace(graph, reading=replace(reading, time=reading.edge_time))
+    if graph.times is not None:
+        if wanted.rpartition(".")[2].casefold() != (reading.time or "").rpartition(".")[2].casefold():
+            raise MindGCNError(f"{graph.name} is split by {reading.time} already. Leave out --time.")
+        return graph
+    from .tables.cells import as_series
+    from .tables.table import Table
+    from .tables.times import read_attribute_times, time_notes
+
+    names = [find_attribute(graph.name, name, graph.attributes, "--time") for name in _in_full(graph, [wanted])]
+    table = Table(graph.name, "nodes")
+    times = [read_attribute_times(as_series(name, graph.attributes[name].tolist()), table).values for name in names]
+    reading = replace(reading, time=wanted if graph.kinds else names[0])
+    return replace(
+        graph,
+        attributes={name: values for name, values in graph.attributes.items() if name not in names},
+        times=np.fmax.reduce(times),
+        notes=(*graph.notes, *time_notes(reading, has_edge_times=graph.history is not None)),
+        reading=reading,
+    )
+
+
+def _in_full(graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
+    """With several kinds of node, a column without its kind stands for that of every kind."""
+    if graph.kinds is None:
+        return tuple(names)
+    known = {name.casefold(): name for name in (*graph.feature_names, *graph.attributes)}
+
+    def of_each_kind(name: str, kinds: Iterable[str]) -> list[str]:
+        return [*filter(None, (known.get(f"{kind}.{name}".casefold()) for kind in kinds))]
+
+    return tuple(full for name in names for full in of_each_kind(name, graph.kinds.names) or [name])
 
 
 def find_attribute(name: str, wanted: str, keys: Iterable[str], flag: str) -> str:

@@ -4,21 +4,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..errors import MindGCNError
 from ..formats.damage import reading
 from ..formats.npz import read_arrays
 from ..formats.parts import PART_OF, SPELLINGS
-from ..graph import Graph, Split
+from ..graph import Graph, Reading, Split
 
 
 def read_split(path: Any, graph: Graph) -> tuple[Split, ...]:
-    """From a path or a data frame."""
+    """From a path or a data frame. With several kinds of node, it speaks of the labelled kind alone."""
+    if graph.kinds is None:
+        return _read(path, graph)
+    if (kind := graph.kinds.labelled) is None:
+        raise MindGCNError(f"{graph.name}: a split names nodes of the kind that has the label. Add --label COLUMN.")
+    nodes = graph.kinds.nodes(kind)
+    column = next((name.partition(".")[2] for name in graph.reading.kind_ids if name.startswith(f"{kind}.")), kind)
+    alone = Graph(sparse.csr_array((len(nodes),) * 2), graph.ids[nodes], name=graph.name, reading=Reading(id=column))
+    return tuple(Split(*(nodes[part] for part in split.parts().values())) for split in _read(path, alone, kind))
+
+
+def _read(path: Any, graph: Graph, kind: str | None = None) -> tuple[Split, ...]:
     if not isinstance(path, str | Path) or Path(path).suffix.lower() != ".npz":
         from .table import read_split_table  # an .npz does not need the table library
 
         name = path if isinstance(path, str | Path) else "the table of split"
-        return tuple(_checked(split, name, graph) for split in read_split_table(path, graph))
+        return tuple(_checked(split, name, graph) for split in read_split_table(path, graph, kind))
     with reading(path, "a split"):
         arrays, _ = read_arrays(Path(path).expanduser())
         key_of = {PART_OF[word]: key for key in arrays for word in key.lower().split("_") if word in PART_OF}

@@ -7,23 +7,29 @@ import polars as pl
 
 from ..errors import MindGCNError
 from ..formats.damage import reading
+from ..formats.keys import is_path
 from ..formats.names import ID_NAME, INDEX_NAME
 from ..formats.parts import NO_PART, PART_OF, SPELLINGS
 from ..formats.tables.cells import as_text
-from ..formats.tables.files import is_path, open_table
+from ..formats.tables.files import open_table
 from ..formats.tables.identifying import matching_column
 from ..formats.tables.ids import as_ids, check_exact, positions
 from ..formats.tables.table import ROW
 from ..graph import Graph, Split
 
 
-def read_split_table(source: Any, graph: Graph) -> list[Split]:
-    """`source` is a path or a data frame. Nodes that it does not list are in no part."""
+def read_split_table(source: Any, graph: Graph, kind: str | None = None) -> list[Split]:
+    """`source` is a path or a data frame. Nodes that it does not list are in no part.
+
+    `kind` is that of the graph's nodes, where a column of that name tells them from other kinds.
+    """
     table = open_table(source, "split")
     if is_path(source) and sum(name.lower() in PART_OF for name in table.columns) == 1:  # that header is a node
         table = open_table(source, "split", may_have_header=False)
     with reading(table.name, "a split"):
         cells = pl.concat(table.chunks)
+        if kind and "kind" in table.columns and (as_text(cells["kind"]) == kind).any():
+            cells = cells.filter(as_text(cells["kind"]) == kind)
         parts = _part_columns(cells[table.columns])
         others = [as_ids(cells[name]) for name in table.columns if name not in parts]
         if not parts or not others:

@@ -104,7 +104,7 @@ def test_several_node_tables_add_rows_or_columns(tmp_path):
         NODES[["id", "kind"]].rename(columns={"id": "paper"}),
     ]
     assert "two kinds of node" in refusal(edges=EDGES, nodes=kinds)
-    assert "several kinds yet" in refusal(edges=EDGES, nodes=f"author={first}")
+    assert load(edges=EDGES, nodes=f"author={first}").kinds is None
 
 
 def test_a_split_column_is_the_split(by_route):

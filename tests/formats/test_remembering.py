@@ -70,7 +70,7 @@ def test_the_flags(tmp_path):
     assert (meaning(graph), graph.reading) == (meaning(TRAINED), TRAINED.reading)
 
 
-@pytest.mark.parametrize("flag", ["--features", "--label", "--weight"])
+@pytest.mark.parametrize("flag", ["--label", "--weight", "--time", "--relation"])
 def test_a_second_value_does_not_replace_the_first(flag, capsys):
     with pytest.raises(SystemExit):
         parsed(flag, "a", flag, "b")

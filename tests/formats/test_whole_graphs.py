@@ -200,7 +200,7 @@ def test_matrices_from_python(kind, label, numbers):
 def test_bad_matrices_from_python():
     assert "(3, 2)" in refusal(PATH[:, :2])
     assert "2 rows for 3 nodes" in refusal(PATH, features=np.eye(2))
-    assert "may be measurements" in refusal(PATH, label=[0.5, 1.2, 3])
+    assert "is no number" in refusal(PATH, label=["a", "b", "c"], task="numbers")
     assert "edges=" in refusal({"a": "b"})
 
 

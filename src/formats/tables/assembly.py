@@ -1,5 +1,6 @@
-"""Puts the edges, and what each file says about the nodes, together as one Graph."""
+"""Puts together what each file says about the nodes of one kind."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,33 @@ import polars as pl
 from scipy import sparse
 
 from ...errors import MindGCNError
-from ...graph import Graph, Matrix, Reading
+from ...graph import Matrix, Reading, Scalar, Split
 from ..arrays import as_csr
 from ..labels import encode_labels
 from ..parts import take_splits
-from .edges import EdgeList, build_adjacency
+from .edges import EdgeList
 from .features import in_node_order
 from .ids import in_type, positions
 from .nodes import NodeSource
+from .table import counted
+from .times import Times, on_one_scale, time_notes
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """The nodes of one kind. `node_of_id` is the node for each id in the edges, and the rest is as in a Graph."""
+
+    ids: np.ndarray
+    node_of_id: np.ndarray
+    attributes: dict[str, np.ndarray]
+    splits: tuple[Split, ...]
+    notes: tuple[str, ...]
+    reading: Reading
+    features: Matrix | None = None
+    feature_names: tuple[str, ...] = ()
+    labels: np.ndarray | None = None
+    class_names: tuple[Scalar, ...] = ()
+    times: Times | None = None
 
 
 def assemble(
@@ -26,7 +46,7 @@ def assemble(
     name: str,
     notes: list[str],
     ask: bool,
-) -> Graph:
+) -> Nodes:
     """Every row of `tables` is a node. `extras` add features, and bring nodes only where there is no table."""
     sources = tables + extras
     ids, node_of_id = edges.ids, np.arange(len(edges.ids))
@@ -34,8 +54,6 @@ def assemble(
         ids, node_of_id = _all_nodes(tables or extras, edges.ids, notes)
     if not len(ids):
         raise MindGCNError(f"{name}: the table of edges has no rows, and no nodes are listed. Add --nodes FILE.")
-    adjacency = build_adjacency(edges, node_of_id, len(ids))
-    notes += _edge_notes(edges, adjacency)
 
     fields: dict[str, Any] = {"reading": reading}
     attributes: dict[str, np.ndarray] = {}
@@ -45,8 +63,8 @@ def assemble(
         node_of_row = np.arange(len(source.ids)) if source is sources[0] else positions(source.ids, ids)
         row_of_node[node_of_row[node_of_row >= 0]] = source.rows[node_of_row >= 0]
         if source is not sources[0]:
-            notes += _counted((node_of_row < 0).sum(), f"Dropped rows of {source.name} that belong to no node")
-            notes += _counted((row_of_node < 0).sum(), f"Nodes without a row in {source.name}")
+            notes += counted((node_of_row < 0).sum(), f"Dropped rows of {source.name} that belong to no node")
+            notes += counted((row_of_node < 0).sum(), f"Nodes without a row in {source.name}")
         for column, values in source.columns.items():
             attributes[f"{column} (features)" if column in attributes else column] = in_node_order(values, row_of_node)
         matrices += [(in_node_order(matrix, row_of_node), names) for matrix, names in source.matrices]
@@ -56,19 +74,32 @@ def assemble(
             labels = encode_labels(in_node_order(source.labels, row_of_node), reading, where, ask=ask, origin=origin)
             fields |= labels.as_fields()
             notes += labels.notes
+        if source.times is not None and "times" not in fields:
+            fields["times"] = source.times._replace(values=in_node_order(source.times.values, row_of_node))
     if matrices:
         fields["features"], fields["feature_names"] = _side_by_side(matrices)
     attributes, splits, split_notes = take_splits(attributes, reading, sources[0].name if sources else name, ask=ask)
     id_type = next((source.id_type for source in sources[:1] if source.id_type is not None), edges.id_type)
-    return Graph(
-        adjacency,
-        in_type(ids, id_type),
-        attributes=attributes,
-        splits=splits,
-        name=name,
-        notes=(*notes, *split_notes),
-        **fields,
-    )
+    return Nodes(in_type(ids, id_type), node_of_id, attributes, splits, (*notes, *split_notes), **fields)
+
+
+def timed(
+    of_nodes: list[Times], edges: EdgeList, reading: Reading, notes: list[str]
+) -> tuple[list[np.ndarray], np.ndarray | None]:
+    """These times of nodes, and each edge's time if any has one, on one scale."""
+    scaled = on_one_scale([*of_nodes, *filter(None, edges.times)])
+    if of_nodes:
+        notes += time_notes(reading, has_edge_times=any(edges.times))
+    if not any(edges.times):
+        return scaled, None
+    of_edges = iter(scaled[len(of_nodes) :])
+    columns = [
+        next(of_edges) if times else np.full(size, -np.inf)
+        for times, size in zip(edges.times, edges.sizes, strict=True)
+    ]
+    times = np.concatenate(columns)
+    times[np.isnan(times)] = np.inf  # at a prediction, where every edge counts
+    return scaled[: len(of_nodes)], times
 
 
 def _all_nodes(sources: list[NodeSource], edge_ids: pl.Series, notes: list[str]) -> tuple[pl.Series, np.ndarray]:
@@ -91,7 +122,7 @@ def _all_nodes(sources: list[NodeSource], edge_ids: pl.Series, notes: list[str])
             f"such as {edge_ids[respelled[0]]} for {ids[int(node_of_id[respelled[0]])]}."
         )
     alone = np.count_nonzero(np.bincount(node_of_id, minlength=len(ids)) == 0)
-    notes += _counted(alone, "Nodes without edges")
+    notes += counted(alone, "Nodes without edges")
     return ids, node_of_id
 
 
@@ -103,13 +134,3 @@ def _side_by_side(parts: list[tuple[Matrix, tuple[str, ...]]]) -> tuple[Matrix, 
     is_sparse = any(map(sparse.issparse, matrices))
     joined = as_csr(sparse.hstack(list(map(as_csr, matrices)))) if is_sparse else np.hstack(matrices)
     return joined, tuple(name for part in names for name in part)
-
-
-def _edge_notes(edges: EdgeList, adjacency: sparse.csr_array) -> list[str]:
-    merged = "Repeated edges, counted once" if edges.weights is None else "Repeated edges, added up, or of weight 0"
-    loops = np.count_nonzero(adjacency.diagonal())
-    return _counted(len(edges.pairs) - adjacency.nnz, merged) + _counted(loops, "Self-loops")
-
-
-def _counted(count: int, what: str) -> list[str]:
-    return [f"{what}: {count:,}."] if count else []

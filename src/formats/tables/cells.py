@@ -59,6 +59,11 @@ def as_written(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def own_copy(cells: pl.Series) -> pl.Series:
+    """Parsed text may point into its whole chunk, and would keep that alive."""
+    return cells + "" if cells.dtype == pl.String else cells
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     return as_written(cells).str.strip_chars().fill_null("")
 
@@ -84,7 +89,7 @@ def as_attribute(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
                 ),
             )
     text = text.set(text.str.contains(MISSING_TEXT), "")
-    dates = _parse_dates(text, rows, table)
+    dates = parse_dates(text, (rows, table), "Write dates as 2024-01-31, or leave the column out with --ignore")
     return (text if dates is None else dates.dt.to_string("%Y-%m-%dT%H:%M:%S").fill_null("")).to_numpy()
 
 
@@ -175,9 +180,12 @@ def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: 
     )
 
 
-def _parse_dates(text: pl.Series, rows: pl.Series, table: Table) -> pl.Series | None:
+def parse_dates(
+    text: pl.Series, origin: tuple[pl.Series, Table] | None, way_out: str = "", *, partly: bool = False
+) -> pl.Series | None:
+    """None unless every filled cell is a date, or with `partly` the first. Without `origin`, nothing is in doubt."""
     filled = text.filter(text != "")
-    if not filled.str.contains(r"^.{0,14}\d{4}").all():
+    if not (filled.head(1) if partly else filled).str.contains(r"^.{0,14}\d{4}").all():
         return None
 
     def parse(cells: pl.Series, day: str) -> pl.Series:
@@ -186,10 +194,13 @@ def _parse_dates(text: pl.Series, rows: pl.Series, table: Table) -> pl.Series | 
         return cells.to_frame().select(pl.coalesce(tries)).to_series()
 
     likely = [day for day in DATES + DAY_OR_MONTH_FIRST if not parse(filled.head(1), day).has_nulls()]
-    readings = [dates for day in likely if (dates := parse(text, day)).count() == len(filled)]
-    if len(readings) > 1 and (differ := (readings[0] != readings[1]).arg_true()).len():
+    readings = [parse(text, day) for day in likely]
+    most = max((dates.count() for dates in readings), default=0) if partly else len(filled)
+    readings = [dates for dates in readings if dates.count() == most]
+    if origin and len(readings) > 1 and (differ := (readings[0] != readings[1]).arg_true()).len():
+        rows, table = origin
         raise MindGCNError(
             f"{table.name}: {text[differ[0]]!r} in row {rows[differ[0]]:,} of column {text.name!r} may give the day or "
-            "the month first. Write dates as 2024-01-31, or leave the column out with --ignore."
+            f"the month first. {way_out}."
         )
     return readings[0] if readings else None

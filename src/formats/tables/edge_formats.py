@@ -12,12 +12,13 @@ from scipy import sparse
 from ...errors import MindGCNError
 from ..arrays import as_csr
 from ..damage import reading
+from ..keys import is_frame, is_path
 from ..names import INDEX_NAME, is_plain_end
 from ..options import Options
 from .cells import as_text
 from .delimited import text_blocks
 from .ends import Ends, may_hold_ids
-from .files import is_frame, is_path, open_table
+from .files import open_table
 from .ids import as_ids, positions
 from .table import ROW, Table
 
@@ -39,6 +40,8 @@ class EdgeTable:
     table: Table
     ends: Ends | None = None
     weight: str | None = None
+    time: str | None = None
+    relation: str | None = None
     is_list: bool = True
     nodes: pl.Series = field(default_factory=lambda: pl.Series([], dtype=pl.String))
     by_position: bool = False
@@ -48,7 +51,7 @@ def open_edges(
     source: Any, options: Options, expected: Collection[str] = (), *, may_have_header: bool = True
 ) -> EdgeTable:
     stated = options.stated
-    names_columns = stated.source or stated.target or stated.weight
+    names_columns = stated.source or stated.target or stated.weight or stated.relation or stated.edge_time
     form = "list" if stated.edge_format == "auto" and names_columns else stated.edge_format
     remembered = options.like.edge_format if options.like else "auto"
     name = str(source) if is_path(source) else "the table of edges"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,17 +13,37 @@ from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
 from ...system.wording import listing
 from ..names import name_two_kinds
-from .cells import as_numbers, as_written
+from .cells import as_numbers, as_text, as_written, own_copy
 from .edge_formats import EdgeTable
 from .ids import as_ids, check_exact, natural_order
+from .kind_names import kind_in
 from .table import ROW, Table
+from .times import Times, read_times
 
 EDGES_AT_ONCE = 2**23
+MOST_RELATIONS = 500
+
+
+class EdgeGroup(NamedTuple):
+    """The edges of one table under one name: the table's, or a value in its column of relations."""
+
+    table: str
+    name: str
+    is_value: bool
 
 
 @dataclass(frozen=True)
 class EdgeList:
-    """`pairs` is (E, 2) codes, and `id_of_code` is each code's place in `ids`, which are in natural order."""
+    """The edges of several tables, one table after the other.
+
+    Attributes:
+        ids: In natural order.
+        id_of_code: Each code's place in `ids`.
+        pairs: (E, 2) codes.
+        sizes: The number of edges in each table.
+        times: Those of each table, or None.
+        group_codes: For each table, the place of each edge in `groups`, or one place for all.
+    """
 
     ids: pl.Series
     id_of_code: np.ndarray
@@ -30,26 +51,47 @@ class EdgeList:
     weights: np.ndarray | None
     id_type: pl.DataType
     by_position: bool
+    sizes: list[int]
+    times: list[Times | None]
+    groups: list[EdgeGroup]
+    group_codes: list[np.ndarray | int]
+
+    def rows_of(self, table: int) -> slice:
+        return slice(sum(self.sizes[:table]), sum(self.sizes[: table + 1]))
+
+    def ids_at(self, table: int, side: int) -> np.ndarray:
+        """The places in `ids` of those at the start (0) or the end (1) of that table's edges."""
+        return np.flatnonzero(np.bincount(self.id_of_code[self.pairs[self.rows_of(table), side]]))
+
+    def group_of_edge(self) -> np.ndarray:
+        return np.concatenate([np.broadcast_to(*each) for each in zip(self.group_codes, self.sizes, strict=True)])
 
 
-def read_edges(tables: list[EdgeTable], *, one_kind: bool) -> EdgeList:
-    """The edges of all these tables, whose ends are known."""
+def read_edges(tables: list[EdgeTable], names: list[str], *, strict: bool) -> EdgeList:
+    """The edges of all these tables, whose columns are known. `names` are for their relations.
+
+    Without `strict`, as before a prediction, a time may be blank.
+    """
     # The codes last as long as a series of their type.
     in_use = pl.Series([], dtype=pl.Categorical(pl.Categories.random()))
     weighted = any(each.weight for each in tables)
     pairs, weights, last_code = GrowingArray(), GrowingArray(), -1
     pairs.append(np.zeros((0, 2), np.uint32))
     weights.append(np.zeros(0, np.float32))
-    for each in tables:
+    sizes: list[int] = []
+    times: list[Times | None] = []
+    groups: list[EdgeGroup] = []
+    group_codes: list[np.ndarray | int] = []
+    for each, name in zip(tables, names, strict=True):
         table, ends, weight = each.table, each.ends or (), each.weight
-        if unused := [column for column in table.columns if column not in (*ends, weight)]:
+        if unused := [column for column in table.columns if column not in (*ends, weight, each.time, each.relation)]:
             table.notes.append(
                 f"Edges run from {' to '.join(ends)}. Left out of {table.name}: {listing(unused)}"
                 + ("." if weight else "; --weight names a column of weights.")
             )
         last_code = max([last_code, *each.nodes.cast(in_use.dtype).to_physical().top_k(1)])
-        may_be_two_kinds = not one_kind and table.has_header and name_two_kinds(*ends)
-        seen = [pl.Series([], dtype=pl.String)] * 2
+        kept = list(dict.fromkeys(filter(None, (each.time, each.relation))))
+        details, size = [], 0
         for chunk in filter(len, table.chunks):
             written = _written_ends(chunk, ends, table)
             coded = written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c")
@@ -59,9 +101,19 @@ def read_edges(tables: list[EdgeTable], *, one_kind: bool) -> EdgeList:
                 weights.append(
                     _weights(chunk[weight], chunk[ROW], table) if weight else np.ones(len(chunk), np.float32)
                 )
-            if may_be_two_kinds:
-                seen = [pl.concat([cells, earlier]).unique() for cells, earlier in zip(written, seen, strict=True)]
-        _check_one_kind(seen[0], seen[1], table)
+            if kept:
+                details.append(pl.DataFrame([own_copy(chunk[column]) for column in (ROW, *kept)]))
+            size += len(chunk)
+        cells = pl.concat(details) if details else None
+        sizes.append(size)
+        times.append(_times(cells[each.time], cells[ROW], table, strict) if cells is not None and each.time else None)
+        if cells is not None and each.relation:
+            values, codes = _relations(cells[each.relation], cells[ROW], table)
+            group_codes.append(codes + len(groups))
+            groups += [EdgeGroup(table.name, value, True) for value in values]
+        else:
+            group_codes.append(len(groups))
+            groups.append(EdgeGroup(table.name, name, False))
 
     by_code = (
         pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True).cat.to(in_use.dtype, strict=False).cast(pl.String)
@@ -84,6 +136,10 @@ def read_edges(tables: list[EdgeTable], *, one_kind: bool) -> EdgeList:
         weights.finish() if weighted else None,
         id_type,
         by_position,
+        sizes,
+        times,
+        groups,
+        group_codes,
     )
 
 
@@ -99,15 +155,46 @@ def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> p
     return written
 
 
-def _check_one_kind(starts: pl.Series, ends: pl.Series, table: Table) -> None:
-    """Two kinds of node that are each numbered by themselves would be merged."""
-    numbers = [as_ids(ids).cast(pl.Int64, strict=False).drop_nulls().to_numpy() for ids in (starts, ends)]
-    if (shared := np.intersect1d(numbers[0], numbers[1])).size:
+def _times(cells: pl.Series, rows: pl.Series, table: Table, strict: bool) -> Times:
+    times = read_times(cells, rows, table)
+    if strict and (blank := np.flatnonzero(np.isnan(times.values))).size:
         raise MindGCNError(
-            f"{table.name}: {starts.name} {shared[0]} and {ends.name} {shared[0]} may be two nodes of different kinds, "
-            "and mindgcn cannot use several kinds yet. Give --one_kind if they are the same node, or else put a "
-            "prefix before the ids of one kind."
+            f"{table.name}: row {rows[int(blank[0])]:,} has no {cells.name!r}, so it is not known whether training may "
+            "see that edge. Fill it in, or delete the row."
         )
+    return times
+
+
+def _relations(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[list[str], np.ndarray]:
+    """The distinct values, and each cell's place among them."""
+    text = as_text(cells)
+    if len(blank := (text == "").arg_true()):
+        raise MindGCNError(
+            f"{table.name}: row {rows[blank[0]]:,} has no {cells.name!r}. Fill it in, or delete the row."
+        )
+    values = text.unique().sort()
+    if len(values) > MOST_RELATIONS:
+        raise MindGCNError(
+            f"{table.name}: column {cells.name!r} names {len(values):,} relations, and mindgcn takes up to "
+            f"{MOST_RELATIONS}. Check --relation."
+        )
+    return values.to_list(), text.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int32)
+
+
+def check_one_kind(tables: list[EdgeTable], edges: EdgeList) -> None:
+    """Two kinds of node that are each numbered by themselves would be merged."""
+    for place, each in enumerate(tables):
+        if each.ends and each.table.has_header and name_two_kinds(*each.ends):
+            shared = edges.ids[np.intersect1d(edges.ids_at(place, 0), edges.ids_at(place, 1))]
+            if len(numbers := shared.cast(pl.Int64, strict=False).drop_nulls()):
+                raise one_or_two_kinds(each.table.name, each.ends, numbers[0])
+
+
+def one_or_two_kinds(where: str, ends: tuple[str, str], shared: object) -> MindGCNError:
+    return MindGCNError(
+        f"{where}: {ends[0]} {shared} and {ends[1]} {shared} may be one node, or two of different kinds. Give "
+        f"--one_kind if they are one, or --edges {':'.join(map(kind_in, ends))}=FILE if they are two."
+    )
 
 
 def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> sparse.csr_array:

@@ -15,8 +15,9 @@ from ...system.chunks import GrowingArray
 from .. import limits
 from ..arrays import as_csr, as_features
 from ..damage import reading
+from ..keys import is_frame, is_path
 from ..npz import read_arrays
-from .files import CHUNK_CELLS, is_frame, is_path
+from .files import CHUNK_CELLS
 from .ids import as_ids
 
 

@@ -1,6 +1,5 @@
 """Any table, whether text, Parquet, a workbook or a data frame, as a stream of chunks with named columns."""
 
-import os
 import re
 from collections.abc import Collection, Iterator
 from itertools import chain, islice
@@ -13,6 +12,7 @@ import polars as pl
 from ...errors import MindGCNError
 from ...system.progress import progress_bar
 from ..damage import reading
+from ..keys import is_frame, is_path
 from .cells import as_series
 from .delimited import text_chunks
 from .layout import NUMERIC
@@ -21,14 +21,6 @@ from .workbooks import is_workbook, read_sheet
 
 CHUNK_CELLS = 2**22
 TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|合计|总计")
-
-
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def is_frame(source: Any) -> bool:
-    return hasattr(type(source), "columns")
 
 
 def open_table(

@@ -10,10 +10,11 @@ from ...graph import Matrix, Reading
 from ...system.chunks import GrowingArray
 from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
 from ..parts import may_be_split
-from .cells import as_numbers, as_text, is_code, parse_numbers
+from .cells import as_numbers, as_text, is_code, own_copy, parse_numbers
 from .columns import read_columns
 from .ids import as_ids, check_exact
 from .table import ROW, Table
+from .times import Times, read_times
 
 NEARLY_ALL = 0.9
 
@@ -42,6 +43,7 @@ class NodeSource:
     id_type: pl.DataType | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     labels: np.ndarray | None = None
+    times: Times | None = None
     origin: tuple[Table, np.ndarray] | None = None  # the table, and the number that each row has in its file
     matrices: list[tuple[Matrix, tuple[str, ...]]] = field(default_factory=list)
 
@@ -49,7 +51,7 @@ class NodeSource:
 def read_rows(table: Table, reading: Reading, *, matrix_from: float) -> NodeRows:
     """Columns of numbers are streamed into a matrix if there are at least `matrix_from`."""
     stated_id = table.find(reading.id) if reading.id else None
-    aside = _present(table, reading.label, *reading.ignore)
+    aside = _present(table, reading.label, reading.time, *reading.ignore)
     worded = _present(table, *reading.categories, *reading.text)
     free = [name for name in table.columns if name not in aside]
     numeric = [name for name in free if name != stated_id and name not in worded and not may_be_split(name)]
@@ -59,7 +61,7 @@ def read_rows(table: Table, reading: Reading, *, matrix_from: float) -> NodeRows
     others = [ROW, *(name for name in table.columns if name not in in_matrix)]
     matrix, parts = GrowingArray(), []
     for chunk in table.chunks:
-        parts.append(pl.DataFrame([_own_copy(chunk[name]) for name in others]))
+        parts.append(pl.DataFrame([own_copy(chunk[name]) for name in others]))
         if numeric:
             matrix.append(_as_matrix(chunk, numeric, table))
     cells = pl.concat(parts)
@@ -88,7 +90,7 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     if indices:
         table.notes.append(f"Left out {', '.join(indices)} of {table.name}, which numbers its rows.")
     first = _distinct_rows(rows, cells.drop(ROW, *indices), ids)
-    skipped = {ROW, ids.name, *indices, *_present(table, reading.label, *reading.ignore)}
+    skipped = {ROW, ids.name, *indices, *_present(table, reading.label, reading.time, *reading.ignore)}
     columns = read_columns((each for each in cells if each.name not in skipped), table, reading, cells[ROW])
     source = NodeSource(
         table.name, ids[first], first, columns=columns.attributes, origin=(table, cells[ROW].to_numpy())
@@ -104,6 +106,8 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
         dtype = cells[label].dtype
         is_typed = dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.List, pl.Array)
         source.labels = np.fromiter(cells[label].to_list(), object) if is_typed else as_text(cells[label]).to_numpy()
+    for time in _present(table, reading.time):
+        source.times = read_times(cells[time], cells[ROW], table)
     return source
 
 
@@ -141,11 +145,6 @@ def _distinct_rows(rows: NodeRows, cells: pl.DataFrame, ids: pl.Series) -> np.nd
 
 def _nearly_distinct(cells: pl.Series) -> bool:
     return cells.n_unique() >= min(NEARLY_ALL * len(cells), max(2, len(cells) - 2))
-
-
-def _own_copy(cells: pl.Series) -> pl.Series:
-    """Parsed text may point into its whole chunk, and would keep that alive."""
-    return cells + "" if cells.dtype == pl.String else cells
 
 
 def _measurements(table: Table, columns: list[str]) -> list[str]:

@@ -44,3 +44,8 @@ class Table:
             seen.append(chunk)
         self.chunks = chain(seen, self.chunks)
         return pl.concat(seen) if 0 < sum(map(len, seen)) <= most_rows else None
+
+
+def counted(count: int, what: str) -> list[str]:
+    """A note, unless there is nothing to count."""
+    return [f"{what}: {count:,}."] if count else []

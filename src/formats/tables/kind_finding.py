@@ -1,0 +1,129 @@
+"""Which kind of node each table holds, and which kinds each edge joins."""
+
+import numpy as np
+import polars as pl
+
+from ...errors import MindGCNError
+from ...graph import Reading
+from ...system.wording import listing
+from ..keys import Keyed, is_path, stem_of
+from ..names import PLAIN_ID_NAME, name_two_kinds
+from ..options import Options
+from .edge_formats import EdgeTable
+from .edges import EdgeList, one_or_two_kinds
+from .ends import Ends
+from .files import open_table
+from .ids import positions
+from .kind_names import are_surely_two_kinds, kind_in, kind_named_by
+from .node_tables import WIDE
+from .nodes import read_rows
+
+MOSTLY = 0.9
+
+
+def ends_naming_kinds(edges: EdgeTable, kinds: list[str], ignored: tuple[str, ...]) -> Ends | None:
+    """The two columns that are named after kinds of node, if just two are."""
+    columns = [name for name in edges.table.columns if edges.table.has_header and name not in ignored]
+    named = [name for name in columns if kind_named_by(name, kinds)]
+    if len(named) != 2 or kind_named_by(named[0], kinds) == kind_named_by(named[1], kinds):
+        return None
+    return named[0], named[1]
+
+
+def kinds_in_headers(tables: list[EdgeTable], edges: EdgeList, nodes: list[Keyed], options: Options) -> list[str]:
+    """The kinds that the headers name, where no table is given with its kind. Empty if there is only one."""
+    possible = [_possible_ids(source, options) for _, source in nodes]
+    kinds: list[str] = []
+    for place, each in enumerate(tables):
+        if not (each.ends and each.table.has_header and name_two_kinds(*each.ends)):
+            continue
+        ids = [edges.ids[edges.ids_at(place, side)] for side in (0, 1)]
+        if _are_two_kinds(each.table.name, each.ends, ids, possible):
+            for end in each.ends:
+                kinds += [] if kind_named_by(end, kinds) else [kind_in(end)]
+    return kinds
+
+
+def _are_two_kinds(where: str, ends: Ends, ids: list[pl.Series], tables: list[list[pl.Series]]) -> bool:
+    shared = ids[0].filter(positions(ids[0], ids[1]) >= 0)
+    names = [kind_in(end) for end in ends]
+    own = [[column for table in tables for column in table if kind_named_by(column.name, [name])] for name in names]
+    if all(own) and not any(one is other for one in own[0] for other in own[1]):
+        return True
+    is_sure = are_surely_two_kinds(*ends)
+    holds_both = any(min(_share(each, column) for each in ids) > 0.5 for table in tables for column in table)
+    if not len(shared):
+        return not holds_both or (is_sure and any(own))
+    if is_sure or shared.cast(pl.Int64, strict=False).null_count() == len(shared):
+        return is_sure
+    raise one_or_two_kinds(where, ends, shared[0])
+
+
+def kind_of_table(source: object, kinds: list[str], ids_of_kind: dict[str, pl.Series], options: Options) -> str:
+    """For a node table that is given without its kind: by the name of its ids or its file, or else by the ids."""
+    possible = _possible_ids(source, options)
+    remembered = [name.partition(".") for name in (options.like or Reading()).kind_ids]
+    in_name = kind_named_by(stem_of(source), kinds) if is_path(source) else None
+    plain = [ids for ids in possible if PLAIN_ID_NAME.fullmatch(ids.name)]
+    by_column = {kind_named_by(ids.name, kinds) for ids in plain or possible}
+    for fitting in (
+        {in_name} if plain or in_name in by_column else set(),
+        by_column,
+        {in_name},
+        {kind for kind, wanted in ids_of_kind.items() if any(_share(wanted, ids) > 0 for ids in plain or possible)},
+        {kind for kind, _, column in remembered if column in (ids.name for ids in possible)},
+    ):
+        if len(found := [kind for kind in fitting if kind]) == 1:
+            return found[0]
+    name = source if is_path(source) else "A table of nodes"
+    raise MindGCNError(
+        f"{name} may hold any of the kinds {listing(kinds)}. Say which, as in --nodes {kinds[0]}=FILE, "
+        "or give --one_kind if all nodes are of one kind."
+    )
+
+
+def kinds_at_end(
+    where: str, column: str | None, ids: pl.Series, kinds: list[str], ids_of_kind: dict[str, list[pl.Series]]
+) -> np.ndarray:
+    """For each of the ids at one end of a table's edges, its place in `kinds`. A kind that is new is added there.
+
+    `column` is None without a header. `ids_of_kind` are the columns that may hold each kind's ids.
+    """
+    by_id_name = [kind for kind, columns in ids_of_kind.items() if any(each.name == column for each in columns)]
+    named = column and (kind_named_by(column, kinds) or (by_id_name[0] if len(by_id_name) == 1 else None))
+    if named or not len(ids):
+        return np.full(len(ids), kinds.index(named) if named else 0)
+    holds = np.zeros((len(kinds), len(ids)), bool)
+    for kind, columns in ids_of_kind.items():
+        for each in columns:
+            holds[kinds.index(kind)] |= positions(ids, each) >= 0
+    holders = np.flatnonzero(holds.any(axis=1))
+    if noun := kind_in(column or ""):  # numbers that occur in another kind's table say nothing, and words do
+        are_numbers = not ids.cast(pl.Int64, strict=False).has_nulls()
+        if are_numbers or holds.any(axis=0).mean() < 0.5:
+            kinds.append(noun)
+            return np.full(len(ids), len(kinds) - 1)
+    if len(kinds) == 1 or (len(holders) == 1 and holds[holders[0]].mean() >= MOSTLY):
+        return np.full(len(ids), holders[0] if len(holders) else 0)
+    if (unclear := np.flatnonzero(holds.sum(axis=0) != 1)).size:
+        rivals = [kind for kind, has in zip(kinds, holds[:, unclear[0]], strict=True) if has] or kinds
+        raise MindGCNError(
+            f"{where}: node {ids[int(unclear[0])]!r} may be of the kind {' or '.join(rivals)}. Name the columns after "
+            f"the kinds that they hold, or say what the table joins, as in --edges {rivals[0]}:{rivals[-1]}=FILE."
+        )
+    return holds.argmax(axis=0)
+
+
+def likeliest_ids(columns: list[pl.Series], kind: str) -> list[pl.Series]:
+    named = [ids for ids in columns if PLAIN_ID_NAME.fullmatch(ids.name) or kind_named_by(ids.name, [kind])]
+    return named or columns
+
+
+def _possible_ids(source: object, options: Options) -> list[pl.Series]:
+    table = open_table(source, "nodes", options.names_in("label", "id"))
+    stated = options.stated
+    return read_rows(table, Reading(label=stated.label, id=stated.id), matrix_from=WIDE).possible_ids
+
+
+def _share(wanted: pl.Series, among: pl.Series) -> float:
+    return float(np.mean(positions(wanted, among) >= 0)) if len(wanted) else 0.0

@@ -1,0 +1,46 @@
+"""The kinds of node that the names of columns and files speak of."""
+
+import re
+from collections.abc import Iterable
+
+from ..names import ROLE_WORDS, words_of
+
+# Words in different groups name different kinds of thing, whatever their ids. Those in one group may name the same.
+NOUNS = [
+    "user customer client person member author actor student patient player employee account reader viewer 用户",
+    "item product sku article book movie film song track game recipe paper publication document page post video 商品",
+    "venue conference journal", "term word keyword tag topic", "genre category", "course", "artist", "skill",
+    "merchant shop store business company restaurant", "gene protein", "drug compound", "disease", "device", "project",
+]  # fmt: skip
+
+
+def kind_in(name: str) -> str:
+    """The noun in a column's name, such as movie in movieId, or "" if it has only a role, such as source."""
+    words = [] if re.fullmatch(r"(column|unnamed)_\d+", name) else words_of(name)
+    return "_".join(word for word in words if word not in ROLE_WORDS and not word.isdecimal() and len(word) > 1)
+
+
+def kind_named_by(name: str, kinds: Iterable[str]) -> str | None:
+    """The one kind that this name stands for, in the singular or the plural."""
+    words, known = _singulars(name), {kind: _singulars(kind) or {kind.casefold()} for kind in kinds}
+    for fitting in (
+        [kind for kind in known if kind.casefold() == name.casefold()],
+        [kind for kind, own in known.items() if own == words],
+        [kind for kind, own in known.items() if own and own == words - ROLE_WORDS - set("0123456789")],
+    ):
+        if fitting:
+            return fitting[0] if len(fitting) == 1 else None
+    return None
+
+
+def are_surely_two_kinds(first: str, second: str) -> bool:
+    one, other = ({group for group in NOUNS if _singulars(name) & set(group.split())} for name in (first, second))
+    return bool(one and other) and one.isdisjoint(other)
+
+
+def _singulars(name: str) -> set[str]:
+    endings = {"people": "person", "movies": "movie"}
+    return {
+        endings.get(word) or re.sub(r"(?<=ss)es$|(?<=\w[^su])s$", "", re.sub(r"ies$", "y", word))
+        for word in words_of(name)
+    }

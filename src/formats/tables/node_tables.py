@@ -1,0 +1,129 @@
+"""The tables and features of one kind of node: read first, and matched to the edges once those are known."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...errors import MindGCNError
+from ...graph import Reading
+from ..keys import is_path
+from ..names import PLAIN_ID_NAME, name_two_kinds
+from ..options import COLUMN_ROLES, Options
+from .assembly import Nodes, assemble
+from .edges import EdgeList
+from .features import is_feature_table, read_matrix
+from .files import open_table
+from .identifying import NO_IDS, IdFinder
+from .ids import positions
+from .nodes import NodeRows, NodeSource, as_source, read_rows
+from .stacking import stacked
+from .table import Table
+
+WIDE = 32  # from this many columns of numbers on, a node table's go to `Graph.features`
+
+
+class NodeTables:
+    """Use it in this order: open the tables, `read` them, and take their `nodes`."""
+
+    def __init__(self, nodes: list, features: Any, options: Options) -> None:
+        if not nodes and is_feature_table(features):
+            nodes, features = [features], None
+        expected = options.names_in("label", "id", "time", *COLUMN_ROLES)
+        self.tables = stacked([open_table(source, "nodes", expected) for source in nodes])
+        self.features = features
+        self.feature_tables = [open_table(features, "features", expected)] if is_feature_table(features) else []
+        self.options, self.reading = options, options.stated
+        self.rows: list[NodeRows] = []
+
+    @property
+    def possible_ids(self) -> list[pl.Series]:
+        return [ids for rows in self.rows for ids in rows.possible_ids]
+
+    def find(self, column: str) -> str | None:
+        return next(filter(None, (table.find(column) for table in self.tables + self.feature_tables)), None)
+
+    def read(self, options: Options, edge_tables: list[Table]) -> None:
+        """`edge_tables` hold further columns that may be ignored."""
+        stated = options.stated
+        self.options, self.reading = options, self._column_roles(options, edge_tables)
+        if stated.id is not None and not any(table.find(stated.id) for table in self.tables):
+            self.tables[0].column(stated.id, "--id")
+        matrix_from = WIDE if self.features is None else np.inf
+        self.rows = [read_rows(table, self.reading, matrix_from=matrix_from) for table in self.tables]
+
+    def nodes(self, edges: EdgeList, reading: Reading, name: str, likely_ids: tuple[str, ...]) -> Nodes:
+        """The nodes of the tables in their order, and then any others that the edges name."""
+        finder = IdFinder(self.options, likely=likely_ids)
+        wanted = NO_IDS if edges.by_position else edges.ids
+        sources = [as_source(rows, finder.of_nodes(rows, wanted), reading) for rows in self.rows]
+        _check_joinable(sources, reading)
+        listed = sources[0].ids if sources else None
+        if edges.by_position:
+            edges = replace(edges, ids=finder.of_rows(edges.groups[0].table, len(edges.ids), listed, NO_IDS))
+        extras = []
+        if self.feature_tables and listed is not None:
+            rows = read_rows(self.feature_tables[0], _for_features(reading), matrix_from=1)
+            extras.append(as_source(rows, finder.of_features(rows, listed), _for_features(reading)))
+        elif self.features is not None:
+            extras.append(_matrix_source(self.features, listed, edges, finder))
+
+        id_column = next((source.id_column for source in sources if source.id_column), None)
+        reading = replace(reading, id=id_column, rows_from=finder.rows_from)
+        notes = [note for table in (*self.tables, *self.feature_tables) for note in table.notes]
+        return assemble(edges, sources, extras, reading, name=name, notes=notes, ask=self.options.like is None)
+
+    def _column_roles(self, options: Options, of_edges: list[Table]) -> Reading:
+        of_nodes = self.tables + self.feature_tables
+
+        def resolve(name: str, flag: str) -> str:
+            tables = of_nodes + of_edges if flag == "--ignore" else of_nodes
+            return next(filter(None, (table.find(name) for table in tables)), None) or tables[0].column(name, flag)
+
+        named_edges = [table for table in of_edges if table.has_header or not of_nodes]
+        reading = options.for_columns([column for table in of_nodes + named_edges for column in table.columns], resolve)
+        label, time = (name if name and self.find(name) else None for name in (reading.label, reading.time))
+        return replace(reading, label=label, time=time)
+
+
+def _for_features(reading: Reading) -> Reading:
+    """Columns that are named by their number count in the node table, and not in the table of features."""
+    roles: dict[str, Any] = {
+        role: tuple(name for name in getattr(reading, role) if not name.startswith("column_")) for role in COLUMN_ROLES
+    }
+    for role in ("id", "label", "time"):
+        name = getattr(reading, role) or ""
+        roles[role] = None if not name or name.startswith("column_") or name.isdecimal() else name
+    return replace(reading, **roles)
+
+
+def _check_joinable(sources: list[NodeSource], reading: Reading) -> None:
+    """Node tables with different columns describe the same nodes."""
+    named = [source for source in sources if source.id_column and not PLAIN_ID_NAME.fullmatch(source.id_column)]
+    for first, second in pairwise(named):
+        if not reading.one_kind and name_two_kinds(str(first.id_column), str(second.id_column)):
+            raise MindGCNError(
+                f"{first.name} and {second.name} seem to hold two kinds of node, {first.id_column} and "
+                f"{second.id_column}. Give each as --nodes KIND=FILE, or give --one_kind if they are one kind."
+            )
+    if len(labelled := [source.name for source in sources if source.labels is not None]) > 1:
+        raise MindGCNError(
+            f"Both {labelled[0]} and {labelled[1]} have {reading.label!r}, and their other columns differ. "
+            "Name the columns alike if the tables hold different nodes, or else keep the labels in one."
+        )
+
+
+def _matrix_source(features: Any, listed: pl.Series | None, edges: EdgeList, finder: IdFinder) -> NodeSource:
+    name = str(features) if is_path(features) else "the feature matrix"
+    matrix, columns, ids = read_matrix(features)
+    rows = matrix.shape[0]
+    if ids is None:
+        ids = finder.of_rows(name, rows, listed, edges.ids)
+    wanted = edges.ids if listed is None else listed
+    if len(wanted) and not (positions(ids, wanted) >= 0).any():
+        raise MindGCNError(
+            f"{name} has ids such as {ids[0]!r}, and none is a node. Check that the files belong together."
+        )
+    return NodeSource(name, ids, np.arange(rows), matrices=[(matrix, columns)])

@@ -1,0 +1,136 @@
+"""Which relation each edge belongs to, and the parts of a Graph that come from its edges."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...errors import MindGCNError
+from ...graph import EdgeHistory, Reading, Relation, sum_of
+from ...system.wording import listing
+from ..keys import Keyed, is_path, stem_of
+from .edges import EdgeList, build_adjacency
+from .table import counted
+
+MONTHS = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
+PART_WORD = re.compile(
+    r"(?i)\d+|[a-z]|first|second|third|fourth|last|one|two|three|half|part|chunk|shard|batch|page|rest|more|extra|new|"
+    rf"old|later|earlier|latest|copy|train|val|valid|test|{MONTHS}"
+)
+
+
+class RelationKey(NamedTuple):
+    """The kinds are "" in a graph of one kind."""
+
+    source: str
+    name: str
+    target: str
+
+
+def relation_name(edges: Keyed) -> str:
+    """The name that is given, or else the file's without the words that only tell its parts apart. A frame has none."""
+    key, source = edges
+    if len(key) % 2:
+        return key[len(key) // 2]
+    if not is_path(source):
+        return ""
+    stem = re.sub(r"(?i)(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])", "", stem_of(source))  # dates, and Spark's UUIDs
+    words = re.findall(r"(?i)(?:layer|relation|rel|type)[_-]?\d+|[^\W\d_]+|\d+", stem)
+    return "_".join(word.casefold() for word in words if not PART_WORD.fullmatch(word))
+
+
+def edge_fields(
+    edges: EdgeList,
+    node_of_id: np.ndarray,
+    nodes: int,
+    times: np.ndarray | None,
+    relations: tuple[Sequence[RelationKey], np.ndarray] | None,
+    notes: list[str],
+) -> dict[str, Any]:
+    """`adjacency`, `relations` and `history`. `relations` are their keys and each edge's place among them."""
+    made: list[Relation] = []
+    if relations is None:
+        adjacency = build_adjacency(edges, node_of_id, nodes)
+    else:
+        keys, of_edge = relations
+        by_relation = np.split(np.argsort(of_edge, kind="stable"), np.bincount(of_edge, minlength=len(keys)).cumsum())
+        for key, rows in zip(keys, by_relation, strict=False):
+            weights = None if edges.weights is None else edges.weights[rows]
+            own = build_adjacency(replace(edges, pairs=edges.pairs[rows], weights=weights), node_of_id, nodes)
+            made.append(Relation(key.name, key.source or None, key.target or None, own))
+        adjacency = sum_of(made) if made else sparse.csr_array((nodes, nodes), dtype=np.float32)
+        notes += [f"Relations: {listing([_described(relation) for relation in made], 12)}."] if made else []
+    merged = "Repeated edges, counted once" if edges.weights is None else "Repeated edges, added up, or of weight 0"
+    notes += counted(len(edges.pairs) - (sum(each.adjacency.nnz for each in made) or adjacency.nnz), merged)
+    notes += counted(np.count_nonzero(adjacency.diagonal()), "Self-loops")
+    history = None
+    if times is not None:
+        ends = node_of_id.astype(np.int32)[edges.id_of_code][edges.pairs]
+        history = EdgeHistory(ends, times, edges.weights, relations[1] if relations and made else None)
+    return {"adjacency": adjacency, "relations": tuple(made), "history": history}
+
+
+def relations_within_one_kind(edges: EdgeList, like: Reading | None) -> tuple[list[RelationKey], np.ndarray] | None:
+    """None for one relation. A model that was trained on one takes all edges for that."""
+    has_several = like.relations if like else len({group.name for group in edges.groups}) > 1
+    if not has_several:
+        return None
+    return named_relations(edges, [""], np.zeros((len(edges.pairs), 2), np.int8), like)
+
+
+def named_relations(
+    edges: EdgeList, kinds: Sequence[str], kinds_of_edge: np.ndarray, like: Reading | None
+) -> tuple[list[RelationKey], np.ndarray]:
+    """The relations in order of their names, and each edge's place among them. `kinds_of_edge` is (E, 2)."""
+    shape = len(edges.groups), len(kinds), len(kinds)
+    codes, of_edge = np.unique(
+        np.ravel_multi_index((edges.group_of_edge(), *kinds_of_edge.T), shape), return_inverse=True
+    )
+    groups, starts, ends = np.unravel_index(codes, shape)
+    found = [
+        RelationKey(kinds[start], edges.groups[group].name, kinds[end])
+        for group, start, end in zip(groups, starts, ends, strict=True)
+    ]
+    uses = Counter(key.name for key in set(found))
+    remembered = [RelationKey(*_three_parts(text)) for text in like.relations] if like else []
+    keys = [_with_own_name(key, uses[key.name] > 1, remembered) for key in found]
+    given = set(keys)
+    for place, (key, group) in enumerate(zip(keys, groups, strict=True)):
+        alike = [each for each in remembered if (each.source, each.target) == (key.source, key.target)]
+        if alike and key not in alike and not edges.groups[group].is_value:
+            if len(alike) > 1 or alike[0] in given:
+                raise MindGCNError(
+                    f"The model knows no relation {key.name!r}, only {listing([each.name for each in alike])}. "
+                    f"Say which {edges.groups[group].table} holds, as in --edges {alike[0].name}=FILE."
+                )
+            keys[place] = alike[0]
+    distinct = sorted(set(keys), key=lambda key: key.name)
+    return distinct, np.array([*map(distinct.index, keys)], np.int16)[of_edge]
+
+
+def as_remembered(relations: Sequence[Relation]) -> tuple[str, ...]:
+    return tuple(f"{each.source or ''}:{each.name}:{each.target or ''}" for each in relations)
+
+
+def _three_parts(text: str) -> tuple[str, str, str]:
+    """A name may hold colons, and a kind may not."""
+    source, _, rest = text.partition(":")
+    name, _, target = rest.rpartition(":")
+    return source, name, target
+
+
+def _with_own_name(key: RelationKey, is_shared: bool, remembered: list[RelationKey]) -> RelationKey:
+    """A name that is missing, or that serves between other kinds too, gains the names of the kinds."""
+    longer = key._replace(name="_".join(filter(None, (key.source, key.name, key.target))) or "edges")
+    return key if key in remembered or (key.name and not is_shared and longer not in remembered) else longer
+
+
+def _described(relation: Relation) -> str:
+    between = f"{relation.source} to {relation.target}, " if relation.source else ""
+    return f"{relation.name} ({between}{relation.adjacency.nnz:,} edges)"
