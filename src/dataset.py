@@ -1,6 +1,6 @@
 """A graph made ready for training: its split, its task, prepared features, Â, and batches of tensors cut from them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +29,14 @@ class Dataset:
     task: Task
     preparation: Preparation
     prepared: PreparedGraph
+    _periods: dict[str, tuple[Graph, PreparedGraph]] = field(default_factory=dict)  # what `during` has prepared
 
     @classmethod
     def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
         _check_hops(config)
         task = task_of(graph, split.train, config)
         preparation = fit_preparation(
-            graph,
+            graph.known_at(split.train),
             row_normalize=config.row_normalize,
             position=config.position,
             quantiles=config.quantiles,
@@ -57,7 +58,13 @@ class Dataset:
 
     def during(self, part: str) -> "Dataset":
         """The same data set on the edges known by the end of the period "train" or "val"."""
-        return self
+        if part not in self._periods:
+            graph = self.graph.known_at(np.r_[self.split.train, self.split.parts()[part]])
+            if graph is self.graph:
+                return self
+            self._periods[part] = graph, PreparedGraph.of(graph, self.preparation, self.config)
+        graph, prepared = self._periods[part]
+        return Dataset(graph, self.split, self.task, self.preparation, replace(prepared, config=self.config))
 
     def with_config(self, config: ConfigGCN) -> "Dataset":
         """The same graph and split under other settings, preparing anew only what they change."""
@@ -67,10 +74,10 @@ class Dataset:
         decisive += ["directed"] if config.aggregates or config.spread_labels else []
         if self._differs(config, *decisive):
             return Dataset.of(self.graph, self.split, config)
-        prepared = replace(self.prepared, config=config)
+        prepared, periods = replace(self.prepared, config=config), self._periods
         if self._differs(config, "directed", "self_loop_weight", "learn_self_loop"):
-            prepared = replace(prepared, cutter=block_cutter(self.graph, config))
-        return replace(self, task=task_of(self.graph, self.split.train, config), prepared=prepared)
+            prepared, periods = replace(prepared, cutter=block_cutter(self.graph, config)), {}
+        return replace(self, task=task_of(self.graph, self.split.train, config), prepared=prepared, _periods=periods)
 
     def whole_batch(self, nodes: np.ndarray, training: bool) -> Batch:
         """The exact receptive field of these nodes."""

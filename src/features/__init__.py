@@ -14,7 +14,7 @@ from .aggregates import Aggregates, Degrees
 from .columns import Number, Terms
 from .drift import Drift, find_drift
 from .fitting import ColumnEncoder, fit_columns
-from .kinds import ONE_KIND, is_of_kind, kind_names, of_kind
+from .kinds import ONE_KIND, NodeKinds, is_of_kind, kind_names, of_kind
 from .locating import TiedToGraph
 from .lookup import CELLS_PER_CHUNK, has_index_lists, mismatch
 from .matrix import SPARSE_BELOW, FeatureMatrix
@@ -28,10 +28,10 @@ from .summaries import EdgeWeights, Pattern, Ranges
 STATE_VERSION = 3
 
 Derived = Aggregates | SpreadLabels  # these read the features of the encoders before them
-Encoder = ColumnEncoder | Structure | Degrees | Derived
+Encoder = ColumnEncoder | NodeKinds | Structure | Degrees | Derived
 
 ENCODERS: dict[str, type[Encoder]] = {"matrix": FeatureMatrix, "number": Number, "terms": Terms, "structure": Structure}
-ENCODERS |= {"degrees": Degrees, "aggregates": Aggregates, "spread labels": SpreadLabels}
+ENCODERS |= {"kinds": NodeKinds, "degrees": Degrees, "aggregates": Aggregates, "spread labels": SpreadLabels}
 SUMMARIES: dict[str, Any] = {"ranges": Ranges, "pooled": Ranges, "pattern": Pattern, "quantiles": Quantiles}
 SUMMARIES |= {"scale": Scale}
 
@@ -199,12 +199,14 @@ def fit_preparation(
         labelled_kind: The kind of node for which aggregates are wanted.
     """
     encoders, owners, notes = list[Encoder](), list[str](), list[str]()
-    for kind in kind_names(graph):
+    for kind in (kind for kind in kind_names(graph) if is_of_kind(graph, kind).any()):
         fitted, said = fit_columns(of_kind(graph, kind), row_normalize, quantiles)
         encoders, owners, notes = [*encoders, *fitted], owners + [kind] * len(fitted), notes + said
     if not (encoders or graph.undirected.nnz):
         raise MindGCNError(f"{graph.name}: it has neither edges nor usable features. Check --edges and --nodes.")
     preparation = Preparation(tuple(encoders), tuple(owners), tuple(notes), graph.feature_names, EdgeWeights.of(graph))
+    if graph.kinds:
+        preparation = preparation._with(NodeKinds(kind_names(graph)))
     if not graph.undirected.nnz:
         return preparation
 

@@ -1,5 +1,6 @@
 """Ways to walk from a node to others: along which relation, in which direction, and for how many steps."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..graph import Graph, without_self_loops
-from .kinds import ONE_KIND, kind_names, relations_of
+from .kinds import ONE_KIND
 from .lookup import mismatch
 from .summaries import sample_rows
 
@@ -50,8 +51,13 @@ class Steps(dict[str, Step]):
         self.within: dict[str, sparse.csr_array] = {}  # relations within one kind, by the suffix of their steps' names
         self.between: list[str] = []
         self[NEIGHBOURS] = Step(ONE_KIND, ONE_KIND, lambda: graph.undirected)
-        for name, start, end, edges in relations_of(graph):
-            self._add(f" ({name})" if name else "", start, end, edges)
+        if not graph.relations and graph.kinds is None:
+            self._add("", ONE_KIND, ONE_KIND, graph.adjacency)
+        uses = Counter(relation.name for relation in graph.relations)
+        for relation in graph.relations:
+            start, end = relation.source or ONE_KIND, relation.target or ONE_KIND
+            name = relation.name if uses[relation.name] == 1 else f"{start} {relation.name} {end}"
+            self._add(f" ({name})", start, end, relation.adjacency)
 
     def __missing__(self, name: str) -> Step:
         raise mismatch(self.graph, f"edges to {name}, which this graph lacks")
@@ -78,7 +84,7 @@ class Steps(dict[str, Step]):
     def paths(self, start: str, lengths: Sequence[int], directed: bool, end: str | None = None) -> list[Path]:
         """The shortest paths from one kind of node, if wanted only those that end at the kind `end`."""
         usual = self.usual(directed)
-        if kind_names(self.graph) == [ONE_KIND]:
+        if self.graph.kinds is None:
             far = [[NEIGHBOURS] * length for length in lengths if length > 1]
             return [[name] for name in usual[: MOST_PATHS - len(far)]] + far
         found: list[Path] = []

@@ -49,12 +49,14 @@ class Traits:
     labels: int
     metric: str
     homophily: float | None
+    has_kinds: bool
     has_columns: bool  # whose values may say little, unlike a long row of words or pixels
     is_blank: bool  # it has no columns, or a few that say nothing about a node's own label
     adjustments: Settings | None  # the task's own candidate, if the usual ones do not suit it
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Traits":
+        dataset = dataset.during("train")
         (nodes, features), train = dataset.prepared.features.shape, dataset.split.train
         measured = dataset.task.homophily(dataset.graph, train)
         homophily = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
@@ -63,7 +65,16 @@ class Traits:
         has_columns = kind != "structure" and (features <= FEW_FEATURES or is_table)
         is_blank = kind == "structure" or (features <= FEW_FEATURES and not _features_tell_labels(dataset))
         return cls(
-            nodes, features, kind, len(train), dataset.task.metric, homophily, has_columns, is_blank, adjustments
+            nodes,
+            features,
+            kind,
+            len(train),
+            dataset.task.metric,
+            homophily,
+            bool(dataset.graph.kinds),
+            has_columns,
+            is_blank,
+            adjustments,
         )
 
     @property
@@ -83,6 +94,10 @@ def candidates_for(traits: Traits) -> dict[str, Settings]:
     candidates, table = _architectures(traits), _table(traits)
     aggregates = table | {"aggregates": True}
     from_the_graph = {"aggregates": aggregates, "spread labels": aggregates | {"spread_labels": True}}
+    if traits.has_kinds:  # the usual candidates would blur the relations into one
+        return {"spread labels": from_the_graph["spread labels"], "aggregates": aggregates} | {
+            "convolution": candidates.get("sampled", SKIP)
+        }
     if traits.metric in RANKS_OR_MEASURES:
         if not (traits.has_columns or traits.is_blank):
             network = candidates.get("sampled", SKIP)
@@ -141,6 +156,7 @@ def _architectures(traits: Traits) -> dict[str, Settings]:
 
 def epoch_seconds(dataset: Dataset, config: ConfigGCN) -> float:
     """A rough guess for two cores. Budgets count in this, not by the clock, so that the same seed picks the same."""
+    dataset = dataset.during("train")
     features, nodes = dataset.prepared.features, dataset.graph.num_nodes
     rows, entries = step_sizes(nodes, dataset.prepared.cutter.adjacency.nnz, config)
     width, paths = config.hidden1, 1 + config.skip

@@ -120,6 +120,14 @@ def test_a_node_never_sees_its_own_label(target, node):
     assert np.abs(before - after)[graph.undirected[[node]].indices].max() > 0.1
 
 
+def test_a_node_never_sees_its_own_number():
+    graph = communities()
+    graph = replace(graph, labels=graph.labels + graph.attributes["score"] / 3, class_names=())
+    before, after = inputs(graph), inputs(replace(graph, labels=graph.labels + 3 * (np.arange(N) == 71)))
+    np.testing.assert_allclose(before[71], after[71], atol=1e-4)  # the common scale of the labels cancels
+    assert np.abs(before - after)[graph.undirected[[71]].indices].max() > 0.1
+
+
 def test_only_training_labels_are_spread():
     graph = communities()
     labels = np.r_[graph.labels[:150], (graph.labels[150:] + 1) % 3]
