@@ -274,7 +274,7 @@ class Graph:
             return self
         history = self.history.rows(kept)
         relations = tuple(
-            replace(relation, adjacency=history.rows(history.relations == place).adjacency(self.num_nodes))
+            replace(relation, adjacency=history.rows(np.asarray(history.relations) == place).adjacency(self.num_nodes))
             for place, relation in enumerate(self.relations)
         )
         adjacency = sum_of(relations) if relations else history.adjacency(self.num_nodes)

@@ -1,14 +1,12 @@
 """Labels as people write them, turned into class numbers or a quantity. Every reader's labels pass through here."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +17,18 @@ from . import limits
 from .label_lists import Cell, classes_of_cells
 from .quantities import FEW_CLASSES, QUANTITY, check_no_placeholder, is_quantity
 
-if TYPE_CHECKING:
-    from .tables.table import Table
-
 NO_LABEL = {"nan", "null", "n/a", "#n/a", "<na>", "?", "unlabelled", "unlabeled"}
 PERHAPS_NO_LABEL = re.compile(r"(?i)na|n\.a\.|none|unknown|unk|missing|undefined|tbd|-+|\.|\\N|未知")
 PLACEHOLDER_NUMBER = re.compile(r"-9+|-100")
 ANSWER = re.compile(r"(?i)true|false|yes|no")
+
+
+class Origin(NamedTuple):
+    """The table that labels come from, the mark between its cells, and each label's row in it."""
+
+    table: str
+    separator: str
+    rows: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def encode_labels(
     *,
     ask: bool = True,
     class_numbers: bool = False,
-    origin: tuple[Table, np.ndarray] | None = None,
+    origin: Origin | None = None,
 ) -> Labels:
     """Classes come in natural order, 2 before 10, and keep their type.
 
@@ -58,7 +61,7 @@ def encode_labels(
         where: Their file and column, for messages.
         ask: Whether to stop at a doubt. Labels that only accompany a prediction are instead taken as written.
         class_numbers: Whether the format holds numbered classes, with -1 for none, as arrays do.
-        origin: The table that they come from, and each one's row in it.
+        origin: The table that they come from, if any.
     """
     if reading.task == "links":  # labels that come with the format are only carried along
         carried = encode_labels(values, replace(reading, task="auto"), where, ask=False, class_numbers=class_numbers)
@@ -156,23 +159,22 @@ def _as_numbers(
     cells: list[Cell],
     reading: Reading,
     where: str,
-    origin: tuple[Table, np.ndarray] | None,
+    origin: Origin | None,
     *,
     ask: bool,
 ) -> Labels:
     import polars as pl
 
-    from .tables.cells import parse_numbers
-    from .tables.table import Table
+    from .numerals import read_numerals
 
     if not all(isinstance(cell, str) for cell in cells):
         raise MindGCNError(f"{where} holds lists. To predict a number, give one for each node.")
-    table, rows = origin or (Table(where, "nodes"), np.arange(1, len(codes) + 1))
+    table, separator, rows = origin or Origin(where, "", np.arange(1, len(codes) + 1))
     row_of_cell = np.zeros(len(cells), np.int64)
     row_of_cell[codes[::-1]] = rows[::-1]
     texts = [None if _is_blank(text := str(cell).strip(), reading) else text for cell in cells]
-    parsed, is_word = parse_numbers(
-        pl.Series(reading.label or "label", texts, pl.String), pl.Series(row_of_cell), table
+    parsed, is_word = read_numerals(
+        pl.Series(reading.label or "label", texts, pl.String), pl.Series(row_of_cell), table, separator
     )
     numbers = parsed.to_numpy(writable=True)
     wrong = np.flatnonzero(is_word.to_numpy() | np.isinf(numbers))

@@ -38,7 +38,8 @@ def is_quantity(texts: Sequence[str], labelled: int, column: str, where: str, *,
     elif not all(map(_is_whole, numbers)):
         verdict = True if (many and not named_class) or hardly_repeated or named_quantity else None
     else:
-        verdict = _whole_numbers(whole, labelled, named_class or class_numbers, named_quantity, class_numbers)
+        may_be_codes = named_class and not (hardly_repeated and many and "label" in words)
+        verdict = _whole_numbers(whole, labelled, may_be_codes or class_numbers, named_quantity, class_numbers)
     if verdict is None:
         span = f"from {whole[0]} to {whole[-1]}" if len(whole) == len(numbers) else f"such as {numbers[0]}"
         raise MindGCNError(

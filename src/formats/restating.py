@@ -50,7 +50,7 @@ def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
 def with_column_roles(graph: Graph, options: Options) -> Graph:
     """Leaves out the ignored columns, and gives the others their stated type. The time becomes `times`."""
     graph = _with_time(graph, options)
-    roles = {role: _in_full(graph, getattr(options.stated, role)) for role in COLUMN_ROLES}
+    roles: dict[str, Any] = {role: _in_full(graph, getattr(options.stated, role)) for role in COLUMN_ROLES}
     if not any(roles.values()):
         return graph
     from .tables.cells import as_series

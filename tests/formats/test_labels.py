@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from graph_checks import saved
+from graph_checks import refusal, saved
 
 from src.errors import MindGCNError
 from src.formats import load, mindrecord
@@ -81,6 +81,79 @@ def test_doubts_name_their_flag_and_stop_no_prediction(tmp_path, route, values, 
     with pytest.raises(MindGCNError, match=flag):
         read(route, values, tmp_path)
     assert read(route, values, tmp_path, like=Reading(task="classes")).num_classes == len(set(values))
+
+
+@pytest.mark.parametrize("route", ["csv", *TYPED_ROUTES])
+@pytest.mark.parametrize(
+    ("values", "options", "numbers"),
+    [
+        ([9.99, None, -7.25, 1e-7], {}, [9.99, np.nan, -7.25, 1e-7]),
+        (["$9.99", "n/a", "$1,007.25", "($3.00)"], {}, [9.99, np.nan, 1007.25, -3]),
+        (["12.5%", "3 %", "NA", "−0.5%"], {}, [12.5, 3, np.nan, -0.5]),
+        (["1.200,50 €", "7,25 €", "1 300 000 €"], {}, [1200.5, 7.25, 1_300_000]),
+        ([*range(100, 70_000, 700)], {}, [*range(100, 70_000, 700)]),
+        ([1, 5, -1, 3], {"task": "numbers"}, [1, 5, -1, 3]),
+        ([1.5, -999.0, 2.5, 4.0], {"unlabelled": -999}, [1.5, np.nan, 2.5, 4]),
+    ],
+)
+def test_quantities(tmp_path, route, values, options, numbers):
+    graph = read(route, values, tmp_path, **options)
+    np.testing.assert_array_equal(graph.labels, np.array(numbers, float), strict=True)
+    assert (graph.class_names, graph.reading.task) == ((), "numbers")
+    assert graph.labelled.tolist() == [number == number for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "task"),
+    [
+        ("age", range(18, 80), "numbers"),
+        ("class", range(1, 6), "classes"),
+        ("y", range(7), "classes"),
+        ("y", range(1, 6), None),
+        ("stars", range(6), None),
+        ("built", range(1900, 2020), None),
+        ("zip", range(10_000, 90_000, 313), None),
+    ],
+)
+def test_whole_numbers_are_classes_or_a_quantity_or_in_doubt(column, values, task):
+    given = {"edges": [(0, 1)], "nodes": pd.DataFrame({column: [*values] * 4}), "label": column}
+    if task is None:
+        assert "--task numbers" in refusal(**given)
+        assert load(**given, task="classes").num_classes == len(values)
+        assert load(**given, numbers=column).labels.tolist() == [*values] * 4
+    else:
+        assert load(**given).reading.task == task
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [
+        (-999, "--unlabelled=-999"),
+        (-1, "--unlabelled=-1"),
+        (99999, "--unlabelled=99999"),
+        ("on request", "'on request' in row 32 is no number.*--unlabelled 'on request'"),
+        ("inf", "'inf' in row 32 is no number"),
+    ],
+)
+def test_an_odd_cell_in_a_quantity_is_named(tmp_path, odd, message):
+    values = [*np.arange(30) + 0.5, odd]
+    with pytest.raises(MindGCNError, match=message):
+        read("csv", values, tmp_path)
+    assert read("csv", values, tmp_path, unlabelled=odd).labelled.sum() == 30
+
+
+def test_a_stored_graph_takes_another_task(tmp_path):
+    stored = mindrecord.write(read("csv", [10, 20, "", 10], tmp_path), tmp_path / "stored")[0]
+    numbers = load(stored, task="numbers")
+    np.testing.assert_array_equal(numbers.labels, [10, 20, np.nan, 10])
+    assert load(numbers, task="classes").labels.tolist() == [0, 1, -1, 0]
+
+
+def test_links_need_no_label():
+    graph = load(edges=[(0, 1), (1, 2), (2, 3)], task="links")
+    assert graph.labels is None and graph.reading.task == load("karate", task="links").reading.task == "links"
+    assert load("karate", like=graph.reading).reading.task == "links"
+    assert "takes no --label" in refusal("karate", task="links", label="club")
 
 
 def test_minus_one_beside_zero_and_one_is_a_doubt_in_a_table(tmp_path):

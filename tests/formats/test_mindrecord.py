@@ -19,7 +19,7 @@ from src.errors import MindGCNError
 from src.formats import load, mindrecord
 from src.formats.mindrecord_files import open_shards, read_rows
 from src.framework import ms
-from src.graph import Graph, Reading, Split, numbered
+from src.graph import EdgeHistory, Graph, Kinds, Reading, Relation, Split, numbered
 
 
 def texts(*values):
@@ -43,6 +43,27 @@ TYPED = replace(
     ids=np.array([7, 2**60, -1]),
     class_names=(False, True),
     reading=Reading(source="from", label="bought", categories=("town",), task="classes", rows_from=1),
+)
+
+HISTORY = EdgeHistory(
+    np.array([[0, 1], [1, 0], [2, 1], [2, 2], [2, 2]], np.int32),
+    np.array([5, 6, -np.inf, 7, 9]),
+    np.array([2.5, 1, 1, 3, 1], np.float32),
+    np.array([0, 0, 1, 2, 2], np.int16),
+)
+OF_KINDS = replace(
+    TINY,
+    ids=np.array([7, "b", 7], object),
+    labels=np.array([0.25, -3e9, np.nan]),
+    class_names=(),
+    times=np.array([5, 6.5, np.nan]),
+    history=HISTORY,
+    kinds=Kinds(("user", "shop"), np.array([0, 0, 1], np.int16), "user"),
+    relations=tuple(
+        Relation(*names, HISTORY.rows(HISTORY.relations == place).adjacency(3))
+        for place, names in enumerate([("knows", "user", "user"), ("serves", "shop", "user"), ("owns", "shop", "shop")])
+    ),
+    reading=Reading(label="user.spend", task="numbers", time="joined", kinds=("user", "shop"), kind_ids=("user.id",)),
 )
 
 
@@ -91,8 +112,9 @@ def test_a_stored_file_of_version_1_opens():
     assert_same_graph(load(ROOT / "tests" / "fixtures" / "mindrecord_v1.tar.xz"), TINY)
 
 
-def test_a_stored_file_of_version_2_opens():
-    assert_same_graph(load(ROOT / "tests" / "fixtures" / "mindrecord_v2.tar.xz"), TYPED)
+@pytest.mark.parametrize(("name", "graph"), [("typed", TYPED), ("kinds", OF_KINDS)])
+def test_a_stored_file_of_version_2_opens(name, graph):
+    assert_same_graph(load(ROOT / "tests" / "fixtures" / "mindrecord_v2.tar.xz", dataset=name), graph)
 
 
 def test_mindspore_reads_the_same_rows(tmp_path):

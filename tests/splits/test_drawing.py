@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from src.config import ConfigGCN
 from src.errors import MindGCNError
 from src.graph import Graph, Split, numbered
+from src.splits import checked_split
 from src.splits.drawing import choose_split
 
 
@@ -107,3 +109,59 @@ def test_a_split_that_the_source_lacks():
     graph = labelled([0, 1, 0], Split(np.array([0]), np.array([1]), np.array([2])))
     with pytest.raises(MindGCNError, match="--split_index is 1, but it has splits 0 to 0"):
         choose_split(graph, split_index=1)
+
+
+def timed(times, *splits):
+    return replace(labelled(np.arange(len(times)) % 2, *splits), times=np.array(times, float))
+
+
+@given(
+    st.lists(st.integers(0, 40), min_size=20, max_size=80).filter(lambda times: len(set(times)) > 2), st.integers(0, 4)
+)
+def test_a_split_by_time_has_every_node_and_no_tie_across_a_boundary(times, index):
+    graph = timed(times)
+    train, val, test = (graph.times[nodes] for nodes in lists(choose_split(graph, split_index=index)))
+    assert train.max() < val.min() <= val.max() < test.min()
+    assert len(train) + len(val) + len(test) == len(times)
+
+
+def test_sizes_of_splits_by_time():
+    def sizes(**settings):
+        return list(map(len, lists(choose_split(timed(np.arange(100)[::-1]), **settings))))
+
+    assert [sizes(split_index=index) for index in (0, 1, 4)] == [[60, 20, 20], [58, 20, 22], [52, 20, 28]]
+    assert sizes(shares=(8, 2, 0)) == [80, 20, 0]
+    assert sizes(train_nodes_num=10, eval_nodes_num=5, test_nodes_num=7) == [10, 5, 7]
+
+
+def test_shares_size_a_draw_and_numbers_have_no_strata():
+    graph = replace(labelled([0] * 101), labels=np.append(np.arange(100.0), np.nan), class_names=())
+    assert list(map(len, lists(choose_split(graph, shares=(70, 10, 20))))) == [70, 10, 20]
+    assert lists(choose_split(graph)) == lists(choose_split(replace(graph, labels=-(graph.labels**2))))
+
+
+EARLY_TEST = Split(np.array([2, 3]), np.array([1]), np.array([0]))
+
+
+@pytest.mark.parametrize(
+    ("graph", "settings", "message"),
+    [
+        (timed([1, 2, np.nan, 4]), {}, "labelled node '2' has no time"),
+        (timed([1, 1, 1, 2, 2, 2]), {}, "2 different values"),
+        (timed([1, 2, 3, 4], EARLY_TEST), {}, "Leave out --time, or that split"),
+        (timed(range(100)), {"split_index": 30}, "no nodes to train on"),
+        (labelled([0, 1, 0, 1], EARLY_TEST), {"shares": (6, 2, 2)}, "--split_shares and the split"),
+        (labelled([0, 1] * 9), {"shares": (6, 2, 2), "test_nodes_num": 3}, "--split_shares and the numbers"),
+        (replace(labelled([0, 1]), labels=None), {}, "--task links"),
+    ],
+)
+def test_refusals_of_time_and_shares(graph, settings, message):
+    with pytest.raises(MindGCNError, match=message):
+        choose_split(graph, **settings)
+
+
+def test_training_needs_edges_unless_it_ignores_them():
+    graph = labelled([0, 1] * 9)
+    assert len(checked_split(graph, ConfigGCN(hops=0)).train) == 11
+    with pytest.raises(MindGCNError, match="no edges to learn from"):
+        checked_split(graph, ConfigGCN())

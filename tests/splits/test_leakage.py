@@ -114,3 +114,26 @@ def test_real_graphs_raise_no_alarm(real_data):
     ):
         for count in (40, 140, 1500):
             assert find_giveaways(graph, np.flatnonzero(graph.labelled)[:count]) == []
+
+
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_a_copy_of_a_number_is_found_in_any_unit_and_a_good_predictor_is_not(as_matrix):
+    random = np.random.default_rng(0)
+    price = random.lognormal(12, 1, N)
+    copies = {
+        "same": price,
+        "thousands": (price / 1000).round(),
+        "log": -np.log(price),
+        "some": np.where(NODES % 3, np.nan, price),
+    }
+    fair = {
+        "last year": price * random.lognormal(0, 0.1, N),
+        "flag": (price > np.median(price)) * 1.0,
+        "one": np.ones(N),
+    }
+    columns = copies | fair
+    graph = replace(GRAPH, labels=price, class_names=(), attributes=columns, features=None, feature_names=())
+    if as_matrix:
+        matrix = sparse.csr_array(np.column_stack([*columns.values()]).astype(np.float32))
+        graph = replace(graph, attributes={}, features=matrix, feature_names=tuple(columns))
+    assert find_giveaways(graph, TRAIN) == list(copies)

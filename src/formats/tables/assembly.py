@@ -70,7 +70,7 @@ def assemble(
         matrices += [(in_node_order(matrix, row_of_node), names) for matrix, names in source.matrices]
         if source.labels is not None and "labels" not in fields:
             where = f"{source.name}: column {reading.label!r}"
-            origin = source.origin and (source.origin[0], source.origin[1][row_of_node])
+            origin = source.origin and source.origin._replace(rows=source.origin.rows[row_of_node])
             labels = encode_labels(in_node_order(source.labels, row_of_node), reading, where, ask=ask, origin=origin)
             fields |= labels.as_fields()
             notes += labels.notes

@@ -9,14 +9,11 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import as_scalar, text_of
 from ..names import ID_NAME
+from ..numerals import read_numerals
 from .table import Table
 
 LISTS = (list, tuple, set, frozenset)
-MISSING = r"(?i)^(|na|n/a|nan|null|none|<na>|\?|-+|\.|#[a-z/0]+[!?]|#n/a)$"
 MISSING_TEXT = r"^(|NaN|nan|NULL|null|N/A|n/a|#N/A|<NA>|\?)$"  # "NA" and "None" may be real categories
-POINT_NUMBER = r"^[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$"
-COMMA_NUMBER = r"^[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$"
-EITHER_NUMBER = r"^[-+]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})$"
 DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y"]
 DAY_OR_MONTH_FIRST = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
 TIMES = ["", " %H:%M:%S%.f", " %H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z"]
@@ -140,36 +137,7 @@ def as_numbers(cells: pl.Series, rows: pl.Series, table: Table, way_out: str = "
 def parse_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[pl.Series, pl.Series]:
     """The numbers, and which cells are neither a number nor missing."""
     cells = cells if cells.dtype.is_numeric() else as_written(cells)
-    numbers = cells.cast(pl.Float64, strict=False)
-    if cells.dtype != pl.String or (numbers.null_count() == cells.null_count() and table.separator != ";"):
-        return numbers, numbers.is_null() & cells.is_not_null()
-    text = cells.str.normalize("NFKC").str.strip_chars()
-    text = text.set(text.str.contains(MISSING).fill_null(False), None)
-    text = text.str.replace_all(r"^[$€£¥] ?| ?[$€£¥%]$", "").str.replace_all("−", "-")
-    text = text.str.replace(r"^\((\d[^()]*)\)$|^(\d.*)-$", "-$1$2")  # as accountants write a negative number
-    text = text.str.replace_all(r"(\d)[ '](\d{3})\b", "$1$2").str.replace_all(r"(\d{4})[ '](\d{3})\b", "$1$2")
-    by_point, by_comma = text.str.contains(POINT_NUMBER), text.str.contains(COMMA_NUMBER)
-    if text.str.contains(EITHER_NUMBER).all() and table.separator != ",":
-        _refuse_unclear_mark(text, rows, table)
-    if by_comma.sum() > by_point.sum():
-        plain = text.str.replace_all(".", "", literal=True).str.replace(",", ".").zip_with(by_comma, text + "?")
-    else:
-        plain = text.str.replace_all(",", "").zip_with(by_point, text)
-    numbers = plain.cast(pl.Float64, strict=False)
-    return numbers, numbers.is_null() & text.is_not_null()
-
-
-def _refuse_unclear_mark(text: pl.Series, rows: pl.Series, table: Table) -> None:
-    """Nothing here tells whether 1,234 is above a thousand. Between semicolons, nor does 1.234 beside 950."""
-    unclear = text.str.contains(",")
-    if table.separator == ";" and not text.str.contains(r"[.,]").all():
-        unclear = text.str.contains(r"[.,]")
-    if unclear.any():
-        place = unclear.arg_true()[0]
-        raise MindGCNError(
-            f"{table.name}: {text[place]!r} in row {rows[place]:,} of column {text.name!r} may hold a decimal mark or "
-            "a thousands mark. Save the file with commas between cells, decimal points and no thousands marks."
-        )
+    return read_numerals(cells, rows, table.name, table.separator)
 
 
 def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: Table, way_out: str) -> MindGCNError:

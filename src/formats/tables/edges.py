@@ -1,7 +1,7 @@
 """An edge table of any length, read once and turned into an adjacency with a bounded number of edges in memory."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -183,11 +183,16 @@ def _relations(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[list[st
 
 def check_one_kind(tables: list[EdgeTable], edges: EdgeList) -> None:
     """Two kinds of node that are each numbered by themselves would be merged."""
-    for place, each in enumerate(tables):
-        if each.ends and each.table.has_header and name_two_kinds(*each.ends):
-            shared = edges.ids[np.intersect1d(edges.ids_at(place, 0), edges.ids_at(place, 1))]
-            if len(numbers := shared.cast(pl.Int64, strict=False).drop_nulls()):
-                raise one_or_two_kinds(each.table.name, each.ends, numbers[0])
+    named = [
+        (each.table.name, end, edges.ids_at(place, side))
+        for place, each in enumerate(tables)
+        if each.ends and each.table.has_header and name_two_kinds(*each.ends)
+        for side, end in enumerate(each.ends)
+    ]
+    for (where, one, its_ids), (_, other, other_ids) in combinations(named, 2):
+        numbers = edges.ids[np.intersect1d(its_ids, other_ids)].cast(pl.Int64, strict=False).drop_nulls()
+        if len(numbers) and name_two_kinds(one, other):
+            raise one_or_two_kinds(where, (one, other), numbers[0])
 
 
 def one_or_two_kinds(where: str, ends: tuple[str, str], shared: object) -> MindGCNError:

@@ -7,9 +7,10 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import Reading
 from ...system.wording import listing
-from ..names import EDGE_DETAIL_NAME, INDEX_NAME, is_plain_end, named_pairs
+from ..names import EDGE_DETAIL_NAME, ID_NAME, INDEX_NAME, is_plain_end, named_pairs
 from .cells import as_text
 from .ids import as_ids, positions
+from .kind_names import are_surely_two_kinds, kind_in
 from .table import Table
 
 SAMPLE_ROWS = 5000
@@ -90,6 +91,9 @@ def _only_pair(table: Table, columns: list[str], node_ids: list[pl.Series]) -> E
         return pairs[0] if len(pairs) == 1 and len(set(rivals) - set(pairs[0])) < 2 else None
     if len(ids) < 2:
         return None
+    nouns = [pair for pair in combinations(ids, 2) if are_surely_two_kinds(*pair)]
+    if len(nouns) == 1 and all(name in nouns[0] or _is_detail(name, shares.get(name, 0), ids[name]) for name in ids):
+        return nouns[0]
     first, second = list(ids)[:2]
     if len(rivals) == 2:
         is_sure = rivals == [first, second] or min(shares[name] for name in rivals) > 0.5
@@ -100,6 +104,12 @@ def _only_pair(table: Table, columns: list[str], node_ids: list[pl.Series]) -> E
     if sharing == [(first, second)] and all(len(values[name]) < len(values[second]) for name in rivals[2:]):
         return first, second
     return None
+
+
+def _is_detail(name: str, share_of_nodes: float, cells: pl.Series) -> bool:
+    """Beside columns such as author and paper: one named neither as an id nor by a role, that holds no node's name."""
+    names_nodes = share_of_nodes > 0 and cells.cast(pl.Int64, strict=False).has_nulls()
+    return bool(kind_in(name)) and not ID_NAME.search(name) and not names_nodes
 
 
 def _is_candidate(cells: pl.Series, place: int, table: Table) -> bool:

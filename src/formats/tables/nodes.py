@@ -8,6 +8,7 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import Matrix, Reading
 from ...system.chunks import GrowingArray
+from ..labels import Origin
 from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
 from ..parts import may_be_split
 from .cells import as_numbers, as_text, is_code, own_copy, parse_numbers
@@ -44,7 +45,7 @@ class NodeSource:
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     labels: np.ndarray | None = None
     times: Times | None = None
-    origin: tuple[Table, np.ndarray] | None = None  # the table, and the number that each row has in its file
+    origin: Origin | None = None
     matrices: list[tuple[Matrix, tuple[str, ...]]] = field(default_factory=list)
 
 
@@ -93,7 +94,11 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     skipped = {ROW, ids.name, *indices, *_present(table, reading.label, reading.time, *reading.ignore)}
     columns = read_columns((each for each in cells if each.name not in skipped), table, reading, cells[ROW])
     source = NodeSource(
-        table.name, ids[first], first, columns=columns.attributes, origin=(table, cells[ROW].to_numpy())
+        table.name,
+        ids[first],
+        first,
+        columns=columns.attributes,
+        origin=Origin(table.name, table.separator, cells[ROW].to_numpy()),
     )
     if ids.name != ROW:
         check_exact(cells[ids.name], f"Column {ids.name!r} of {table.name}")

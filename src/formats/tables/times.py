@@ -7,7 +7,8 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import Reading
-from .cells import MISSING, as_text, parse_dates, parse_numbers
+from ..numerals import MISSING
+from .cells import as_text, parse_dates, parse_numbers
 from .table import Table
 
 UNIX_SECONDS = (1e8, 1e10)
