@@ -33,6 +33,8 @@ class ConfigGCN:
     norm: str = setting("none", "Normalisation of hidden layers", "none", "layer", "batch")
     head: bool = setting(False, "End with a linear layer after the convolutions")
     hops: int = setting(1, "Reach of a convolution: 1 is Â, K > 1 is the mean of Â⁰..Âᴷ, 0 ignores the edges", high=65)
+    teleport: float = setting(0.0, "With hops above 1, each further hop weighs this share less than the last", high=1)
+    input_norm: bool = setting(False, "Batch-normalise the propagated features; needs hops above 1, in mini-batches")
     self_loop_weight: float = setting(1.0, "λ in A + λI", low=1e-6)
     learn_self_loop: bool = setting(False, "Learn λ, starting from self_loop_weight")
     directed: bool = setting(False, "Keep the direction of edges: a node aggregates from those that point to it")
@@ -60,14 +62,23 @@ class ConfigGCN:
     momentum: float = setting(0.9, "Momentum of SGD", high=1)
     weight_decay: float = setting(5e-4, "Strength of the L2 penalty")
     decay_layers: str = setting("first", "The layers under that penalty", "first", "all")
+    gradient_clip: float = setting(0.0, "Largest norm of a step's gradient; 0 is no limit")
     dropout: float = setting(0.5, "Share of hidden values dropped", high=1)
     input_dropout: float | None = setting(None, "Share of feature values dropped; by default as dropout", high=1)
     node_dropout: float = setting(0.0, "Share of nodes silenced in each convolution", high=1)
     consistency: float = setting(0.0, "Weight of the loss that makes dropout samples agree on all nodes")
+    consistency_loss: str = setting(
+        "squared",
+        "That loss; cross_entropy counts only nodes that the model is fairly sure of",
+        "squared",
+        "cross_entropy",
+    )
+    consistency_ramp: int = setting(50, "Steps over which that weight rises from 0", low=1)
+    extra_nodes: int = setting(100, "Nodes from the whole graph that a mini-batch adds for that loss")
     samples: int = setting(2, "Dropout samples that the consistency loss compares", low=1, high=17)
     sharpening: float = setting(0.5, "Temperature of their common target; lower is more decisive", low=0.01)
     batch_size: int | None = setting(None, "Training nodes per step; 0 is the whole graph; by default by memory")
-    fanout: int = setting(10, "Neighbours sampled per node and layer in a mini-batch; 0 is all")
+    fanout: int = setting(10, "Neighbours per node and layer in a mini-batch; 0 is all, or 128 over several hops")
     seed: int = setting(123, "Seed of the weights, dropout and sampling", high=2**31)
     runs: int = setting(1, "Train this many consecutive seeds, and report mean and deviation", low=1)
 
@@ -111,8 +122,17 @@ class ConfigGCN:
 
     @property
     def needs_whole_graph(self) -> bool:
-        """Whether a node's result in training depends on more than one ring of neighbours per layer."""
-        return self.norm == "batch" or self.consistency > 0 or self.hops > 1
+        """Whether training cannot be cut into mini-batches."""
+        return (self.norm == "batch" or self.consistency > 0 or self.hops > 1) and not self._has_one_long_convolution
+
+    @property
+    def propagates_first(self) -> bool:
+        """Whether a step gets its nodes' features already propagated over all hops."""
+        return bool(self.batch_size) and self._has_one_long_convolution
+
+    @property
+    def _has_one_long_convolution(self) -> bool:
+        return self.hops > 1 and self.layers == 1 and not (self.skip or self.learn_self_loop)
 
 
 INPUT_SETTINGS = ("quantiles", "aggregates", "spread_labels", "position")

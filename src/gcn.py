@@ -42,7 +42,7 @@ class GraphConvolution(nn.Cell):
         self.skip = _glorot("skip", feature_in_dim, feature_out_dim) if config.skip else None
         self.bias = _zeros("bias", feature_out_dim) if config.bias else None
         self.dropout = Dropout(dropout_ratio or 0.0, config, width=feature_in_dim)
-        self.convolve, self.transform, self.sum = Convolve(config), Transform(config), Sum(config)
+        self.convolve, self.transform, self.sum = Convolve(config, feature_in_dim), Transform(config), Sum(config)
         self.activation = nn.get_activation(activation) if isinstance(activation, str) else activation
 
     def construct(self, adj: Stored | None, features: Stored, seed: Tensor | None = None) -> Tensor:

@@ -13,7 +13,6 @@ from .gcn import GCN
 from .ops.pool import MetricsFirst
 
 SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
-CONSISTENCY_RAMP = 50  # steps; at full weight from the start, the samples can agree on one class and stay there
 LOSS_SCALE, LOSS_SCALE_WINDOW = 2**15, 100
 
 
@@ -23,15 +22,21 @@ class Loss(nn.Cell):
     def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
         return -ops.sum(ops.log_softmax(logits) * targets)
 
-    def disagreement(self, samples: Tensor, temperature: float) -> Tensor:
-        """The consistency loss of Feng et al. (2020), for logits of shape (samples, R, C).
+    def disagreement(self, samples: Tensor, temperature: float, squared: bool = True) -> Tensor:
+        """The consistency loss: how far each sample's logits, (samples, R, C), are from the sharpened mean of all.
 
-        It is the mean squared distance of each sample's probabilities from the sharpened mean of all.
+        It is the squared distance of the probabilities (Feng et al. 2020), or their cross-entropy on the nodes whose
+        likeliest class is well above chance (Feng et al. 2022).
         """
         probabilities = ops.softmax(samples, -1)
-        target = ops.stop_gradient(ops.softmax(ops.log(ops.mean(probabilities, 0) + 1e-12) / temperature, -1))
-        distance = probabilities - target
-        return ops.sum(distance * distance) / (samples.shape[0] * samples.shape[1])
+        mean = ops.mean(probabilities, 0)
+        target = ops.stop_gradient(ops.softmax(ops.log(mean + 1e-12) / temperature, -1))
+        if squared:
+            distance = probabilities - target
+            return ops.sum(distance * distance) / (samples.shape[0] * samples.shape[1])
+        is_sure = (ops.amax(ops.stop_gradient(mean), -1, True) > 2 / max(samples.shape[-1], 2.5)).astype(ms.float32)
+        weights = ops.stop_gradient(target * is_sure / (samples.shape[0] * ops.maximum(ops.sum(is_sure), 1.0)))
+        return -ops.sum(ops.log_softmax(samples, -1) * weights)
 
 
 class Accuracy(nn.Cell):
@@ -76,7 +81,9 @@ class TrainNetWrapper(nn.Cell):
         self.network, self.combine, self.metrics_first = network, combine, MetricsFirst()
         self.loss, self.accuracy = Loss() if loss is None else loss, Accuracy() if accuracy is None else accuracy
         self.consistency, self.sharpening = config.consistency, config.sharpening
+        self.ramp, self.squared = config.consistency_ramp, config.consistency_loss == "squared"
         self.samples = config.samples if config.consistency else 1
+        self.samples_are_stacked, self.clip = config.propagates_first, config.gradient_clip
         self.optimizer = _optimizer(network, self.loss, config)
         # Small gradients vanish in fp16, so the loss is scaled up as far as it goes without overflow.
         self.scaler = (
@@ -89,29 +96,42 @@ class TrainNetWrapper(nn.Cell):
         if self.combine is not None:
             gradients = self.combine(gradients)
         if self.scaler is None:
-            self.optimizer(gradients)
+            self.optimizer(self.clipped(gradients))
             return metrics
         finite = ms.amp.all_finite(gradients)
         if self.combine is not None:  # the first Ascend 910 reads its own overflow flag, and all must skip together
             finite = self.combine((1 - finite.astype(ms.float32).reshape(1),))[0].reshape(()) == 0
         if finite:
-            self.optimizer(self.scaler.unscale(gradients))
+            self.optimizer(self.clipped(self.scaler.unscale(gradients)))
         self.scaler.adjust(finite)
         return metrics
 
     def objective(self, inputs: tuple, targets: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
-        samples = [self.network(*inputs, seed=seed)]
+        samples = self.dropout_samples(inputs, seed)
         loss = self.loss(samples[0], targets)
         for sample in range(1, self.samples):
-            samples.append(self.network(*inputs, seed=seed + sample * SAMPLE_STRIDE))
             loss = loss + self.loss(samples[sample], targets)
         if self.consistency:
-            ramp = ops.minimum(self.optimizer.global_step.reshape(()).astype(ms.float32) / CONSISTENCY_RAMP, 1.0)
-            disagreement = self.loss.disagreement(ops.stack(samples), self.sharpening)
+            # At full weight from the start, the samples can agree on one class and stay there.
+            ramp = ops.minimum(self.optimizer.global_step.reshape(()).astype(ms.float32) / self.ramp, 1.0)
+            disagreement = self.loss.disagreement(ops.stack(samples), self.sharpening, self.squared)
             loss = loss / self.samples + self.consistency * ramp * disagreement
         metrics = _joined(loss, self.accuracy(ops.stop_gradient(samples[0]), targets))
         loss = self.metrics_first(loss, ops.stop_gradient(metrics))
         return loss if self.scaler is None else self.scaler.scale(loss), metrics
+
+    def dropout_samples(self, inputs: tuple, seed: Tensor) -> list[Tensor]:
+        outputs = self.network(*inputs, seed=seed)
+        if self.samples_are_stacked:  # the batch holds each node once for each sample
+            return list(ops.split(outputs, outputs.shape[0] // self.samples))
+        return [outputs] + [self.network(*inputs, seed=seed + each * SAMPLE_STRIDE) for each in range(1, self.samples)]
+
+    def clipped(self, gradients: tuple) -> tuple:
+        if not self.clip:
+            return gradients
+        norm = ops.sqrt(ops.addn([ops.sum(gradient * gradient) for gradient in gradients]))
+        factor = self.clip / ops.maximum(norm, self.clip)
+        return tuple([gradient * factor for gradient in gradients])
 
     def state(self) -> list[ms.Parameter]:
         """Everything that an update changes."""

@@ -9,7 +9,7 @@ from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.framework import Tensor, ms, ops
 from src.gcn import GCN
-from src.metrics import CONSISTENCY_RAMP, SAMPLE_STRIDE, Loss, TrainNetWrapper
+from src.metrics import SAMPLE_STRIDE, Loss, TrainNetWrapper
 from src.runtime.device import on_device
 from src.splits.drawing import choose_split
 from src.tasks.cells import LabelLoss
@@ -43,7 +43,7 @@ def test_the_consistency_of_several_labels_takes_each_on_its_own():
     assert LabelLoss().disagreement(Tensor(logits), 0.5).item() == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize(("step", "share"), [(0, 0), (CONSISTENCY_RAMP // 2, 0.5), (3 * CONSISTENCY_RAMP, 1)])
+@pytest.mark.parametrize(("step", "share"), [(0, 0), (25, 0.5), (150, 1)])
 def test_the_objective_ramps_up_the_consistency_loss(step, share):
     dataset = dataset_with(consistency=7.0, samples=2, sharpening=0.4)
     network, (inputs, targets) = GCN(dataset.config, 6, 3), dataset.whole_batch(dataset.split.train, True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,11 @@ from ..framework import Tensor
 from ..graph import Graph, Matrix, without_self_loops
 from ..ops.cpu import packed
 from ..ops.cpu.blocks import BlockCutter
+from ..ops.cpu.diffusion import Diffusion, hop_weights
 from ..ops.product import Stored, as_tensor, row_count, store
 from . import Preparation
+
+MOST_KEPT = 128  # entries in a row of a convolution over several hops, if the fanout sets no limit
 
 
 class ReceptiveField(NamedTuple):
@@ -69,6 +73,25 @@ class PreparedGraph:
         """
         adj = [None] * (self.config.layers - len(blocks)) + blocks if blocks else None
         return adj, features, *self.degrees(nodes)
+
+    @cached_property
+    def diffusion(self) -> Diffusion:
+        config = self.config
+        return Diffusion(self.cutter, hop_weights(config.hops, config.teleport), config.fanout or MOST_KEPT)
+
+    def propagated_inputs(self, rows: sparse.csr_array) -> tuple:
+        """The network's arguments for these rows of `diffusion`."""
+        is_dense = isinstance(self.features, np.ndarray)
+        return None, self.store(
+            packed.product(rows, self.features) if is_dense else (rows @ self.features).toarray(), False
+        )
+
+    def quick_inputs(self, nodes: np.ndarray) -> tuple:
+        """The network's arguments for a few nodes, no more exact than training's own."""
+        if self.config.propagates_first:
+            return self.propagated_inputs(self.diffusion.rows(nodes))
+        fanout = self.config.fanout if self.config.batch_size else 0
+        return self.fixed_inputs(self.field(nodes, fanout=fanout), for_gradient=False)
 
     def can_propagate_ahead(self, training: bool) -> bool:
         """Whether Â · X can be computed outside the step: nothing random or learned precedes it or needs X itself."""

@@ -2,7 +2,9 @@
 
 from ..config import ConfigGCN
 from ..framework import Tensor, ms, nn, ops
+from .cpu.diffusion import hop_weights
 from .dropout import NODES, Dropout
+from .input_norm import InputNorm
 from .product import MeanOfHops, Product, Stored, has_part, is_dense, row_count
 from .rows import FirstRows, at_most
 
@@ -33,11 +35,19 @@ class Transform(nn.Cell):
 class Convolve(nn.Cell):
     """Â · H · W, in the order that leaves the smaller matrix between the two products."""
 
-    def __init__(self, config: ConfigGCN) -> None:
+    def __init__(self, config: ConfigGCN, in_dim: int) -> None:
         super().__init__()
         self.transform, self.propagate = Transform(config), Propagate(config)
+        self.norm = InputNorm(in_dim) if config.input_norm else None
 
     def construct(self, adj: Stored | None, h: Stored, weight: Tensor, seed: Tensor | None) -> Tensor:
+        if self.norm is None:
+            return self.products(adj, h, weight, seed)
+        weight, shift = self.norm(weight, h if adj is None and seed is not None else None)
+        output = self.products(adj, h, weight, seed)
+        return output + shift.astype(output.dtype)
+
+    def products(self, adj: Stored | None, h: Stored, weight: Tensor, seed: Tensor | None) -> Tensor:
         if adj is None:
             return self.transform(h, weight)
         if is_dense(h) and at_most(row_count(adj) * weight.shape[0] + 1, row_count(h) * weight.shape[1]):
@@ -46,11 +56,13 @@ class Convolve(nn.Cell):
 
 
 class Propagate(nn.Cell):
-    """Â · H or, over K hops, the mean of H, Â H, ..., Âᴷ H. Training may first drop whole nodes."""
+    """Â · H or, over K hops, the weighted mean of H, Â H, ..., Âᴷ H. Training may first drop whole nodes."""
 
     def __init__(self, config: ConfigGCN) -> None:
         super().__init__()
-        self.hops, self.all_hops = config.hops, MeanOfHops(config.hops)
+        self.hops, self.decay = config.hops, 1 - config.teleport
+        self.all_hops = MeanOfHops(self.hops, self.decay)
+        self.own_weight = float(hop_weights(config.hops, config.teleport)[0])
         self.drop_nodes = Dropout(config.node_dropout, config, NODES)
         self.product, self.first_rows = Product(), FirstRows()
 
@@ -62,9 +74,9 @@ class Propagate(nn.Cell):
             return self.all_hops(adj["packed"], h.astype(ms.float32)).astype(h.dtype)
         total = h
         for _ in range(self.hops):
-            h = self.hop(adj, h)
+            h = self.hop(adj, h) if self.decay == 1 else self.hop(adj, h) * self.decay
             total = total + h
-        return total * (1 / (self.hops + 1))
+        return total * self.own_weight
 
     def hop(self, adj: Stored, h: Tensor) -> Tensor:
         if not has_part(adj, "loop"):

@@ -98,17 +98,17 @@ class Product(nn.Cell):
 
 
 class MeanOfHops(nn.Cell):
-    """The mean of H, Â H, ..., Âᴷ H for a packed Â, as one operator in place of 2K."""
+    """The weighted mean of H, Â H, ..., Âᴷ H for a packed Â, as one operator in place of 2K."""
 
-    def __init__(self, hops: int) -> None:
+    def __init__(self, hops: int, decay: float = 1.0) -> None:
         super().__init__()
-        self.hops = hops
+        self.hops, self.decay = hops, decay
 
     def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
-        return hops_callback(self.hops, False)(matrix, dense)
+        return hops_callback(self.hops, self.decay, False)(matrix, dense)
 
     def bprop(self, matrix: Tensor, _dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
-        return ops.zeros_like(matrix), hops_callback(self.hops, True)(matrix, gradient)
+        return ops.zeros_like(matrix), hops_callback(self.hops, self.decay, True)(matrix, gradient)
 
 
 class _PortableProduct(nn.Cell):

@@ -38,7 +38,8 @@ def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, st
     if config.batch_size and config.needs_whole_graph:
         raise MindGCNError(
             "--norm batch, --consistency and --hops above 1 need the whole graph, and --batch_size asks for "
-            "mini-batches. Use --batch_size 0, or --norm layer --consistency 0 --hops 1."
+            "mini-batches. Use --batch_size 0; or --norm layer --consistency 0 --hops 1; or one convolution over "
+            "several hops: --layers 1 --head True --skip False --hops 8."
         )
     if config.batch_size is None:
         whole = _tightest(dataset, replace(config, batch_size=0))

@@ -43,9 +43,9 @@ class LabelLoss(Loss):
         margins = logits * ops.sign(targets)
         return ops.sum(ops.abs(targets) * (ops.relu(-margins) + ops.log1p(ops.exp(-ops.abs(margins)))))
 
-    def disagreement(self, samples: Tensor, temperature: float) -> Tensor:
+    def disagreement(self, samples: Tensor, temperature: float, squared: bool = True) -> Tensor:
         """Each label is a choice between two classes."""
-        return super().disagreement(ops.stack([samples, ops.zeros_like(samples)], -1), temperature)
+        return super().disagreement(ops.stack([samples, ops.zeros_like(samples)], -1), temperature, squared)
 
 
 class LabelCounts(nn.Cell):
@@ -65,7 +65,7 @@ class SquaredLoss(nn.Cell):
         errors = outputs - targets[:, 1:2]
         return ops.sum(targets[:, :1] * errors * errors)
 
-    def disagreement(self, samples: Tensor, _temperature: float) -> Tensor:
+    def disagreement(self, samples: Tensor, _temperature: float, _squared: bool = True) -> Tensor:
         distance = samples - ops.stop_gradient(ops.mean(samples, 0))
         return ops.mean(distance * distance)
 

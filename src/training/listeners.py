@@ -45,8 +45,7 @@ class Snapshots:
         self.trainer, self.taken, self.sample = trainer, taken, sample_nodes(dataset.graph)
         self.epochs = set(np.round(np.linspace(0, 1, SNAPSHOTS) ** 2 * config.epochs).astype(int).tolist())
         self.predictor = Predictor(prepared, dataset.task.output_dim)
-        receptive_field = prepared.field(self.sample, fanout=config.fanout if config.batch_size else 0)
-        self.inputs = prepared.fixed_inputs(receptive_field, for_gradient=False)
+        self.inputs = prepared.quick_inputs(self.sample)
         if not taken:
             self._take(0, None)
 

@@ -11,14 +11,7 @@ from ..features.prepared import padded
 from ..framework import Tensor
 from ..ops.product import as_tensor
 from ..runtime.workers import Team
-from ..tasks.results import Draw, Sampler
-
-
-def sampler_for(dataset: Dataset, part: str, team: Team) -> Sampler | None:
-    """None if every epoch is the same single step on the whole graph."""
-    graph, split = dataset.graph, dataset.split
-    own = dataset.task.sampler(dataset.prepared, dataset.preparation, graph, split, part, team.rank, team.size)
-    return own or (ShuffledNodes(dataset, split.parts()[part], team) if dataset.config.batch_size else None)
+from ..tasks.results import Draw
 
 
 class ShuffledNodes:

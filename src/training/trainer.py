@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..dataset import Batch, Dataset
+from ..errors import MindGCNError
 from ..framework import Tensor, ms, nn, ops
 from ..gcn import GCN, glorot
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
@@ -15,7 +16,8 @@ from ..ops.weights import Weights, copy_weights, load_weights
 from ..runtime.workers import Team
 from ..system import interrupts
 from .batches import MiniBatches
-from .samplers import sampler_for
+from .propagated import PropagatedBatches
+from .samplers import ShuffledNodes
 
 
 class Trainer:
@@ -32,15 +34,14 @@ class Trainer:
 
         self._parts = ["train", "val"] if len(dataset.split.val) else ["train"]
         periods = {part: dataset.during(part) for part in self._parts}
-        samplers = {part: sampler_for(period, part, self.team) for part, period in periods.items()}
-        self._batches = [MiniBatches(sampler, part == "train") for part, sampler in samplers.items() if sampler]
+        self._batches = [batches for part in periods if (batches := _mini_batches(periods[part], part, self.team))]
         self.steps_per_epoch = len(self._batches[0]) if self._batches else 1
         if self._batches:
             self._learn, self._score = CompiledStep(learner), CompiledStep(scorer)
         else:
             nodes = dataset.split.parts()
-            batches = [period.whole_batch(nodes[part], part == "train") for part, period in periods.items()]
-            self._learn_and_score = CompiledStep(_LearnThenScore(learner, scorer)).bind(batches)
+            whole = [period.whole_batch(nodes[part], part == "train") for part, period in periods.items()]
+            self._learn_and_score = CompiledStep(_LearnThenScore(learner, scorer)).bind(whole)
 
     def start(self, seed: int) -> None:
         """Forget all training, and draw new weights."""
@@ -85,7 +86,7 @@ class Trainer:
         # Validation draws the same batches every time, so that its metrics move only with the weights.
         return [learned, *(self._mean(batches, 0, lambda batch: self._score.bind(*batch)()) for batches in validation)]
 
-    def _mean(self, batches: MiniBatches, seed: int, step: Callable[[Batch], Tensor]) -> np.ndarray:
+    def _mean(self, batches: MiniBatches | PropagatedBatches, seed: int, step: Callable[[Batch], Tensor]) -> np.ndarray:
         total = np.zeros(1)
         for batch, share in batches.epoch(seed):
             interrupts.check()
@@ -101,6 +102,19 @@ class _LearnThenScore(nn.Cell):
     def construct(self, batches: list, seed: Tensor) -> Tensor:
         learned = self.learner(batches[0][0], batches[0][1], seed)
         return learned if len(batches) == 1 else ops.concat([learned, self.scorer(*batches[1])])
+
+
+def _mini_batches(dataset: Dataset, part: str, team: Team) -> MiniBatches | PropagatedBatches | None:
+    """None if every epoch is the same single step on the whole graph."""
+    graph, split, config = dataset.graph, dataset.split, dataset.config
+    sampler = dataset.task.sampler(dataset.prepared, dataset.preparation, graph, split, part, team.rank, team.size)
+    if config.input_norm and (sampler or not config.propagates_first):
+        raise MindGCNError("--input_norm needs labelled nodes, --layers 1, --hops above 1, --batch_size and no --skip.")
+    if sampler is None and config.propagates_first:
+        return PropagatedBatches(dataset, part, team)
+    if sampler is None and config.batch_size:
+        sampler = ShuffledNodes(dataset, split.parts()[part], team)
+    return None if sampler is None else MiniBatches(sampler, part == "train")
 
 
 def _seed_tensor(seed: int) -> Tensor:

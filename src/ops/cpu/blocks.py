@@ -27,8 +27,8 @@ class BlockCutter:
     def __init__(self, adjacency: sparse.csr_array, self_loop_weight: float | None) -> None:
         self.adjacency = adjacency
         self.degrees = adjacency @ np.ones(adjacency.shape[0], np.float32)
-        self._loop = self_loop_weight or 0.0
-        self._scale = degree_scale(self.degrees, self._loop) if self._loop else np.ones_like(self.degrees)
+        self.loop = self_loop_weight or 0.0
+        self.scale = degree_scale(self.degrees, self.loop) if self.loop else np.ones_like(self.degrees)
         self._column_of = np.full(adjacency.shape[0], ABSENT, np.int32)
 
     def cut(
@@ -50,7 +50,7 @@ class BlockCutter:
         """These nodes' rows of Â, with a column for every node. `layer` counts back from the last."""
         edges, stream = self.adjacency, np.uint64(seed * 256 + layer)
         nodes = nodes.astype(np.int32, copy=False)
-        arrays = _rows(edges.indptr, edges.indices, edges.data, self._scale, self._loop, nodes, fanout, stream)
+        arrays = _rows(edges.indptr, edges.indices, edges.data, self.scale, self.loop, nodes, fanout, stream)
         return sparse.csr_array(arrays, (len(nodes), edges.shape[0]))
 
 

@@ -57,13 +57,17 @@ def product(matrix: sparse.csr_array, dense: np.ndarray) -> np.ndarray:
     return out
 
 
-def mean_of_hops(packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool, hops: int) -> None:
-    """out = the mean of dense, matrix · dense, ..., matrixʰᵒᵖˢ · dense, by Horner's rule."""
+def mean_of_hops(
+    packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool, hops: int, decay: float
+) -> None:
+    """out = the mean of dense, matrix · dense, ..., matrixʰᵒᵖˢ · dense, each weighing `decay` times the last."""
     total, buffers = dense, (out, np.empty_like(out))
-    for left in reversed(range(hops)):  # the last hop lands in `out`
+    for left in reversed(range(hops)):  # by Horner's rule; the last hop lands in `out`
         multiply(packed, total, buffers[left % 2], transposed)
+        if decay != 1:
+            buffers[left % 2][:] *= decay
         total = np.add(buffers[left % 2], dense, out=buffers[left % 2])
-    out *= 1 / (hops + 1)
+    out *= 1 / sum(decay**hop for hop in range(hops + 1))
 
 
 @kernel

@@ -32,13 +32,13 @@ def _callback(transposed_rows: int | None, dropout: tuple[float, int] | None) ->
 
 
 @ms.constexpr
-def hops_callback(hops: int, transposed: bool) -> Callback:
-    return _hops_callback(hops, transposed)
+def hops_callback(hops: int, decay: float, transposed: bool) -> Callback:
+    return _hops_callback(hops, decay, transposed)
 
 
 @cache
-def _hops_callback(hops: int, transposed: bool) -> Callback:
+def _hops_callback(hops: int, decay: float, transposed: bool) -> Callback:
     def fill(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
-        packed.mean_of_hops(matrix, dense, out, transposed, hops)
+        packed.mean_of_hops(matrix, dense, out, transposed, hops, decay)
 
     return Callback(fill, lambda _, dense: (dense,))

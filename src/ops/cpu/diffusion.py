@@ -1,0 +1,106 @@
+"""Rows of the matrix that a convolution over several hops applies, cut down to their largest entries.
+
+With them, a step needs only its own nodes' rows, however far the convolution reaches (Feng et al. 2022).
+"""
+
+import numpy as np
+from scipy import sparse
+
+from .blocks import BlockCutter
+from .compiling import kernel
+from .threads import in_parts, share
+
+LEAST_PUSH = 1e-4  # of a random walk's probability per edge, so that a hop visits at most the inverse in edges
+WORK_PER_ROW = 1 << 14
+
+
+def hop_weights(hops: int, teleport: float) -> np.ndarray:
+    """Those of Â⁰ to Âᴷ. They add up to 1."""
+    weights = (1 - teleport) ** np.arange(hops + 1)
+    return weights / weights.sum()
+
+
+class Diffusion:
+    """Π = Σ wₖ Âᵏ. A row is computed when it is first asked for, and scaled to keep the sum of the exact one."""
+
+    def __init__(self, cutter: BlockCutter, weights: np.ndarray, kept: int) -> None:
+        self.cutter, self.weights, nodes = cutter, weights, len(cutter.degrees)
+        self.columns, self.values = np.zeros((nodes, kept), np.int32), np.zeros((nodes, kept), np.float32)
+        self.row_sums = np.zeros(nodes, np.float32)
+        for weight in weights[::-1].astype(np.float32):  # Horner's rule
+            scaled = cutter.scale * self.row_sums
+            self.row_sums = cutter.scale * (cutter.adjacency @ scaled + np.float32(cutter.loop) * scaled) + weight
+        self._scratch: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def rows(self, nodes: np.ndarray) -> sparse.csr_array:
+        """With a column for every node. Each row stores equally many values, some of which may be zero."""
+        if (missing := np.unique(nodes[self.values[nodes, 0] == 0])).size:
+            in_parts(self._fill, WORK_PER_ROW * len(missing), missing)
+            self.values[missing] *= (self.row_sums[missing] / self.values[missing].sum(axis=1))[:, None]
+        values, columns = self.values[nodes].ravel(), self.columns[nodes].ravel()
+        starts = np.arange(0, len(values) + 1, self.values.shape[1], dtype=np.int32)
+        return sparse.csr_array((values, columns, starts), (len(nodes), len(self.values)))
+
+    def _fill(self, nodes: np.ndarray, part: int, parts: int) -> None:
+        cutter, edges, count = self.cutter, self.cutter.adjacency, len(self.values)
+        if part not in self._scratch:
+            self._scratch[part] = np.zeros((count, 2), np.float32), np.empty((3, count + 1), np.int32)
+        graph = edges.indptr, edges.indices, edges.data, cutter.scale, cutter.loop
+        _push(graph, self.weights, nodes, self.columns, self.values, *self._scratch[part], part, parts)
+
+
+@kernel
+def _push(
+    graph: tuple,
+    weights: np.ndarray,
+    nodes: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    mass: np.ndarray,
+    lists: np.ndarray,
+    part: int,
+    parts: int,
+) -> None:
+    """Spread each node's unit vector hop by hop. `mass` holds the next hop's and the total, and is left at zero."""
+    offsets, neighbours, edge_weights, scale, loop = graph
+    front, arrived, touched = lists[0], lists[1], lists[2]
+    for place in share(len(nodes), part, parts):
+        source = nodes[place]
+        arrived[0], mass[source, 0], arrivals, seen = source, 1, 1, 0
+        for hop in range(len(weights)):
+            front, arrived, size, arrivals = arrived, front, arrivals, 0
+            amounts = np.empty(size, np.float32)
+            for at in range(size):
+                node = front[at]
+                amounts[at], mass[node, 0] = mass[node, 0], 0
+                touched[seen] = node
+                seen += mass[node, 1] == 0
+                mass[node, 1] += max(weights[hop] * amounts[at], 1e-30)
+            for at in range(size if hop + 1 < len(weights) else 0):
+                node, amount = front[at], amounts[at] * scale[front[at]]
+                if hop and amount * scale[source] < LEAST_PUSH:
+                    continue
+                for edge in range(offsets[node] - 1, offsets[node + 1]):  # the first turn is the self-loop's
+                    is_loop = edge < offsets[node]
+                    other, weight = (node, loop) if is_loop else (neighbours[edge], edge_weights[edge])
+                    arrived[arrivals] = other
+                    arrivals += mass[other, 0] == 0
+                    mass[other, 0] += max(amount * weight * scale[other], 1e-30)
+
+        totals = np.empty(seen, np.float32)
+        for at in range(seen):
+            totals[at], mass[touched[at], 1] = mass[touched[at], 1], 0
+        _keep_largest(totals, touched, values[source], columns[source])
+
+
+@kernel
+def _keep_largest(totals: np.ndarray, nodes: np.ndarray, values: np.ndarray, columns: np.ndarray) -> None:
+    """By insertion, the largest first. Near nodes come first and weigh most, so most others need one comparison."""
+    for at, total in enumerate(totals):
+        place = len(values)
+        while place and values[place - 1] < total:
+            if place < len(values):
+                values[place], columns[place] = values[place - 1], columns[place - 1]
+            place -= 1
+        if place < len(values):
+            values[place], columns[place] = total, nodes[at]
