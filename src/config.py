@@ -77,7 +77,9 @@ class ConfigGCN:
     extra_nodes: int = setting(100, "Nodes from the whole graph that a mini-batch adds for that loss")
     samples: int = setting(2, "Dropout samples that the consistency loss compares", low=1, high=17)
     sharpening: float = setting(0.5, "Temperature of their common target; lower is more decisive", low=0.01)
-    batch_size: int | None = setting(None, "Training nodes per step; 0 is the whole graph; by default by memory")
+    batch_size: int | None = setting(
+        None, "Training nodes, or edges, per step; 0 is the whole graph; by default by memory"
+    )
     fanout: int = setting(10, "Neighbours per node and layer in a mini-batch; 0 is all, or 128 over several hops")
     seed: int = setting(123, "Seed of the weights, dropout and sampling", high=2**31)
     runs: int = setting(1, "Train this many consecutive seeds, and report mean and deviation", low=1)

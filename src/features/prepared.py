@@ -14,7 +14,7 @@ from ..framework import Tensor
 from ..graph import Graph, Matrix, without_self_loops
 from ..ops.cpu import packed
 from ..ops.cpu.blocks import BlockCutter
-from ..ops.cpu.diffusion import Diffusion, hop_weights
+from ..ops.cpu.diffusion import Diffusion, hop_weights, propagate
 from ..ops.product import Stored, as_tensor, row_count, store
 from . import Preparation
 
@@ -81,10 +81,7 @@ class PreparedGraph:
 
     def propagated_inputs(self, rows: sparse.csr_array) -> tuple:
         """The network's arguments for these rows of `diffusion`."""
-        is_dense = isinstance(self.features, np.ndarray)
-        return None, self.store(
-            packed.product(rows, self.features) if is_dense else (rows @ self.features).toarray(), False
-        )
+        return None, self.store(propagate(rows, self.features), False)
 
     def quick_inputs(self, nodes: np.ndarray) -> tuple:
         """The network's arguments for a few nodes, no more exact than training's own."""

@@ -46,7 +46,7 @@ class Run:
         scores = {"test": self.metrics[f"test_{name}"], "validation": self.metrics[f"val_{name}"]}
         title = self.findings.task.describe(name).title
         told = (
-            f"no {part} nodes" if score is None else f"{part} {title} {score:.4f}" for part, score in scores.items()
+            f"no {part} score" if score is None else f"{part} {title} {score:.4f}" for part, score in scores.items()
         )
         return f"<Run on {self.findings.graph.name}: {', '.join(told)}>"
 

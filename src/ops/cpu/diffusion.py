@@ -6,6 +6,8 @@ With them, a step needs only its own nodes' rows, however far the convolution re
 import numpy as np
 from scipy import sparse
 
+from ...graph import Matrix
+from . import packed
 from .blocks import BlockCutter
 from .compiling import kernel
 from .threads import in_parts, share
@@ -47,6 +49,25 @@ class Diffusion:
             self._scratch[part] = np.zeros((count, 2), np.float32), np.empty((3, count + 1), np.int32)
         graph = edges.indptr, edges.indices, edges.data, cutter.scale, cutter.loop
         _push(graph, self.weights, nodes, self.columns, self.values, *self._scratch[part], part, parts)
+
+
+def propagate(rows: sparse.csr_array, features: Matrix) -> np.ndarray:
+    """rows · features, dense. SciPy's product of two sparse matrices is far slower."""
+    if isinstance(features, np.ndarray):
+        return packed.product(rows, features)
+    out = np.zeros((rows.shape[0], features.shape[1]), np.float32)
+    _add_rows(rows.indptr, rows.indices, rows.data, (features.indptr, features.indices, features.data), out)
+    return out
+
+
+@kernel
+def _add_rows(starts: np.ndarray, nodes: np.ndarray, weights: np.ndarray, features: tuple, out: np.ndarray) -> None:
+    offsets, columns, values = features
+    for row in range(len(out)):
+        for entry in range(starts[row], starts[row + 1]):
+            node, weight = nodes[entry], weights[entry]
+            for stored in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1] if weight else 0)):
+                out[row, np.uint32(columns[stored])] += weight * values[stored]
 
 
 @kernel
