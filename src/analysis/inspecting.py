@@ -10,16 +10,18 @@ import numpy as np
 from ..config import ConfigGCN, checked
 from ..errors import MindGCNError
 from ..formats import load
-from ..graph import Graph, Split
+from ..graph import Graph, Relation, Split
 from ..report.figures import save_picture
 from ..report.network import graph_charts
 from ..report.templating import render
-from ..report.text import PART_NAMES, shortened
+from ..report.text import shortened
 from ..splits.drawing import split_of
 from ..system.wording import listing
 from ..tasks import task_of
+from ..tasks.amounts import amount
+from ..tasks.colouring import class_sizes
 from ..tasks.homophily import Homophily
-from ..tasks.review import class_sizes
+from ..tasks.reviews.review import PART_NAMES
 from .census import component_sizes, connected_sample, degrees
 
 MOST_CLASSES = 60
@@ -62,8 +64,9 @@ class Inspection:
         facts = {
             "Nodes": f"{graph.num_nodes:,}",
             "Edges": f"{graph.num_edges:,} (undirected, without repeats or self-loops)",
+            **self._kinds(),
             "Features": self._features(),
-            "Classes": self._labels(),
+            "Target" if graph.has_numbers else "Classes": self._target() if graph.has_numbers else self._labels(),
             "Split": self._split(),
             "Components": f"{len(components):,}; the largest holds {largest:,} nodes ({largest / graph.num_nodes:.1%})",
             "Isolated nodes": f"{(counts == 0).sum():,}",
@@ -73,7 +76,8 @@ class Inspection:
         if measured := self._homophily:
             edges = f"{measured.edges:,} sampled edges" if measured.sampled else "edges"
             between = "" if graph.labelled.all() else " between labelled nodes"
-            facts["Same class"] = f"{measured.share:.1%} of {edges}{between}; {measured.chance:.1%} by chance"
+            name, how = ("Alike", " stay on one side of the median") if graph.has_numbers else ("Same class", "")
+            facts[name] = f"{measured.share:.1%} of {edges}{between}{how}; {measured.chance:.1%} by chance"
         return facts
 
     @cached_property
@@ -92,11 +96,16 @@ class Inspection:
         if self.graph.num_edges == 0:
             remarks.append("Without edges a GCN is an ordinary neural network on the features.")
         elif self._homophily:
-            remarks.append(_reading(self._homophily))
+            remarks.append(
+                _reading(self._homophily, "have like numbers" if self.graph.has_numbers else "share a class")
+            )
         elif self.graph.labelled.any():
-            remarks.append("No edge joins two labelled nodes, so it is not known whether neighbours share a class.")
+            remarks.append("No edge joins two labelled nodes, so it is not known whether neighbours are alike.")
         if not self.graph.labelled.any():
-            remarks.append("There are no labels. To train, name the column or attribute to predict with --label.")
+            remarks.append(
+                "There are no labels. To train, name the column or attribute to predict with --label, "
+                "or predict missing edges with --task links."
+            )
         return remarks
 
     @cached_property
@@ -110,13 +119,35 @@ class Inspection:
             kinds.append(f"the node column{'s' if len(columns) > 1 else ''} {listing(columns)}")
         return ", and ".join(kinds) or "none"
 
+    def _kinds(self) -> dict[str, str]:
+        facts, kinds = {}, self.graph.kinds
+        if kinds:
+            sizes = zip(kinds.names, np.bincount(kinds.of_node, minlength=len(kinds.names)), strict=True)
+            facts["Kinds"] = listing([f"{shortened(name)} ({size:,})" for name, size in sizes])
+        if self.graph.relations:
+            facts["Relations"] = listing([*map(_relation, self.graph.relations)])
+        return facts
+
+    def _target(self) -> str:
+        if not self.graph.labelled.any():
+            return "none"
+        numbers = np.asarray(self.graph.labels)[self.graph.labelled]
+        least, median, most = map(amount, np.quantile(numbers, (0, 0.5, 1)))
+        mean = amount(numbers.mean())
+        return f"a number from {least} to {most}, median {median}, mean {mean}; {self._labelled()}"
+
+    def _labelled(self) -> str:
+        kinds = self.graph.kinds
+        kind = f"{shortened(kinds.labelled)} " if kinds and kinds.labelled else ""
+        return f"{self.graph.labelled.sum():,} {kind}nodes are labelled"
+
     def _labels(self) -> str:
         graph = self.graph
         if not graph.labelled.any():
             return "none"
         several = ", several per node" if class_sizes(graph).sum() > graph.labelled.sum() else ""
         listed = f" (the {MOST_CLASSES} largest are listed)" if graph.num_classes > MOST_CLASSES else ""
-        return f"{graph.num_classes:,}{several}{listed}; {graph.labelled.sum():,} nodes are labelled"
+        return f"{graph.num_classes:,}{several}{listed}; {self._labelled()}"
 
     def _split(self) -> str:
         if self.split is None:
@@ -139,19 +170,24 @@ def inspect(graph: Any, **settings: Any) -> Inspection:
         return Inspection(graph, None, str(error))  # a graph that cannot be trained on is the one most worth a look
 
 
-def _reading(measured: Homophily) -> str:
+def _relation(relation: Relation) -> str:
+    ends = f"{relation.source} to {relation.target}, " if relation.source else ""
+    return f"{shortened(relation.name)} ({ends}{relation.adjacency.nnz:,})"
+
+
+def _reading(measured: Homophily, alike: str) -> str:
     if measured.chance == 1:
-        return "All linked labelled nodes have a class in common, so the edges say nothing about classes yet."
+        return f"All linked labelled nodes {alike}, so the edges say nothing about the label yet."
     if measured.adjusted >= 0.5:
-        return "Neighbours usually share a class. A GCN averages over neighbours, so the edges should help a lot."
+        return f"Neighbours usually {alike}. A GCN averages over neighbours, so the edges should help a lot."
     if measured.adjusted >= 0.15 or measured.share > 1.5 * measured.chance:
-        return "Neighbours share a class more often than by chance. The edges should help a GCN somewhat."
+        return f"Neighbours {alike} more often than by chance. The edges should help a GCN somewhat."
     if measured.adjusted >= -0.15:
         return (
-            "Neighbours share a class about as often as by chance. Averaging over them can blur a node's own "
+            f"Neighbours {alike} about as often as by chance. Averaging over them can blur a node's own "
             "features, so check the GCN against a model without edges."
         )
     return (
-        "Neighbours tend to differ in class. That can be a signal too, but a GCN then needs to keep a node's own "
+        "Neighbours tend to differ in their label. That can be a signal too, but a GCN then needs to keep a node's own "
         "features apart from its neighbours'."
     )

@@ -1,9 +1,9 @@
-"""Methods side by side: a table, a chart, and a sentence on whether the edges help."""
+"""Methods side by side: a table, a chart, and sentences on whether the edges help and which method wins."""
 
 import csv
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,31 +16,10 @@ from ..report.figures import save_picture
 from ..report.templating import render
 from ..report.text import shortened, text_table
 from ..system.atomic import write_text
-from ..tasks import Task
+from ..tasks.baselines import Method
 
+GCN = "GCN"
 RESAMPLES = 200
-
-
-@dataclass(frozen=True, eq=False)
-class Method:
-    """How one method did: the scores of each seed, and the first seed's estimates for the common test nodes."""
-
-    name: str
-    uses_edges: bool
-    task: Task
-    runs: Sequence[dict[str, float]]
-    estimates: np.ndarray
-    seconds: float
-
-    def mean(self, metric: str) -> float:
-        return float(np.mean([run[metric] for run in self.runs]))
-
-    def deviation(self, metric: str) -> float | None:
-        return float(np.std([run[metric] for run in self.runs], ddof=1)) if len(self.runs) > 1 else None
-
-    def text(self, metric: str) -> str:
-        deviation = self.deviation(metric)
-        return f"{100 * self.mean(metric):.1f}" + ("" if deviation is None else f" ± {100 * deviation:.1f}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +27,7 @@ class Comparison:
     """Prints as a table, displays in a notebook with its chart, and saves both.
 
     Attributes:
-        labels: Those of the common test nodes, on which every method was scored.
+        labels: Those of the common test examples, on which every method was scored.
     """
 
     name: str
@@ -78,7 +57,7 @@ class Comparison:
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        """The scores as fractions, ready for `pandas.DataFrame`."""
+        """The scores as plain numbers, ready for `pandas.DataFrame`."""
         return [
             {"method": method.name, "uses_edges": method.uses_edges, "seeds": len(method.runs)}
             | {name: method.mean(name) for name in self.metrics}
@@ -90,24 +69,22 @@ class Comparison:
     @cached_property
     def table(self) -> list[list[str]]:
         metrics = self.metrics
-        return [["Method", "Edges", *(f"Test {self._title(name)}" for name in metrics), "Seconds"]] + [
+        return [
+            [
+                "Method",
+                "Edges",
+                *(f"Test {self._title(name)}" if name == metrics[0] else self._title(name) for name in metrics),
+                "Seconds",
+            ]
+        ] + [
             [method.name, "yes" if method.uses_edges else "no", *map(method.text, metrics), f"{method.seconds:.2f}"]
             for method in self.methods
         ]
 
     @cached_property
     def verdict(self) -> str:
-        metric = self.metrics[0]
-        ranked = sorted(self.methods, key=lambda method: method.mean(metric))[::-1]  # the GCN, last, wins a tie
-        using, ignoring = (next(method for method in ranked if method.uses_edges == uses) for uses in (True, False))
-        gain, noise = using.mean(metric) - ignoring.mean(metric), 2 * self._standard_error(using, ignoring)
-        gap = (
-            f"the best method that uses them ({using.name}) is {100 * abs(gain):.1f} points of {self._title(metric)} "
-            f"{'above' if gain >= 0 else 'below'} the best that does not ({ignoring.name})"
-        )
-        if abs(gain) <= noise:
-            return f"The edges make no clear difference: {gap}, and chance alone can move that by {100 * noise:.1f}."
-        return f"The edges {'help' if gain > 0 else 'do not help here'}: {gap}."
+        ranked = sorted(self.methods, key=lambda method: method.mean(self.metrics[0]))[::-1]  # the last wins a tie
+        return "\n".join([*self._on_edges(ranked), *self._on_winner(ranked)])
 
     @cached_property
     def picture(self) -> bytes:
@@ -116,17 +93,48 @@ class Comparison:
             (method.name, method.uses_edges, method.mean(metric), method.deviation(metric) or 0, method.text(metric))
             for method in self.methods
         ]
-        return plots.methods(f"{shortened(self.name, 30)}: test {self._title(metric)}", bars)
+        title = f"{shortened(self.name, 30)}: test {self._title(metric)}"
+        return plots.methods(title, bars, self._in_percent)
+
+    @property
+    def _in_percent(self) -> bool:
+        return "%" in self.methods[0].task.describe(self.metrics[0]).form
+
+    def _on_edges(self, ranked: list[Method]) -> Iterator[str]:
+        best = {method.uses_edges: method for method in reversed(ranked)}
+        if len(best) == 2:
+            gain, gap, doubt = self._gap(best[True], best[False])
+            finding = "make no clear difference" if doubt else "help" if gain > 0 else "do not help here"
+            yield (
+                f"The edges {finding}: the best method that uses them ({best[True].name}) is {gap} "
+                f"the best that does not ({best[False].name}){doubt}."
+            )
+
+    def _on_winner(self, ranked: list[Method]) -> Iterator[str]:
+        for gcn in (method for method in ranked if method.name == GCN):
+            rival = next(method for method in ranked if method is not gcn)
+            gain, gap, doubt = self._gap(gcn, rival)
+            finding = "No method clearly wins" if doubt else "The GCN wins" if gain > 0 else "The GCN loses"
+            yield f"{finding}: {'the GCN' if doubt else 'it'} is {gap} the best other method ({rival.name}){doubt}."
+
+    def _gap(self, one: Method, other: Method) -> tuple[float, str, str]:
+        """The lead of one method, the same in words, and a clause of doubt unless it is over two standard errors."""
+        metric = self.metrics[0]
+        gain, noise = one.mean(metric) - other.mean(metric), 2 * self._standard_error(one, other)
+        size, limit = (f"{100 * value:.1f}" if self._in_percent else f"{value:.3f}" for value in (abs(gain), noise))
+        unit, side = "points of" if self._in_percent else "in", "above" if gain >= 0 else "below"
+        gap = f"{size} {unit} {self._title(metric)} {side}"
+        return gain, gap, f", and chance alone can move that by {limit}" if abs(gain) <= noise else ""
 
     def _title(self, metric: str) -> str:
         return self.methods[0].task.describe(metric).title
 
     def _standard_error(self, one: Method, other: Method) -> float:
-        """Of the gap between two methods: from the choice of test nodes, by resampling them, and from the seeds."""
+        """Of the gap between two methods: from the choice of test examples, by resampling them, and from the seeds."""
         metric, gaps = self.metrics[0], []
         for nodes in np.random.default_rng(0).integers(len(self.labels), size=(RESAMPLES, len(self.labels))):
             first, second = (each.task.scores(each.estimates[nodes], self.labels[nodes]) for each in (one, other))
             if metric in first:  # a resample with one class has no AUC
                 gaps.append(first[metric] - second[metric])
         from_seeds = sum((method.deviation(metric) or 0) ** 2 / len(method.runs) for method in (one, other))
-        return float(np.sqrt(np.var(gaps) + from_seeds))
+        return float(np.sqrt(np.var(gaps or 0) + from_seeds))

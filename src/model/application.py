@@ -17,6 +17,7 @@ from ..system import interrupts
 from ..system.progress import log
 from ..system.wording import listing
 from ..tasks import Task
+from ..tasks.node_task import table_rows
 from ..tasks.results import Columns, Encoded, Question
 
 
@@ -56,7 +57,9 @@ class Application:
 
     def columns(self, encoded: Encoded, question: Question, *, in_text: bool = False) -> Columns:
         columns = prediction_columns(self.task, encoded, question, in_text=in_text)
-        return columns | ({"warning": self.warnings} if self.warnings is not None and "id" in columns else {})
+        if self.warnings is None or "id" not in columns:
+            return columns
+        return columns | {"warning": self.warnings[table_rows(self.graph, question)]}
 
     def prepared(self, config: ConfigGCN) -> PreparedGraph:
         """With the backend that suits this machine, whichever training used."""

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.interpolate import PchipInterpolator
 
 from ..runs.findings import Snapshot
-from ..tasks.review import Colouring
+from ..tasks.colouring import Colouring
 from .figures import map_figure, scatter, styled
 from .palette import INK, MUTED, PAPER, blend, look
 from .text import shortened
@@ -38,14 +38,14 @@ def glide(layouts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 @styled()
 def animate(name: str, colours: Colouring, note: str, layouts: np.ndarray, captions: Sequence[str]) -> bytes:
-    figure, (axes,) = map_figure(colours.names, [f"{shortened(name)}: t-SNE of the hidden layer"], note)
+    figure, (axes,) = map_figure(colours, [f"{shortened(name)}: t-SNE of the hidden layer"], note)
     canvas: Any = figure.canvas
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)  # the legend and titles are drawn only once
-    dots = scatter(axes, layouts[-1], colours.groups)
+    dots = scatter(axes, layouts[-1], colours)
     caption = axes.text(0, 1, "", transform=axes.transAxes, va="center", color=MUTED)
     axes.set_ylim(top=1.12)
-    palette, frames = _gif_palette(list(dots)), []
+    palette, frames = _gif_palette({look(number, colours.steps).colour for number in [*dots, *colours.names]}), []
     for layout, text in zip(layouts, captions, strict=True):
         caption.set_text(text)
         canvas.restore_region(background)
@@ -69,9 +69,8 @@ def animate(name: str, colours: Colouring, note: str, layouts: np.ndarray, capti
     )
 
 
-def _gif_palette(class_numbers: list[int]) -> Image.Image:
+def _gif_palette(hues: set[str]) -> Image.Image:
     """One palette for all frames: no flicker, no search for colours in each, and a file that packs well."""
-    hues = {look(number).colour for number in class_numbers}
     shades = {blend(hue, PAPER, share) for hue in hues for share in (0, 0.5)}  # the pale one is for a dot's rim
     greys = {blend(INK, PAPER, share) for share in np.linspace(0, 1, 7)}
     holder = Image.new("P", (1, 1))

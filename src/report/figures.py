@@ -15,10 +15,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..graph import UNLABELLED, Graph
+from ..graph import UNLABELLED
 from ..system.atomic import atomic_path
 from ..system.progress import log
-from ..tasks.review import Colouring
+from ..tasks.colouring import Colouring
 from .palette import FAINT, INK, MOST_LOOKS, MUTED, look
 from .text import shortened
 
@@ -57,6 +57,7 @@ STYLE: dict[str, Any] = {
 DPI = 170
 LEGEND_ROWS = 21
 MAP_INCHES = 4.8
+RARE_SHARE, FEW_GROUPS, ENLARGED = 0.03, 3, 1.8  # the dots of one rare class would be lost among the others
 MAP_LIMIT = 1.04  # a layout reaches 1, and a dot at its rim needs room
 
 
@@ -89,9 +90,9 @@ def chart(title: str, x_label: str = "", y_label: str = "", inches: tuple[float,
     return axes
 
 
-def map_figure(names: dict[int, str], titles: list[str], note: str) -> tuple[Figure, list[Axes]]:
-    """One square per title for a layout, with a legend of these classes beside them and a note below."""
-    figure = Figure(dpi=100)
+def map_figure(colours: Colouring, titles: list[str], note: str) -> tuple[Figure, list[Axes]]:
+    """One square per title for a layout, with a legend of the colours beside them and a note below."""
+    figure, names = Figure(dpi=100), colours.names
     canvas = FigureCanvasAgg(figure)
     head, foot, margin = 0.45, 0.35, 0.15
     width, height = len(titles) * (MAP_INCHES + margin) + margin, head + MAP_INCHES + foot
@@ -99,8 +100,10 @@ def map_figure(names: dict[int, str], titles: list[str], note: str) -> tuple[Fig
     legend_width = 0.0
     if names:
         numbers, left_out = list(names)[:MOST_LOOKS], len(names) - MOST_LOOKS
+        if colours.steps:  # a scale has its highest step on top
+            numbers.sort(reverse=True)
         legend = figure.legend(
-            [Line2D([], [], **_marker_style(number)) for number in numbers],
+            [Line2D([], [], **_marker_style(number, colours.steps)) for number in numbers],
             [f" {shortened(names[number])}" for number in numbers],  # a leading _ would hide the entry
             title=f"{left_out:,} more classes repeat these" if left_out > 0 else None,
             ncols=-(-len(numbers) // LEGEND_ROWS),
@@ -123,25 +126,30 @@ def map_figure(names: dict[int, str], titles: list[str], note: str) -> tuple[Fig
     return figure, panels
 
 
-def scatter(axes: Axes, layout: np.ndarray, classes: np.ndarray, size: float | None = None) -> dict[int, Line2D]:
-    """Draw the nodes, one artist per class."""
+def scatter(axes: Axes, layout: np.ndarray, colours: Colouring, size: float | None = None) -> dict[int, Line2D]:
+    """Draw the nodes, one artist per group."""
     size = size or float(np.clip(170 / np.sqrt(len(layout) + 1), 3.2, 7))
     return {
-        number: axes.plot(*layout[classes == number].T, markersize=size, **_marker_style(number))[0]
-        for number in drawing_order(classes)
+        number: axes.plot(
+            *layout[colours.groups == number].T, markersize=size * factor, **_marker_style(number, colours.steps)
+        )[0]
+        for number, factor in dot_sizes(colours).items()
     }
 
 
-def drawing_order(classes: np.ndarray) -> list[int]:
-    """Small classes go on top of large ones, and all on unlabelled nodes."""
-    numbers, counts = np.unique(classes, return_counts=True)
-    return numbers[np.lexsort((-counts, numbers != UNLABELLED))].tolist()
+def dot_sizes(colours: Colouring) -> dict[int, float]:
+    """Each group's relative size, in the order of drawing: small groups on large ones, and all on unlabelled nodes."""
+    numbers, counts = np.unique(colours.groups, return_counts=True)
+    is_labelled = numbers != UNLABELLED
+    is_rare = is_labelled & (counts < RARE_SHARE * counts.sum()) & (len(numbers) <= FEW_GROUPS)
+    order = np.lexsort((-counts, is_labelled))
+    return dict(zip(numbers[order].tolist(), np.where(is_rare, ENLARGED, 1.0)[order].tolist(), strict=True))
 
 
-def sample_note(graph: Graph, colours: Colouring, how: str = "a random sample") -> str:
+def sample_note(total: int, colours: Colouring, how: str = "a random sample", kind: str = "") -> str:
     """What a reader must know about the nodes in a layout."""
     drawn = len(colours.groups)
-    nodes = f"All {drawn:,} nodes" if drawn == graph.num_nodes else f"{drawn:,} of {graph.num_nodes:,} nodes, {how}"
+    nodes = f"All {drawn:,} {kind}nodes" if drawn == total else f"{drawn:,} of {total:,} {kind}nodes, {how}"
     return f"{nodes}. {colours.meaning}"
 
 
@@ -160,6 +168,6 @@ def save_picture(target: Path, picture: bytes) -> None:
         staged.write_bytes(picture)
 
 
-def _marker_style(class_number: int) -> dict[str, Any]:
-    colour, marker, *_ = look(class_number)
+def _marker_style(number: int, steps: int) -> dict[str, Any]:
+    colour, marker, *_ = look(number, steps)
     return {"color": colour, "marker": marker, "linestyle": "none", "markeredgewidth": 0}

@@ -1,7 +1,6 @@
 """The picture of an explanation: the node amid its neighbours, beside the features that moved it."""
 
 import textwrap
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
+from ..tasks.amounts import amount
+from ..tasks.colouring import Colouring
 from .figures import png, styled
 from .palette import FAINT, INK, MUTED, PAPER, look
 from .text import shortened
@@ -21,45 +22,46 @@ AGAINST = "#9aa5b1"  # greys, since every hue stands for a class
 @styled()
 def neighbourhood_picture(explanation: Explanation) -> bytes:
     figure = Figure((10.5, 5.6), layout=ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.08))
-    figure.suptitle(_headline(explanation), x=0.012, ha="left", size=12)
+    rule = explanation.claim.task.threshold_rule
+    # matplotlib's own wrapping would read text between dollar signs as a formula.
+    lines = [textwrap.fill(text, 100, max_lines=2, placeholder="…") for text in (explanation.headline, rule) if text]
+    figure.suptitle("\n".join(lines), x=0.012, ha="left", size=12)
+    colours = explanation.claim.colours([explanation.prediction, *(each.prediction for each in explanation.neighbours)])
     ring, bars = figure.subplots(ncols=2, width_ratios=(2, 1))
-    _draw_neighbours(ring, explanation)
+    _draw_neighbours(ring, explanation, colours)
     _draw_features(bars, explanation)
 
-    drawn = {explanation.class_name, *(neighbour.prediction for neighbour in explanation.neighbours)}
-    classes = [name for name in explanation.class_names if name in drawn]
-    handles = [Line2D([], [], linestyle="none", **_dot(explanation, name, 8)) for name in classes]
+    handles = [Line2D([], [], linestyle="none", **_dot(group, colours, 8)) for group in colours.names]
     handles += [Line2D([], [], **_line(effect, 3)) for effect in (1, -1)]
-    names = [*(f"class {shortened(name)}" for name in classes), "in favour", "against"]
-    figure.legend(handles, names, loc="outside lower left", ncols=5 if max(map(len, names)) < 18 else 3)
+    names = [*(shortened(name, 32) for name in colours.names.values()), "raises it", "lowers it"]
+    figure.legend(handles, names, loc="outside lower left", ncols=6 if max(map(len, names)) < 18 else 3)
     return png(figure)
 
 
-def _headline(explanation: Explanation) -> str:
-    node, name, label = (shortened(text, 22) for text in (explanation.node, explanation.class_name, explanation.label))
-    # matplotlib's own wrapping would read text between dollar signs as a formula.
-    return textwrap.fill(replace(explanation, node=node, class_name=name, label=label).headline, 100)
-
-
-def _draw_neighbours(axes: Axes, explanation: Explanation) -> None:
+def _draw_neighbours(axes: Axes, explanation: Explanation, colours: Colouring) -> None:
     """Clockwise from the top, from the most in favour to the most against."""
     neighbours, degree = explanation.neighbours, explanation.degree
     which = "Neighbours" if len(neighbours) == degree else f"{len(neighbours)} of {degree:,} neighbours"
-    title = f"{which}, coloured by prediction, and their effect" if degree else "The model uses no neighbour"
+    coloured = ", coloured by prediction," if any(each.prediction != "" for each in neighbours) else ""
+    title = f"{which}{coloured} and their effect" if neighbours else explanation.no_neighbours
     axes.set(title=title, xlim=(-1.6, 1.6), ylim=(-1.08, 1.08), aspect="equal", anchor="NW")
     axes.set_axis_off()
     places = _ring(len(neighbours))
     largest = max((abs(neighbour.effect) for neighbour in neighbours), default=0) or 1
+    form = explanation.claim.effect_form(largest)
     for link in explanation.links:
         axes.plot(*places[list(link)].T, color=FAINT, linewidth=0.9, zorder=1)
-    for neighbour, (x, y) in zip(neighbours, places, strict=True):
+    for neighbour, group, (x, y) in zip(neighbours, colours.groups[1:], places, strict=True):
         axes.plot([0, x], [0, y], zorder=2, **_line(neighbour.effect, 0.6 + 4.4 * abs(neighbour.effect) / largest))
-        axes.plot(x, y, zorder=3, **_dot(explanation, neighbour.prediction, 17))
-        text, side = f"{shortened(neighbour.id, 20)}\n{neighbour.effect:+.2g}", "left" if x > 0 else "right"
+        axes.plot(x, y, zorder=3, **_dot(group, colours, 17))
+        text, side = (
+            f"{shortened(str(neighbour.id), 20)}\n{form.format(neighbour.effect)}",
+            "left" if x > 0 else "right",
+        )
         axes.annotate(
             text, (x, y), (np.sign(x) * 13, y * 6), textcoords="offset points", ha=side, va="center", size=8.5
         )
-    axes.plot(0, 0, zorder=3, **_dot(explanation, explanation.class_name, 30))
+    axes.plot(0, 0, zorder=3, **_dot(colours.groups[0], colours, 30))
 
 
 def _ring(count: int) -> np.ndarray:
@@ -77,19 +79,21 @@ def _draw_features(axes: Axes, explanation: Explanation) -> None:
         return
     effects = [feature.effect for feature in features]
     bars = axes.barh(range(len(features)), effects, 0.6, color=[INK if effect >= 0 else AGAINST for effect in effects])
-    axes.bar_label(bars, [f"{effect:+.2g}" for effect in effects], color=MUTED, size=8, padding=3)
-    names = [shortened(name) + (f" ({shortened(value, 12)})" if value else "") for name, *_, value in features]
-    axes.set_yticks(range(len(features)), names, size=8.5, color=INK)
-    axes.set(ylim=(max(len(features), 8) - 0.4, -0.6), xlabel="effect on the log-odds")
-    axes.margins(x=0.3)
+    form = explanation.claim.effect_form(max(map(abs, effects)))
+    axes.bar_label(bars, list(map(form.format, effects)), color=MUTED, size=8, padding=3)
+    names = [shortened(name, 52) + (f" ({shortened(value, 12)})" if value else "") for name, *_, value in features]
+    axes.set_yticks(range(len(features)), [textwrap.fill(name, 36) for name in names], size=8.5, color=INK)
+    axes.set(ylim=(max(len(features), 8) - 0.4, -0.6), xlabel=f"effect on {explanation.claim.scale}")
+    axes.margins(x=0.45)
     axes.axvline(0, color=MUTED, linewidth=0.6)
     axes.spines["left"].set_visible(False)
     axes.tick_params(axis="y", length=0)
-    axes.locator_params(axis="x", nbins=4)
+    axes.locator_params(axis="x", nbins=3)
+    axes.xaxis.set_major_formatter(lambda value, _: amount(value))
 
 
-def _dot(explanation: Explanation, class_name: str, size: float) -> dict:
-    colour, marker, *_ = look(explanation.class_names.index(class_name))
+def _dot(group: int, colours: Colouring, size: float) -> dict:
+    colour, marker, *_ = look(group, colours.steps)
     return {"color": colour, "marker": marker, "markersize": size, "markeredgecolor": PAPER}
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from scipy import sparse
 
 from ..graph import UNLABELLED, Graph, Split
-from ..tasks.review import colouring
+from ..tasks.amounts import amount
+from ..tasks.colouring import colouring
 from .figures import chart, map_figure, png, sample_note, scatter, styled
 from .layouts import graph_layout
 from .palette import MUTED, NEUTRAL, look
@@ -23,7 +24,7 @@ def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, degrees: 
     adjacency = graph.undirected[nodes][:, nodes]
     layout, colours = graph_layout(adjacency), colouring(graph, nodes)
     edges = np.column_stack(sparse.triu(adjacency).nonzero())
-    note = sample_note(graph, colours, "met on random walks" if graph.num_edges else "a random sample")
+    note = sample_note(graph.num_nodes, colours, "met on random walks" if graph.num_edges else "a random sample")
     if len(edges) > MOST_EDGES:
         note += f"\n{MOST_EDGES:,} of their {len(edges):,} edges are drawn."
         edges = edges[np.random.default_rng(0).choice(len(edges), MOST_EDGES, replace=False)]
@@ -32,10 +33,10 @@ def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, degrees: 
 
     def network(title: str, lit: np.ndarray) -> Figure:
         """The lit nodes in their colours, over the others in grey."""
-        figure, (axes,) = map_figure(colours.names, [title], note)
+        figure, (axes,) = map_figure(colours, [title], note)
         axes.plot(*path.T, color="#d5d9de", linewidth=np.clip(18 / np.sqrt(len(edges) + 1), 0.2, 0.8), zorder=1)
-        scatter(axes, layout[~lit], np.full((~lit).sum(), UNLABELLED), size=2.4)
-        for dots in scatter(axes, layout[lit], colours.groups[lit]).values():
+        scatter(axes, layout[~lit], colours._replace(groups=np.full((~lit).sum(), UNLABELLED)), size=2.4)
+        for dots in scatter(axes, layout[lit], colours._replace(groups=colours.groups[lit])).values():
             if graph.labels is None:
                 dots.set_color(NEUTRAL)
         return figure
@@ -46,19 +47,23 @@ def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, degrees: 
         shown = "" if training.sum() == len(split.train) else f"{training.sum():,} of the "
         charts["training_nodes"] = network(f"Where {shown or 'the '}{len(split.train):,} training nodes lie", training)
     charts |= {"top_degrees": _top_degrees(graph, degrees), "degree_distribution": _degree_distribution(degrees)}
+    if graph.has_numbers and graph.labelled.any():
+        charts["target_distribution"] = _target_distribution(np.asarray(graph.labels)[graph.labelled])
     return {name: png(drawing) for name, drawing in charts.items()}
 
 
 def _top_degrees(graph: Graph, counts: np.ndarray) -> Axes:
     nodes = np.argsort(-counts, kind="stable")[:TOP_NODES]
-    classes, class_names, _ = colouring(graph, nodes)
+    classes, class_names, _, steps = colouring(graph, nodes)
     axes = chart(f"The {len(nodes)} nodes of highest degree", "neighbours", inches=(5.4, 1.2 + 0.16 * len(nodes)))
     if graph.labels is None:
         colours, texts = [NEUTRAL] * len(nodes), [f"{count:,}" for count in counts[nodes]]
     else:
-        colours = [look(number).colour for number in classes]
+        colours = [look(number, steps).colour for number in classes]
         names = [shortened(class_names[number]) for number in classes]
-        names = [f"class {name}" if name.isdigit() else name for name in names]  # or it reads as a second count
+        names = [
+            f"class {name}" if name.isdigit() and not steps else name for name in names
+        ]  # or it reads as a second count
         texts = [f"{count:,} · {name}" for count, name in zip(counts[nodes], names, strict=True)]
     axes.bar_label(axes.barh(range(len(nodes)), counts[nodes], color=colours), texts, color=MUTED, size=7.5, padding=3)
     axes.set_yticks(range(len(nodes)), [shortened(name, 20) for name in graph.id_texts[nodes]], size=8)
@@ -78,4 +83,14 @@ def _degree_distribution(degrees: np.ndarray) -> Axes:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:,.0f}")
         axis.set_minor_formatter(NullFormatter())
+    return axes
+
+
+def _target_distribution(numbers: np.ndarray) -> Axes:
+    axes = chart("Distribution of the label", "label", "nodes")
+    is_wide = numbers.min() > 0 and numbers.max() > 30 * np.median(numbers)  # one bar would hold nearly all
+    axes.hist(numbers, np.geomspace(numbers.min(), numbers.max(), 41).tolist() if is_wide else 40, color=NEUTRAL)
+    axes.set_xscale("log" if is_wide else "linear")
+    axes.xaxis.set_major_locator(LogLocator(numticks=5) if is_wide else MaxNLocator(4))
+    axes.xaxis.set_major_formatter(lambda value, _: amount(value))
     return axes

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.colors import to_hex, to_rgb
 
 from ..graph import UNLABELLED
@@ -32,9 +33,12 @@ class Look(NamedTuple):
     outline: str  # and as an SVG path
 
 
-def look(class_number: int) -> Look:
+def look(class_number: int, steps: int = 0) -> Look:
+    """With `steps`, the number is one of that many on a scale, which runs from dark to light."""
     if class_number == UNLABELLED:
         return Look("#c4c9d0", "o", "●", CIRCLE)
+    if steps:
+        return Look(to_hex(colormaps["viridis"](0.94 * class_number / max(steps - 1, 1))), *ROUNDS[0][1:])
     round_number, hue = divmod(class_number % MOST_LOOKS, len(HUES))
     shade, *shape = ROUNDS[round_number]
     return Look(blend(HUES[hue], PAPER if shade > 0 else "#000000", abs(shade)), *shape)

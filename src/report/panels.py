@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 
 from ..config import FIELDS, LOCAL_SETTINGS
-from ..system.wording import listing
+from ..tasks.amounts import chance
+from ..tasks.reviews.review import PART_NAMES
 from . import plots
 from .animation import MILLISECONDS
-from .figures import MAP_LIMIT, drawing_order
+from .figures import MAP_LIMIT, dot_sizes
 from .palette import MOST_LOOKS, look
 from .templating import render
-from .text import PART_NAMES, shortened
+from .text import shortened
 from .views import Views
 
 Values = dict[str, Any]
 
-LISTED_NODES, LISTED_CLASSES, CONFUSED_CLASSES, CLASSES_PER_NODE, LONGEST_NAME = 10, 100, 50, 4, 60
+LISTED_NODES, LISTED_CLASSES, CONFUSED_CLASSES, LONGEST_NAME, LONGEST_LINE = 10, 100, 50, 60, 160
 MAIN_SETTINGS = ("hidden1", "layers", "learning_rate", "weight_decay", "dropout", "seed", "device_target")
 PANELS: dict[str, Callable[[Views], Values | None]] = {}  # in the order of the page
 
@@ -34,6 +35,7 @@ def fill_page(views: Views) -> tuple[str, dict[str, bytes]]:
     charts = {name: value for values in panels.values() for name, value in values.items() if isinstance(value, bytes)}
     found, graph = views.findings, views.findings.graph
     shared = {"look": look, "class_name": lambda number: _class_name(views, number), "judged": views.judged}
+    shared |= {"sizes": views.review.sizes, "examples": views.review.examples}
     return render("report.html", panels=panels, findings=found, graph=graph, task=found.task, **shared), charts
 
 
@@ -52,7 +54,42 @@ def result(views: Views) -> Values:
             tiles[f"{PART_NAMES[part].capitalize()} {metric.title}"] = " ± ".join(texts)
     if "epoch_ms" in metrics:
         tiles["Per epoch"] = f"{metrics['epoch_ms']:,.1f} ms"
-    return {"tiles": tiles, "guess": views.review.commonest_class_scores().get(task.metric) if views.judged else None}
+    return {"tiles": tiles, "remarks": views.review.remarks()}
+
+
+@panel
+def precision_recall(views: Views) -> Values | None:
+    if not (views.judged and views.review.ranking.scores()):
+        return None
+    ranking, (hits, claimed, actual) = views.review.ranking, views.review.tally
+    marked = (hits / actual, hits / claimed) if claimed else None
+    return {"precision_recall": plots.precision_recall(ranking.recall, ranking.precision, marked), "marked": marked}
+
+
+@panel
+def top_nodes(views: Views) -> Values | None:
+    if not (views.judged and views.review.ranking.scores()):
+        return None
+    rows = [
+        {"Top": f"{depth:,}", "Down to": chance(lowest), "Found": f"{hits:,}", "Precision": f"{precision:.1%}"}
+        | {"Recall": f"{recall:.1%}"}
+        for depth, lowest, hits, precision, recall in views.review.top_nodes()
+    ]
+    return {"rows": rows, "name": shortened(views.review.name, LONGEST_NAME)}
+
+
+@panel
+def predicted_against_true(views: Views) -> Values | None:
+    if not views.judged:
+        return None
+    dots, unit = views.review.dots(), views.review.task.unit
+    values = {"sample": dots.shape[1] if dots.shape[1] < len(views.review.nodes) else 0, "logarithmic": bool(unit)}
+    return values | {"predicted_against_true": plots.predicted_against_true(dots, unit)}
+
+
+@panel
+def largest_errors(views: Views) -> Values | None:
+    return mistakes(views)
 
 
 @panel
@@ -97,7 +134,7 @@ def by_degree(views: Views) -> Values | None:
     if not views.judged:
         return None
     title = views.findings.task.describe("accuracy").title
-    return {"accuracy_by_degree": plots.by_degree(title, views.review.accuracy_by_degree(views.degrees))}
+    return {"accuracy_by_degree": plots.by_degree(title, views.review.accuracy_by_degree())}
 
 
 @panel
@@ -105,39 +142,34 @@ def maps(views: Views) -> Values:
     found, colours = views.findings, views.colours
     frames, captions = views.frames if len(found.snapshots) > 1 else (views.embeddings[None], [""])
     shares = 0.5 + np.concatenate([views.features[None], frames]) * [0.5, -0.5] / MAP_LIMIT  # from the top left corner
-    nodes = _nodes(views, found.sample)
-    parts = np.full(len(nodes), "not in the split", object)
-    for part, members in found.split.parts().items():
-        parts[np.isin(found.sample, members)] = f"{PART_NAMES[part]} node"
-
-    def listed(numbers: list[int]) -> str:
-        return listing([_class_name(views, number) for number in numbers], CLASSES_PER_NODE) or "none"
-
+    described = zip(views.review.names(views.sample), views.review.details(views.sample), strict=True)
     data = {
         "nodes": [
-            f"Node {node['id']}\nLabel: {listed(node['label'])}\nPrediction: {listed(node['prediction'])}\n"
-            f"Confidence {node['confidence']:.0%} · degree {node['degree']:,} · {part}"
-            for node, part in zip(nodes, parts, strict=True)
+            "\n".join(shortened(line, LONGEST_LINE) for line in (f"Node {name}", *lines)) for name, lines in described
         ],
         "classes": colours.groups.tolist(),
-        "looks": [{"number": number, **look(number)._asdict()} for number in drawing_order(colours.groups)],
+        "looks": [
+            {"number": number, "size": size, **look(number, colours.steps)._asdict()}
+            for number, size in dot_sizes(colours).items()
+        ],
         "positions": b64encode((shares.clip(0, 1) * 65535).round().astype(">u2").tobytes()).decode(),
         "captions": captions,
         "milliseconds": MILLISECONDS,
     }
     legend = {number: shortened(name, LONGEST_NAME) for number, name in list(colours.names.items())[:MOST_LOOKS]}
     still = plots.maps(views.features, views.embeddings, colours, views.note)
-    return {"data": data, "note": views.note, "legend": legend, "t-SNE": still}
+    return {"data": data, "note": views.note, "legend": legend, "steps": colours.steps, "t-SNE": still}
 
 
 @panel
 def mistakes(views: Views) -> Values | None:
-    return {"nodes": _nodes(views, views.review.mistakes()[:LISTED_NODES])} if views.judged else None
+    return {"rows": _node_rows(views, views.review.mistakes())} if views.judged else None
 
 
 @panel
 def worth_labelling(views: Views) -> Values:
-    return {"nodes": _nodes(views, views.review.worth_labelling(views.findings.split, views.degrees)[:LISTED_NODES])}
+    rows = _node_rows(views, views.review.worth_labelling(), without="Label")
+    return {"rows": rows, "all_labelled": views.findings.graph.labelled[views.review.drawable].all()}
 
 
 @panel
@@ -149,6 +181,11 @@ def _class_name(views: Views, number: int) -> str:
     return shortened(views.findings.graph.class_texts[number], LONGEST_NAME)
 
 
-def _nodes(views: Views, nodes: np.ndarray) -> list[Values]:
-    rows = zip(views.findings.graph.id_texts[nodes], views.degrees[nodes], views.review.answers(nodes), strict=True)
-    return [{"id": shortened(name, LONGEST_NAME), "degree": degree, **answer} for name, degree, answer in rows]
+def _node_rows(views: Views, ranked: np.ndarray, without: str = "") -> list[Values]:
+    review, nodes = views.review, ranked[:LISTED_NODES]
+    return [
+        {"Node": shortened(name, LONGEST_NAME)}
+        | {shortened(title, 40): cell for title, cell in answer.items() if title != without}
+        | {"Degree": f"{degree:,}"}
+        for name, answer, degree in zip(review.names(nodes), review.answers(nodes), review.degrees[nodes], strict=True)
+    ]

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from ..runs.findings import Findings
-from ..tasks.review import Colouring
+from ..tasks.amounts import amount
+from ..tasks.colouring import Colouring
 from .figures import chart, map_figure, png, scatter, styled
-from .palette import INK, MUTED, NEUTRAL, PALE, PAPER, WASH
+from .palette import FAINT, HUES, INK, MUTED, NEUTRAL, PALE, PAPER, WASH
 from .text import shortened
 
 MOST_WITH_COUNTS = 20  # classes; each count takes a millisecond to draw, and the page's table has them all
@@ -23,10 +25,12 @@ def curves(findings: Findings, title: str, column: str, form: str) -> bytes:
     for part, name, colour in (("train", "training", PALE), ("val", "validation", INK)):
         if len(findings.split.parts()[part]):
             axes.plot(history["epoch"], history[f"{part}_{column}"], marker=marker, color=colour, lw=1.3, label=name)
+    if axes.get_ylim()[0] < -0.3 and axes.get_ylim()[1] > 0.1:  # an untrained model's R² can be far below zero
+        axes.set_ylim(-0.1, min(axes.get_ylim()[1], 1.02))
     axes.axvline(findings.best_epoch, color=MUTED, lw=1, ls=":", label="epoch kept")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5], min_n_ticks=1))
     axes.yaxis.set_major_formatter(lambda value, _: form.format(value).replace(".0%", "%"))
-    axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(-0.02, 1), handlelength=1.1, columnspacing=1)
+    _legend_above(axes)
     return png(axes)
 
 
@@ -39,6 +43,50 @@ def calibration(sizes: np.ndarray, confidence: np.ndarray, right: np.ndarray) ->
     axes.plot(confidence, right, "o", color=INK, markersize=5)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return png(axes)
+
+
+@styled()
+def precision_recall(recall: np.ndarray, precision: np.ndarray, marked: tuple[float, float] | None) -> bytes:
+    """The points run from the highest score down. `marked` is the recall and precision at the threshold."""
+    axes, gains = chart("", "recall", "precision"), np.flatnonzero(np.diff(recall, prepend=0))
+    # Each gain in recall counts at the precision where it is made, so the area below is the average precision.
+    axes.step(np.r_[0, recall[gains]], precision[np.r_[gains[0], gains]], where="pre", color=INK, lw=1.3, label="model")
+    axes.axhline(precision[-1], color=MUTED, lw=1, ls=":", label="at random")
+    if marked:
+        axes.plot(*marked, "o", color=HUES[5], markersize=8, markeredgecolor=PAPER, clip_on=False, label="threshold")
+    axes.set(xlim=(0, 1.02), ylim=(-0.03, 1.03))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _legend_above(axes)
+    return png(axes)
+
+
+@styled()
+def predicted_against_true(dots: np.ndarray, unit: float) -> bytes:
+    """`dots` has four rows: prediction, low, high and label. With a `unit`, the axes are logarithmic beyond that."""
+    axes, (prediction, low, high, label) = chart("", "prediction", "label", (4.4, 4.2)), dots
+    is_inside, size = (low <= label) & (label <= high), float(np.clip(90 / np.sqrt(len(label)), 2, 5))
+    least, most = dots[[0, 3]].min(), dots[[0, 3]].max()
+    axes.plot([least, most], [least, most], color=MUTED, lw=1, ls=":")
+    for shown, colour, name in ((is_inside, NEUTRAL, "inside"), (~is_inside, HUES[5], "outside")):
+        axes.plot(prediction[shown], label[shown], "o", color=colour, markersize=size, mew=0, alpha=0.75, label=name)
+    for axis, set_scale in ((axes.xaxis, axes.set_xscale), (axes.yaxis, axes.set_yscale)):
+        if unit and least > 0:
+            set_scale("log")
+            steps = (1,) if most > 300 * least else (1, 3) if most > 30 * least else (1, 2, 5)
+            axis.set_major_locator(LogLocator(subs=steps, numticks=6) if most > 5 * least else MaxNLocator(4))
+        elif unit:
+            set_scale("symlog", linthresh=10 ** np.ceil(np.log10(unit)))
+        else:
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5]))
+        axis.set_major_formatter(lambda value, _: amount(value))
+        axis.set_minor_locator(NullLocator())
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # the intervals may reach beyond them
+    axes.fill_between(prediction, low, high, color=FAINT, lw=0, zorder=0, label="90% interval")
+    axes.tick_params(axis="x", labelrotation=30 * (len(amount(max(most, -least))) > 6))
+    axes.grid(False)
+    _legend_above(axes)
     return png(axes)
 
 
@@ -72,24 +120,32 @@ def confusion(names: Sequence[str], counts: np.ndarray, shares: np.ndarray) -> b
 
 @styled()
 def maps(features: np.ndarray, embeddings: np.ndarray, colours: Colouring, note: str) -> bytes:
-    figure, (left, right) = map_figure(colours.names, ["t-SNE of the features", "t-SNE of the hidden layer"], note)
-    scatter(left, features, colours.groups)
-    scatter(right, embeddings, colours.groups)
+    figure, (left, right) = map_figure(colours, ["t-SNE of the features", "t-SNE of the hidden layer"], note)
+    scatter(left, features, colours)
+    scatter(right, embeddings, colours)
     return png(figure)
 
 
 @styled()
-def methods(title: str, bars: Sequence[tuple[str, bool, float, float, str]]) -> bytes:
+def methods(title: str, bars: Sequence[tuple[str, bool, float, float, str]], in_percent: bool) -> bytes:
     """A bar is a method's name, whether it uses the edges, its mean, its deviation, and these two as text."""
-    axes = chart(title, inches=(7, 3.4))
+    axes = chart(title, inches=(7.4, 1.4 + 0.33 * len(bars)))
     for place, (_, uses_edges, mean, deviation, text) in enumerate(bars):
-        axes.barh(place, mean, 0.62, xerr=deviation or None, capsize=3, color=NEUTRAL if uses_edges else PALE)
-        axes.text(mean + deviation + 0.015, place, text, va="center", size=9)
+        axes.barh(place, max(mean, 0), 0.62, xerr=deviation or None, capsize=3, color=NEUTRAL if uses_edges else PALE)
+        axes.text(max(mean, 0) + deviation + 0.015, place, text, va="center", size=9)
     axes.set_yticks(range(len(bars)), [bar[0] for bar in bars], color=INK)
-    axes.set(xlim=(0, max(1, *(bar[2] + 0.2 for bar in bars))), ylim=(len(bars) - 0.5, -0.5), xticks=np.arange(6) / 5)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(
+        xlim=(0, max(1, *(bar[2] + bar[3] + 0.25 for bar in bars))),
+        ylim=(len(bars) - 0.5, -0.5),
+        xticks=np.arange(6) / 5,
+    )
+    axes.xaxis.set_major_formatter(PercentFormatter(1) if in_percent else "{x:g}")
     axes.tick_params(axis="y", length=0)
     axes.grid(False)
     keys = [Patch(color=NEUTRAL, label="uses the edges"), Patch(color=PALE, label="ignores them")]
-    axes.legend(handles=keys, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.1))
+    axes.legend(handles=keys, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.7 / len(bars)))
     return png(axes)
+
+
+def _legend_above(axes: Axes) -> None:
+    axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(-0.02, 1), handlelength=1.1, columnspacing=1)

@@ -17,12 +17,12 @@ function draw(map) {
   const side = map.canvas.width = map.canvas.height = Math.round(map.canvas.clientWidth * Math.max(devicePixelRatio, 2));
   const pen = map.canvas.getContext("2d");
   const radius = side * Math.min(Math.max(0.24 / Math.sqrt(nodes.length), 0.0047), 0.012);
-  for (const { number, colour, outline } of [...looks].sort((one, other) => isShown(one.number) - isShown(other.number))) {
+  for (const { number, size, colour, outline } of [...looks].sort((one, other) => isShown(one.number) - isShown(other.number))) {
     const shape = new Path2D(outline);
     [pen.fillStyle, pen.globalAlpha] = [colour, isShown(number) ? 1 : 0.08];
     classes.forEach((own, node) => {
       if (own !== number) return;
-      pen.setTransform(radius, 0, 0, radius, ...place(map, node).map((share) => share * side));
+      pen.setTransform(size * radius, 0, 0, size * radius, ...place(map, node).map((share) => share * side));
       pen.fill(shape);
     });
   }

@@ -1,8 +1,6 @@
 """Names and tables as plain text."""
 
-from collections.abc import Sequence
-
-PART_NAMES = {"train": "training", "val": "validation", "test": "test"}
+from collections.abc import Container, Sequence
 
 
 def shortened(text: str, most: int = 26) -> str:
@@ -11,6 +9,8 @@ def shortened(text: str, most: int = 26) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
-def text_table(rows: Sequence[Sequence[str]]) -> str:
+def text_table(rows: Sequence[Sequence[str]], flush_right: Container[int] = ()) -> str:
+    """`flush_right` holds the places of the columns of numbers."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    form = "  ".join(f"{{:{'>' if place in flush_right else '<'}{width}}}" for place, width in enumerate(widths))
+    return "\n".join(form.format(*row).rstrip() for row in rows)

@@ -10,6 +10,7 @@ from ..errors import MindGCNError
 from ..graph import Split
 from ..system.atomic import atomic_path
 from ..tasks import Task, label_task
+from ..tasks.node_task import table_rows
 from ..tasks.results import Columns, Encoded, Question
 
 USUAL = Question()
@@ -34,12 +35,14 @@ def prediction_columns(
     if "id" not in own:
         return own
     columns = {name: values for name, values in own.items() if not name.startswith("p_")}
+    rows = table_rows(graph, question)
     if graph.labels is not None:
-        columns["label"] = (label_task(graph).in_text() if in_text else label_task(graph)).cells(graph.labels)
+        columns["label"] = (label_task(graph).in_text() if in_text else label_task(graph)).cells(graph.labels[rows])
     if split is not None:
-        columns["split"] = np.full(graph.num_nodes, "", dtype=object)
+        parts = np.full(graph.num_nodes, "", dtype=object)
         for name, nodes in split.parts().items():
-            columns["split"][nodes] = name
+            parts[nodes] = name
+        columns["split"] = parts[rows]
     return columns | own  # probabilities come last, so that the other columns stand where they do for any task
 
 

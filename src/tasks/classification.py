@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..graph import Graph
-from .node_task import NodeTask
+from .node_task import NodeTask, blanked, is_predicted
 from .results import Columns, Encoded
 from .scores import calibration_error
 
@@ -54,6 +54,14 @@ class Classification(NodeTask):
     def confidence(self, estimates: np.ndarray) -> np.ndarray:
         """(N,) the probability that the prediction is right."""
 
+    @abstractmethod
+    def log_odds(self, outputs: np.ndarray, number: int) -> tuple[float, np.ndarray]:
+        """What an explanation follows: the log-odds of a class at one node and, up to a factor, their gradient."""
+
+    def certainty(self, estimates: np.ndarray) -> np.ndarray:
+        """(N,) how far the prediction is from changing. It is the confidence, unless a threshold says otherwise."""
+        return self.confidence(estimates)
+
     def calibrated(self: Self, outputs: np.ndarray, labels: np.ndarray) -> Self:
         """Temperature scaling (Guo et al. 2017).
 
@@ -79,7 +87,7 @@ class Classification(NodeTask):
         return {"class_names": self.class_texts, "multi_label": False}
 
     def probabilities(self, encoded: Encoded) -> np.ndarray:
-        return self.estimates(encoded.outputs)
+        return blanked(self.estimates(encoded.outputs), is_predicted(encoded.graph))
 
     def columns(self, estimates: np.ndarray) -> Columns:
         return {"prediction": self.cells(self.predicted(estimates)), "confidence": self.confidence(estimates)}

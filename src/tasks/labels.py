@@ -64,6 +64,9 @@ class Labels(Thresholded):
     def confidence(self, estimates: np.ndarray) -> np.ndarray:
         return np.where(self.predicted(estimates), estimates, 1 - estimates).prod(axis=1)
 
+    def certainty(self, estimates: np.ndarray) -> np.ndarray:
+        return self._certainties(estimates).prod(axis=1)
+
     def log_odds(self, outputs: np.ndarray, number: int) -> tuple[float, np.ndarray]:
         return float(outputs[number] / self.temperature), np.eye(len(outputs))[number]
 

@@ -38,9 +38,10 @@ class NodeTask(Task):
     def labels_of(self, graph: Graph) -> np.ndarray:
         """Another graph's labels in this task's terms."""
 
-    @abstractmethod
-    def log_odds(self, outputs: np.ndarray, number: int) -> tuple[float, np.ndarray]:
-        """What an explanation follows: the log-odds of a class at one node and, up to a factor, their gradient."""
+    @property
+    def threshold_rule(self) -> str:
+        """Where a threshold other than one half turns probabilities into predictions, a sentence that says so."""
+        return ""
 
     def cells(self, labels: np.ndarray) -> np.ndarray:
         """`values` as a table shows them."""
@@ -73,13 +74,15 @@ class NodeTask(Task):
 
     def table(self, encoded: Encoded, question: Question, in_text: bool) -> Columns:
         self._refuse(question)
-        graph = encoded.graph
-        ids, task = (graph.id_texts, self.in_text()) if in_text else (graph.ids, self.in_types_of(graph))
-        return {"id": ids} | task.columns(self.estimates(encoded.outputs))
+        graph, rows = encoded.graph, table_rows(encoded.graph, question)
+        task = self.in_text() if in_text else self.in_types_of(graph)
+        columns, predicted = task.columns(self.estimates(encoded.outputs[rows])), is_predicted(graph)[rows]
+        return graph.id_columns(rows, in_text) | {name: blanked(cells, predicted) for name, cells in columns.items()}
 
     def answer(self, encoded: Encoded, question: Question) -> Any:
         self._refuse(question)
-        return self.in_types_of(encoded.graph).values(self.predicted(self.estimates(encoded.outputs)))
+        values = self.in_types_of(encoded.graph).values(self.predicted(self.estimates(encoded.outputs)))
+        return blanked(values, is_predicted(encoded.graph))
 
     def _refuse(self, question: Question) -> None:
         if question.top is not None or question.pairs is not None:
@@ -98,3 +101,26 @@ class NodeTask(Task):
     @staticmethod
     def _unfit(graph: Graph, cause: str) -> MindGCNError:
         return MindGCNError(f"{graph.name} cannot be scored with this model: {cause}. Check --label and --model.")
+
+
+def is_predicted(graph: Graph) -> np.ndarray:
+    """(N,) true for the nodes of the labelled kind. The network's outputs for any others mean nothing."""
+    kinds = graph.kinds
+    if kinds is None or kinds.labelled is None:
+        return np.ones(graph.num_nodes, bool)
+    return kinds.of_node == kinds.names.index(kinds.labelled)
+
+
+def table_rows(graph: Graph, question: Question) -> np.ndarray | slice:
+    """The nodes that a table with the column `id` has rows for."""
+    return slice(None) if question.per_node or graph.kinds is None else np.flatnonzero(is_predicted(graph))
+
+
+def blanked(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """With NaN or None in the rows that are not `kept`."""
+    if kept.all():
+        return values
+    is_float = values.dtype.kind == "f"
+    values = values.copy() if is_float else values.astype(object)
+    values[~kept] = np.nan if is_float else None
+    return values

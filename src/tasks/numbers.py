@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from ..graph import Graph
+from .amounts import amount_form
 from .homophily import Homophily, measure_homophily
 from .node_task import NodeTask
 from .results import Columns
+from .task import Metric
 
 if TYPE_CHECKING:
     from ..framework import nn
@@ -58,10 +60,15 @@ class Numbers(NodeTask):
         scaled = cls("r2", unit=unit).to_outputs(labels)
         task = cls("r2", unit=unit, mean=float(scaled.mean()), spread=float(scaled.std()) or 1.0, typical_size=size)
         lowest, highest = task.to_outputs(np.array([labels.min(), labels.max()])).tolist()
-        return replace(task, lowest=lowest - BEYOND_TRAINING, highest=highest + BEYOND_TRAINING)
+        least = float(task.to_outputs(labels.min() / 2)) if labels.min() >= 0 else -math.inf  # no price below zero
+        return replace(task, lowest=max(lowest - BEYOND_TRAINING, least), highest=highest + BEYOND_TRAINING)
 
     def __str__(self) -> str:
         return "a number for each node"
+
+    def describe(self, metric: str | None = None) -> Metric:
+        described = super().describe(metric)
+        return described._replace(form=amount_form(self.typical_size)) if metric == "mae" else described
 
     def to_outputs(self, numbers: np.ndarray) -> np.ndarray:
         return ((np.arcsinh(numbers / self.unit) if self.unit else numbers) - self.mean) / self.spread
@@ -117,9 +124,6 @@ class Numbers(NodeTask):
 
     def columns(self, estimates: np.ndarray) -> Columns:
         return dict(zip(("prediction", "low", "high"), estimates.T, strict=True))
-
-    def log_odds(self, outputs: np.ndarray, number: int) -> tuple[float, np.ndarray]:
-        return float(self.estimates(outputs[None])[0, 0]), np.ones(1)
 
     def labels_of(self, graph: Graph) -> np.ndarray:
         labels = self._labels_to_score(graph)

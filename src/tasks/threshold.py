@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import numpy as np
+
+from .amounts import chance
 from .classification import Classification
 from .scores import Ranking
 
@@ -26,6 +29,20 @@ class Thresholded(Classification):
     @property
     def calibration(self) -> dict[str, float]:
         return super().calibration | {"threshold": self.threshold}
+
+    @property
+    def threshold_rule(self) -> str:
+        rule = f"A node is given {self._thresholded} where its probability exceeds {chance(self.threshold)}"
+        return "" if self.threshold == 0.5 else rule
+
+    @property
+    def _thresholded(self) -> str:
+        return "a label"
+
+    def _certainties(self, probabilities: np.ndarray) -> np.ndarray:
+        """The confidence in each yes or no, once the odds are scaled so that the threshold lies at one half."""
+        above, below = probabilities * (1 - self.threshold), (1 - probabilities) * self.threshold
+        return np.maximum(above, below) / np.maximum(above + below, 1e-30)
 
     def _with_best_threshold(self: Self, ranking: Ranking) -> Self:
         if not self.chooses_threshold or not ranking.scores():

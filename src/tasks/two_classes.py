@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..framework import nn
 
 RANKING_METRICS = "average_precision", "auc"
+BY_ACCURACY = "calibration", "by_degree"  # panels
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ class TwoClasses(Thresholded, Classes):
     def predicted(self, estimates: np.ndarray) -> np.ndarray:
         return np.where(estimates[:, self.rare] > self.threshold, self.rare, 1 - self.rare)
 
+    def certainty(self, estimates: np.ndarray) -> np.ndarray:
+        return self._certainties(estimates[:, self.rare])
+
     def export_metadata(self) -> dict[str, Any]:
         return super().export_metadata() | {"rare_class": self.class_texts[self.rare], "threshold": self.threshold}
 
@@ -82,3 +86,18 @@ class TwoClasses(Thresholded, Classes):
             name = self.class_texts[self.rare]
             lines.insert(0, f"Test results for the class {name}: {found} threshold= {self.threshold:.5f}")
         return lines
+
+    @property
+    def seeks_rare_class(self) -> bool:
+        return self.metric in RANKING_METRICS or self.chooses_threshold
+
+    @property
+    def panels(self) -> Sequence[str]:
+        """Accuracy and the confidence in the likelier class are near 100 % for any model of a rare class."""
+        if not self.seeks_rare_class:
+            return super().panels
+        return "precision_recall", "top_nodes", *(name for name in super().panels if name not in BY_ACCURACY)
+
+    @property
+    def _thresholded(self) -> str:
+        return f"the class {self.class_texts[self.rare]}"

@@ -4,25 +4,12 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy import sparse
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.svm import SVC
+from made_up_targets import priced
 
-from src import Graph, MindGCNError, Split, compare, load
-from src.analysis import baselines, comparing
-from src.analysis.scoreboard import Comparison, Method
-from src.features import fit_preparation
-from src.graph import numbered
-from src.tasks import task_of
+from src import MindGCNError, compare, load
+from src.analysis.scoreboard import Comparison
+from src.tasks.baselines import Method, simple
 from src.tasks.classes import Classes
-
-
-def known_of(labels, train, val, test, classes=2):
-    nodes, names = len(labels), tuple(map(str, range(classes)))
-    graph = Graph(sparse.csr_array((nodes, nodes)), numbered(nodes), labels=np.array(labels), class_names=names)
-    return baselines.Known.of(task_of(graph), graph, Split(*map(np.array, (train, val, test))))
 
 
 def method(name, uses_edges, right, labels):
@@ -50,8 +37,8 @@ def test_cora_gives_the_published_scores(mindgcn, real_data, tmp_path):
 
 def test_several_classes_per_node_without_features_and_from_a_sample(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(baselines, "MOST_PER_PART", 25)
-    monkeypatch.setattr(baselines, "MOST_NODES", 100)
+    monkeypatch.setattr(simple, "MOST_PER_PART", 25)
+    monkeypatch.setattr(simple, "MOST_NODES", 100)
     network = nx.planted_partition_graph(3, 50, 0.3, 0.01, seed=0)
     labels = np.array([[1, 0, 0], [0, 1, 1], [0, 0, 1]], np.int8).repeat(50, axis=0)
     graph = replace(load(nx.to_scipy_sparse_array(network)), labels=labels, class_names=("a", "b", "c"), name="<b>")
@@ -68,45 +55,6 @@ def test_several_classes_per_node_without_features_and_from_a_sample(monkeypatch
     assert not list(tmp_path.iterdir())
 
 
-def test_test_labels_change_no_answer():
-    graph = load("digits")
-    split = Split(*np.split(np.arange(600), 3))
-    labels, features = graph.labels.copy(), fit_preparation(graph, row_normalize=False).apply(graph)
-    labels[400:] = labels[400:][::-1]
-    honest, shuffled = (
-        comparing._simple_methods(one, baselines.Known.of(task_of(one), one, split), split, features, False)
-        for one in (graph, replace(graph, labels=labels))
-    )
-    for one, other in zip(honest, shuffled, strict=True):
-        assert np.array_equal(one.estimates, other.estimates)
-    assert all(one.mean("accuracy") > 0.6 for one in honest[1:])  # 0.1 by chance
-
-
-@settings(max_examples=15)
-@given(st.integers(0, 999), st.integers(2, 4), st.booleans(), st.booleans())
-def test_the_svm_is_scikit_learns_default(seed, classes, dense, multi_label):
-    random = np.random.default_rng(seed)
-    features = np.maximum(random.normal(size=(90, 6)), 0)
-    labels = (features[:, :classes] > 0).astype(np.int8) if multi_label else features[:, :classes].argmax(axis=1)
-    known = known_of(labels, range(50), [50], range(51, 90), classes)
-    answers = baselines.svm(known, features if dense else sparse.csr_array(features))
-    reference = (OneVsRestClassifier(SVC()) if multi_label else SVC()).fit(features[:50], labels[:50])
-    assert np.array_equal(known.task.predicted(answers), reference.predict(features[51:]))
-
-
-def test_an_svm_that_sees_one_class_and_equal_rows_gives_that_class():
-    answers = baselines.svm(known_of([2, 2, 0, 1], [0, 1], [2], [3], classes=3), np.ones((4, 2)))
-    assert answers.tolist() == [[0, 0, 1]]
-
-
-def test_labels_spread_from_the_nearer_end_and_an_island_gets_the_commonest():
-    network = nx.path_graph(8)
-    network.add_nodes_from([8, 9])
-    known = known_of([0] * 4 + [1] * 6, train=[0, 7, 8], val=[3, 4], test=[1, 2, 5, 6, 9])
-    answers = baselines.propagation(known, nx.to_scipy_sparse_array(network, dtype=np.float32))
-    assert answers.argmax(axis=1).tolist() == [0, 0, 1, 1, 1]
-
-
 @pytest.mark.parametrize(
     ("with_edges", "words"),
     [(90, "edges help: "), (62, "no clear difference"), (60, "no clear difference"), (30, "do not help here")],
@@ -117,6 +65,31 @@ def test_the_verdict_allows_for_chance(with_edges, words):
     verdict = Comparison("graph", methods, labels, []).verdict
     assert words in verdict
     assert f"(c) is {abs(with_edges - 60)}.0 points" in verdict
+
+
+@pytest.mark.parametrize(
+    ("right", "words"),
+    [(95, "The GCN wins: it is 25.0 points of accuracy above"), (72, "No method clearly wins"), (40, "The GCN loses")],
+)
+def test_the_verdict_says_plainly_when_the_trees_win(right, words):
+    labels = np.arange(100) % 3
+    methods = [method("a", False, 10, labels), method("trees", True, 70, labels), method("GCN", True, right, labels)]
+    sentence = Comparison("graph", methods, labels, []).verdict.splitlines()[-1]
+    assert sentence.startswith(words) and "the best other method (trees)" in sentence
+
+
+def test_numbers_are_compared_in_their_units_and_the_mlp_gets_nothing_from_the_edges():
+    comparison = compare(priced(400), preset="paper", runs=1, epochs=40, bias=True, aggregates=True, position=True)
+    rows = {row["method"]: row for row in comparison.rows}
+    assert [name for name, row in rows.items() if row["uses_edges"]] == [
+        "Label propagation, graph",
+        "Boosted trees with aggregates",
+        "GCN",
+    ]
+    assert abs(rows["Mean"]["r2"]) < 0.1 and rows["Mean"]["mae"] > 1000
+    assert f"{rows['GCN']['mae']:,.0f}" in str(comparison)
+    assert comparison.verdict.startswith("The edges help") and " in R² " in comparison.verdict
+    assert comparison.picture.startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(("given", "words"), [({"test_nodes_num": 0}, "no test nodes"), ({"hops": 0}, "is the MLP")])

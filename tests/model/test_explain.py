@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from made_up_targets import authors_and_papers, with_fraud
 from PIL import Image
 from scipy import sparse
 from small_models import VARIANTS, random_graph, random_model
@@ -10,7 +11,7 @@ from small_models import VARIANTS, random_graph, random_model
 import src as mindgcn_api
 from src.cli import main
 from src.errors import MindGCNError
-from src.model.explain import surroundings
+from src.model.explain import attribution, reasons, surroundings
 
 
 def without_edge(graph, node, neighbour, both_ways=True):
@@ -152,3 +153,62 @@ def test_the_command_prints_named_features_and_draws(request, tmp_path, monkeypa
 
     assert main([*command, "--picture", "why.png", "--output", "all.csv"]) == 0
     assert (tmp_path / "why.png").exists() and (tmp_path / "all.csv").exists()
+
+
+def test_the_command_keeps_dollar_signs_as_text(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = ["$a_{b$", *(f"$n_{{{number}$" for number in range(11))]
+    rows = [f"{name},{place * 0.37},$c_{{{place % 2}$" for place, name in enumerate(names)]
+    (tmp_path / "nodes.csv").write_text("\n".join(["id,$x_{$,label", *rows]))
+    (tmp_path / "edges.csv").write_text("\n".join(["source,target", *(f"{names[0]},{name}" for name in names[1:])]))
+    random_model(mindgcn_api.load(edges="edges.csv", nodes="nodes.csv", label="label")).save("run")
+    assert (
+        main(["predict", "--model", "run", "--edges", "edges.csv", "--nodes", "nodes.csv", "--explain", names[0]]) == 0
+    )
+    assert "Node $a_{b$: class $c_{" in capsys.readouterr().out
+    assert Image.open(tmp_path / "explanation__a__b.png").width > 1000
+
+
+def test_the_class_explained_is_the_one_that_the_threshold_gives():
+    graph = with_fraud(60, 10)
+    model = random_model(graph)
+    chances = model.predict_proba(graph)[:, 1]
+    node = int(np.argmin(np.where(np.diff(graph.undirected.indptr) > 1, chances, 1)))
+    model = model.with_threshold(0.9 * float(chances[node]))
+    explanation, predictions = model.explain(graph, node), model.predict(graph)
+    assert explanation.class_name == predictions[node] == "fraud" and explanation.probability < 0.5
+    assert all(each.prediction == predictions[int(each.id)] for each in explanation.neighbours)
+    assert "the class fraud where its probability exceeds" in str(explanation)
+
+
+@pytest.mark.parametrize("inputs", [{"hops": 0, "spread_labels": True, "position": True}, {"hops": 1}], ids=str)
+def test_neighbours_that_act_through_the_features_are_measured_too(inputs, monkeypatch):
+    graph = with_fraud(200, 4)
+    model = mindgcn_api.fit(graph, preset="paper", epochs=3, aggregates=True, save_TSNE=False, **inputs).model
+    explanation = model.explain(graph, 7, "fraud")
+    assert len(explanation.neighbours) == explanation.degree == graph.undirected[[7]].nnz > 0
+    for neighbour in explanation.neighbours:
+        cut = without_edge(graph, 7, int(neighbour.id))
+        assert neighbour.without == pytest.approx(model.predict_proba(cut)[7, 1], abs=1e-5)
+    assert {each.value for each in explanation.features if "size of neighbours" in each.name} <= {*reasons.LEVELS}
+
+    monkeypatch.setattr(attribution, "MOST_PREPARED", 0)
+    words = "leaves out what it adds to the features" if inputs["hops"] else "neighbours act through the features"
+    assert words in str(model.explain(graph, 7))
+
+
+def test_a_node_is_named_with_its_kind_and_only_the_labelled_kind_is_predicted():
+    graph = authors_and_papers()
+    run = mindgcn_api.fit(graph, preset="paper", epochs=3, save_TSNE=False)
+    explanation = run.model.explain(graph, "author:3")
+    assert str(run.model.explain(graph, 3)) == str(explanation) and explanation.node == "author:3"
+    assert {(each.id[:6], each.prediction) for each in explanation.neighbours} == {("paper:", "")}
+    assert explanation.png().startswith(b"\x89PNG")
+    with pytest.raises(MindGCNError, match=r"predicts nothing for 'paper:3'.*like 'author:0'"):
+        run.model.explain(graph, "paper:3")
+
+    for table in (run.predictions, run.model.predictions(graph)):
+        assert table["kind"].tolist() == ["author"] * 60 and {*map(len, table.values())} == {60}
+        assert table["label"].tolist() == [graph.class_names[number] for number in graph.labels[60:]]
+    assert run.model.predict(graph).tolist() == [None] * 60 + table["prediction"].tolist()
+    assert np.isnan(run.model.predict_proba(graph)[:60]).all()

@@ -1,5 +1,7 @@
 """A run whose classes drift apart, made without training."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -48,4 +50,31 @@ def made_up_run(nodes=300, names=AWKWARD, snapshots=12, multi_label=False, name=
         command="mindgcn train --label '<b>'",
         sample=sample,
         snapshots=[Snapshot(epoch, 0.5, stage[sample]) for epoch, stage in enumerate(stages)],
+    )
+
+
+def made_up_outputs(graph):
+    """Findings for any graph with labels, from outputs that are its targets with some noise."""
+    random, sample = np.random.default_rng(0), sample_nodes(graph)
+    split = Split(*np.array_split(np.flatnonzero(graph.labelled), 3))
+    task = task_of(graph, split.train)
+    truth = task.to_outputs(graph.labels)[:, None] if graph.has_numbers else task.indicators(graph.labels)
+    outputs = truth + 0.3 * random.normal(size=truth.shape)
+    task = task.calibrated(outputs[split.val], graph.labels[split.val])
+    estimates, hidden = task.estimates(outputs), np.hstack([outputs, random.normal(size=(graph.num_nodes, 1))])
+    scores = task.scores(estimates[split.test], graph.labels[split.test])
+    curves = {f"{part}_{name}": [0.1, 0.9] for part in ("train", "val") for name in ("loss", task.describe().short)}
+    return replace(
+        made_up_run(30),
+        graph=graph,
+        split=split,
+        task=task,
+        features=hidden,
+        estimates=estimates,
+        embeddings=hidden,
+        history={"epoch": [1, 2], **curves},
+        best_epoch=2,
+        metrics={f"test_{key}": value for key, value in scores.items()},
+        sample=sample,
+        snapshots=[Snapshot(epoch, 0.5, hidden[sample]) for epoch in (0, 2)],
     )

@@ -12,7 +12,6 @@ from scipy.spatial.distance import pdist
 from sklearn.neighbors import kneighbors_graph
 
 from src.graph import UNLABELLED, Split
-from src.model.explain.explanation import Explanation, Feature, Neighbour
 from src.report import draw_run, figures, render_page
 from src.report.palette import HUES, MOST_LOOKS, look
 from src.report.views import Views
@@ -69,7 +68,7 @@ def test_a_run_that_stops_at_once_still_has_an_animation(tmp_path):
     ("nodes", "classes", "multi_label"), [(3, 2, False), (200, 65, False), (20_000, 40, True)], ids=str
 )
 def test_files_stay_small_from_tiny_graphs_to_large(tmp_path, monkeypatch, nodes, classes, multi_label):
-    monkeypatch.setattr("src.report.views.MOST_JUDGED", 5000)
+    monkeypatch.setattr("src.tasks.reviews.review.MOST_JUDGED", 5000)
     findings = made_up_run(nodes, [f"class {number}" for number in range(classes)], 2, multi_label)
     draw_run(findings, tmp_path, animation=True, page=True)
     assert next(tmp_path.glob("*.gif")).stat().st_size < 3e6
@@ -119,13 +118,6 @@ def test_without_the_animation_the_page_has_no_player(tmp_path):
     draw_run(made_up_run(30), tmp_path, animation=False, page=True)
     assert 'id="play"' not in (tmp_path / "report.html").read_text()
     assert not list(tmp_path.glob("*.gif"))
-
-
-def test_dollar_signs_stay_text_in_the_picture_of_an_explanation():
-    name = "$a_{b$"
-    neighbours, features = (Neighbour(name, 1.0, 0.5, name, name),), (Feature(name, -1.0, 0.5, name),)
-    explanation = Explanation(name, name, name, 0.9, (name, "b"), neighbours, features, 1, (), False)
-    assert explanation.png().startswith(b"\x89PNG")
 
 
 def test_a_failed_animation_costs_one_line_and_not_the_page(tmp_path, caplog):

@@ -1,13 +1,12 @@
 """Finding what moved a prediction. A gradient picks likely reasons; then each is removed and the network rerun."""
 
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
-from scipy.special import expit
+from scipy import sparse
 
 from ...errors import MindGCNError
-from ...features import FeatureMatrix, Number, Terms
-from ...features.lookup import column_of
 from ...features.prepared import PreparedGraph
 from ...framework import Tensor, ms
 from ...gcn import GCN
@@ -17,28 +16,32 @@ from ...ops.weights import copy_weights, load_weights
 from ...runs.stored_model import StoredModel
 from ...system import interrupts
 from ...tasks import label_task
-from ...tasks.node_task import NodeTask
+from ...tasks.claims import Claim, claim_of
+from ...tasks.node_task import NodeTask, is_predicted
 from .explanation import Explanation, Feature, Neighbour
+from .reasons import Reason, reasons_of
 from .surroundings import Surroundings
 
 NEIGHBOURS_TRIED, FEATURES_TRIED = 16, 12
+MOST_PREPARED = 2**26  # edges × features; up to here the features are prepared anew without each neighbour
 
 
 def find_node(graph: Graph, node: str) -> int:
-    found = np.flatnonzero(graph.id_texts == node)
-    if not found.size:
-        raise MindGCNError(
-            f"{graph.name} has no node {node!r}. Give an id as the graph has it, like {graph.id_texts[0]!r}."
-        )
+    """With several kinds, `node` is `kind:id` or a plain id of the labelled kind."""
+    found, predicted = np.flatnonzero(graph.id_texts == node), is_predicted(graph)
+    if graph.kinds and not predicted[found].any():
+        plain = np.flatnonzero((graph.own_id_texts == node) & predicted)
+        if found.size and not plain.size:
+            raise MindGCNError(
+                f"The model predicts nothing for {node!r}. Name a node of the kind {graph.kinds.labelled}, "
+                f"like {graph.id_texts[predicted.argmax()]!r}."
+            )
+        found = plain
+    if found.size != 1:
+        example = graph.id_texts[found[0] if found.size else predicted.argmax()]
+        problem = "several nodes" if found.size else "no node"
+        raise MindGCNError(f"{graph.name} has {problem} {node!r}. Give an id as the graph has it, like {example!r}.")
     return int(found[0])
-
-
-class _Reason(NamedTuple):
-    """Features that are removed together. All categories of a column are one reason."""
-
-    name: str
-    encoder: Any
-    columns: range
 
 
 class Explainer:
@@ -46,54 +49,60 @@ class Explainer:
 
     def __init__(self, model: StoredModel, network: GCN, graph: Graph, prepared: PreparedGraph) -> None:
         self.model, self.network, self.graph, self.prepared = model, network, graph, prepared
-        self.task, self.reasons = cast(NodeTask, model.task).in_types_of(graph), _reasons(model.preparation.encoders)
+        self.task, self.reasons = cast(NodeTask, model.task).in_types_of(graph), reasons_of(model.preparation)
         first = network.layers[0]
         self.reading_features = [first.weight] if first.skip is None else [first.weight, first.skip]
+        is_affordable = NEIGHBOURS_TRIED <= graph.undirected.nnz <= MOST_PREPARED / prepared.features.shape[1]
+        self.prepares_anew = model.preparation.uses_edges and is_affordable
 
     @exclusive()
     def explain(self, node: int, class_name: Any) -> Explanation:
-        around = Surroundings.of(self.prepared, np.array([node]))
+        around, graph = Surroundings.of(self.prepared, np.array([node])), self.graph
         inputs = around.inputs()
-        logits = self._logits(inputs)[0]
-        number = int(logits.argmax()) if class_name is None else self.model.task.class_names.index(class_name)
-        log_odds, slope = self.task.log_odds(logits, number)  # these tell reasons apart even at a probability near 1
+        number = None if class_name is None else self.model.task.class_names.index(class_name)
+        claim = claim_of(self.task, self._outputs(inputs)[0], number)
+        score, slope = claim.score(claim.outputs)
 
         def measured(changed: np.ndarray) -> tuple[float, float]:
-            remaining, _ = self.task.log_odds(changed[0], number)
-            return log_odds - remaining, float(expit(remaining))
+            remaining, _ = claim.score(changed[0])
+            return score - remaining, claim.result(remaining)
 
         by_node, by_column = self._estimates(around, slope)
-        senders = self.prepared.cutter.adjacency[[node]].nonzero()[1] if around.blocks else np.array([], int)
-        places = np.flatnonzero(np.isin(around.nodes, senders))
-        places = places[_largest(by_node[places], NEIGHBOURS_TRIED)]
-        effects = {place: measured(self._logits(around.without_edge(place).inputs())) for place in places.tolist()}
-        ranked = sorted(effects, key=effects.__getitem__, reverse=True)
-        nodes = around.nodes[ranked]
-        (own_id, *ids), (label, *labels) = self.graph.ids[[node, *nodes]].tolist(), self._labels([node, *nodes])
-        neighbours = zip(ranked, ids, self._predictions(nodes), labels, strict=True)
+        senders, tried = self._neighbours(around, by_node, claim)
+        effects = {other: measured(self._outputs(self._without_edge(around, other))) for other in tried.tolist()}
+        nodes = np.array(sorted(effects, key=effects.__getitem__, reverse=True), int)
+        own_id, *ids = (graph.id_texts if graph.kinds else graph.ids)[[node, *nodes]].tolist()
+        label, *labels = self._labels([node, *nodes])
+        neighbours = zip(nodes.tolist(), ids, self._predictions(nodes, claim), labels, strict=True)
 
         by_reason = np.add.reduceat(by_column, [reason.columns.start for reason in self.reasons])
         features = [
-            Feature(reason.name, *measured(self._logits_without(reason, inputs)), self._value(node, reason))
+            Feature(
+                reason.name,
+                *measured(self._outputs_without(reason, inputs)),
+                reason.value(graph, node, self.prepared.features[node, reason.columns.start]),
+            )
             for reason in (self.reasons[place] for place in _largest(by_reason, FEATURES_TRIED) if by_reason[place])
         ]
-        links = zip(*self.graph.undirected[nodes][:, nodes].nonzero(), strict=True)
+        links = zip(*graph.undirected[nodes][:, nodes].nonzero(), strict=True)
         return Explanation(
             node=own_id,
             label=label,
-            class_name=self.task.class_names[number],
-            probability=float(expit(log_odds)),
-            class_names=self.task.class_names,
-            neighbours=tuple(Neighbour(name, *effects[place], *classes) for place, name, *classes in neighbours),
+            claim=claim,
+            neighbours=tuple(Neighbour(name, *effects[other], *answers) for other, name, *answers in neighbours),
             features=tuple(sorted(features, key=lambda feature: -feature.effect)),
             degree=len(senders),
             links=tuple((int(one), int(other)) for one, other in links if one < other),
             sampled=around.sampled,
+            fixed_features=self.model.preparation.uses_edges and not self.prepares_anew,
         )
 
-    def _logits(self, inputs: tuple) -> np.ndarray:
+    def _outputs(self, inputs: tuple) -> np.ndarray:
         interrupts.check()
         return self.network(*inputs).asnumpy().astype(np.float64)
+
+    def _outputs_of(self, nodes: np.ndarray) -> np.ndarray:
+        return self._outputs(Surroundings.of(self.prepared, nodes).inputs())[: len(nodes)]
 
     def _estimates(self, around: Surroundings, slope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """First-order effects of each node's message in the last convolution, and of each feature."""
@@ -112,47 +121,61 @@ class Explainer:
         pairs = zip(self.reading_features, by_weight, strict=True)
         return by_gate.asnumpy()[:, 0], np.sum([weight.asnumpy() * of.asnumpy() for weight, of in pairs], axis=(0, 2))
 
-    def _logits_without(self, reason: _Reason, inputs: tuple) -> np.ndarray:
+    def _neighbours(self, around: Surroundings, by_node: np.ndarray, claim: Claim) -> tuple[np.ndarray, np.ndarray]:
+        """All that the first node draws on, and those of them that are worth measuring."""
+        node = around.nodes[0]
+        if around.blocks:
+            senders = self.prepared.cutter.adjacency[[node]].nonzero()[1]
+            places = np.flatnonzero(np.isin(around.nodes, senders))
+            return senders, around.nodes[places[_largest(by_node[places], NEIGHBOURS_TRIED)]]
+        none = np.zeros(0, int)
+        senders = self.graph.undirected[[node]].nonzero()[1] if self.model.preparation.uses_edges else none
+        if not (self.prepares_anew and senders.size):
+            return senders, none
+        # They act through means and extremes, where no gradient reaches them. The least typical move those most.
+        scores = np.array([claim.score(row)[0] for row in self._outputs_of(senders)])
+        return senders, senders[_largest(scores - scores.mean(), NEIGHBOURS_TRIED)]
+
+    def _without_edge(self, around: Surroundings, neighbour: int) -> tuple:
+        """The network's arguments, had the graph no edge from this neighbour to the first node."""
+        if around.blocks:
+            around = around.without_edge(int(np.flatnonzero(around.nodes == neighbour)[0]))
+        if self.prepares_anew:
+            one_way = bool(around.blocks) and self.prepared.config.directed
+            cut = _cut(self.graph, neighbour, around.nodes[0], one_way)
+            around = replace(around, features=self.model.preparation.apply(cut)[around.nodes])
+        return around.inputs()
+
+    def _outputs_without(self, reason: Reason, inputs: tuple) -> np.ndarray:
         altered = copy_weights(self.reading_features)
         for weight in altered.values():
             weight[reason.columns] = 0
         load_weights(self.reading_features, altered)
-        logits = self._logits(inputs)
+        outputs = self._outputs(inputs)
         load_weights(self.reading_features, self.model.weights)
-        return logits
+        return outputs
 
-    def _predictions(self, nodes: np.ndarray) -> list:
-        logits = self._logits(Surroundings.of(self.prepared, nodes).inputs())[: len(nodes)] if len(nodes) else ()
-        return [self.task.class_names[row.argmax()] for row in logits]
+    def _predictions(self, nodes: np.ndarray, claim: Claim) -> list:
+        predictions = claim.predictions(self._outputs_of(nodes)) if len(nodes) else []
+        return [each if has else "" for each, has in zip(predictions, is_predicted(self.graph)[nodes], strict=True)]
 
     def _labels(self, nodes: list[int]) -> list:
         labels = self.graph.labels
-        cells = [None] * len(nodes) if labels is None else label_task(self.graph).cells(labels[nodes]).tolist()
-        return ["" if cell is None else cell for cell in cells]
-
-    def _value(self, node: int, reason: _Reason) -> str:
-        """The node's own value, as the source gave it where there is one."""
-        (name, encoder, columns), graph = reason, self.graph
-        value = self.prepared.features[node, columns.start]
-        if (isinstance(encoder, Terms) and encoder.words) or (isinstance(encoder, FeatureMatrix) and encoder.counts):
-            return "yes" if value else "no"
-        if not (isinstance(encoder, Number | Terms) or name in graph.attributes or name in graph.feature_names):
-            return "high" if value > 0.5 else "low" if value < -0.5 else ""  # prepared features are standardised
-        value = column_of(graph, name, np.array([node]))[0]
-        if isinstance(value, str):
-            return value.removesuffix("T00:00:00") or "blank"
-        return "blank" if np.isnan(value) else f"{value:.6g}"
+        cells = [""] * len(nodes) if labels is None else label_task(self.graph).cells(labels[nodes]).tolist()
+        return [cell if has else "" for cell, has in zip(cells, self.graph.labelled[nodes], strict=True)]
 
 
-def _reasons(encoders: tuple) -> list[_Reason]:
-    reasons, start = [], 0
-    for encoder in encoders:
-        columns = range(start, start := start + len(encoder.names))
-        if isinstance(encoder, Number) or (isinstance(encoder, Terms) and not encoder.words):
-            reasons.append(_Reason(encoder.column, encoder, columns))
-        else:
-            reasons += [_Reason(name, encoder, columns[at : at + 1]) for at, name in enumerate(encoder.names)]
-    return reasons
+def _cut(graph: Graph, source: int, target: int, one_way: bool) -> Graph:
+    def without(adjacency: sparse.csr_array) -> sparse.csr_array:
+        kept = adjacency.copy()
+        for row, column in [(source, target), (target, source)][: 2 - one_way]:
+            span = slice(*kept.indptr[row : row + 2])
+            kept.data[span] *= kept.indices[span] != column
+        kept.eliminate_zeros()
+        return kept
+
+    relations = tuple(replace(relation, adjacency=without(relation.adjacency)) for relation in graph.relations)
+    return replace(graph, adjacency=without(graph.adjacency), relations=relations, history=None)
 
 
 def _largest(effects: np.ndarray, count: int) -> np.ndarray:

@@ -1,76 +1,104 @@
 """The reasons for one node's prediction, as text and as a picture."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...report.text import text_table
+from ...tasks.claims import Claim
 
 MOST_LISTED = 8
 
 
 class Neighbour(NamedTuple):
     id: Any
-    effect: float  # by how much the log-odds of the class fall without its edge
-    without: float  # the probability of the class then
-    prediction: Any  # its own most probable class
+    effect: float  # by how much the log-odds of the class, or the predicted number, fall without its edge
+    without: float  # the probability of the class then, or the number
+    prediction: Any  # its own; "" if it is of a kind that has none
     label: Any  # "" if it has none
 
 
 class Feature(NamedTuple):
     name: str  # a column of categories is one feature, whose value is the category
-    effect: float  # by how much the log-odds of the class fall when no node has it, or all have the average
+    effect: float  # the fall when no node has it, or all have the average
     without: float
     value: str  # the explained node's own
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Why `node` has `probability` of being `class_name`. Print it, display it in a notebook, or save its picture.
+    """Why `node` gets its `prediction`. Print it, display it in a notebook, or save its picture.
 
-    Ids and classes have the types that the graph gave them.
+    Ids and classes have the types that the graph gave them. With several kinds of node, an id is `kind:id`.
 
     Attributes:
         neighbours: Those with the largest effects, from the most in favour to the most against. `features` likewise.
-        degree: How many neighbours the model aggregates from.
+        degree: How many neighbours the model draws on, by convolutions or through its features.
         links: The pairs of positions in `neighbours` that have an edge between them.
         sampled: Whether the numbers are estimates from a sample of the nodes beyond the neighbours.
+        fixed_features: Whether features that come from the edges kept their values when an edge was removed.
     """
 
     node: Any
     label: Any
-    class_name: Any
-    probability: float
-    class_names: tuple[Any, ...]
+    claim: Claim
     neighbours: tuple[Neighbour, ...]
     features: tuple[Feature, ...]
     degree: int
     links: tuple[tuple[int, int], ...]
-    sampled: bool
+    sampled: bool = False
+    fixed_features: bool = False
+
+    @property
+    def prediction(self) -> Any:
+        """The class that is explained, or the predicted number."""
+        return self.claim.prediction
+
+    @property
+    def class_name(self) -> Any:
+        """None for a number, as is `probability`."""
+        return None if self.probability is None else self.prediction
+
+    @property
+    def probability(self) -> float | None:
+        return self.claim.probability
 
     @property
     def headline(self) -> str:
-        label = f"; its label is {self.label}" if self.label != "" else ""
-        probability = _percent(self.probability) + (" (estimated)" if self.sampled else "")
-        return f"Node {self.node}: class {self.class_name} with probability {probability}{label}"
+        label = f"; its label is {self.claim.text(self.label)}" if self.label != "" else ""
+        return f"Node {self.node}: {self.claim.statement()}{' (estimated)' if self.sampled else ''}{label}"
+
+    @property
+    def no_neighbours(self) -> str:
+        """Why none is listed, if none is."""
+        if self.degree:
+            return f"The node's {self.degree:,} neighbours act through the features, which summarise them"
+        return "The model uses no neighbour of this node"
 
     def __repr__(self) -> str:
-        neighbours, features = _strongest(self.neighbours), _strongest(self.features)
-        parts = [
-            _table((f"Neighbour ({len(neighbours)} of {self.degree:,})", "prediction", "label"), neighbours)
-            or "The model uses no neighbour of this node.",
-            _table(("Feature", "this node"), features) or "No feature moves this prediction.",
-            "effect: how much it adds to the log-odds of the class. without: the probability once it is removed.",
-        ]
+        neighbours, features, rule = (
+            _strongest(self.neighbours),
+            _strongest(self.features),
+            self.claim.task.threshold_rule,
+        )
+        notes = [self.claim.key]
         if self.sampled:
-            parts[-1] += "\nThe node reaches so many others that those beyond its neighbours were sampled."
-        return "\n\n".join([f"{_one_line(self.headline)}.", *parts])
+            notes.append("The node reaches so many others that those beyond its neighbours were sampled.")
+        if self.fixed_features and neighbours:
+            notes.append("A neighbour's effect leaves out what it adds to the features that come from the edges.")
+        parts = [
+            "\n".join(f"{_one_line(sentence)}." for sentence in (self.headline, rule) if sentence),
+            self._table((f"Neighbour ({len(neighbours)} of {self.degree:,})", "prediction", "label"), neighbours)
+            or f"{self.no_neighbours}.",
+            self._table(("Feature", "this node"), features) or "No feature moves this prediction.",
+        ]
+        return "\n\n".join([*parts, "\n".join(notes)])
 
     def png(self) -> bytes:
         from ...report.neighbourhood import neighbourhood_picture
 
-        return neighbourhood_picture(self._in_text())
+        return neighbourhood_picture(self)
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the picture as PNG."""
@@ -78,13 +106,16 @@ class Explanation:
 
         save_picture(Path(path), self.png())
 
-    def _in_text(self) -> "Explanation":
-        neighbours = tuple(
-            each._replace(id=str(each.id), prediction=str(each.prediction), label=str(each.label))
-            for each in self.neighbours
-        )
-        own: dict[str, Any] = {name: str(getattr(self, name)) for name in ("node", "label", "class_name")}
-        return replace(self, neighbours=neighbours, class_names=tuple(map(str, self.class_names)), **own)
+    def _table(self, titles: tuple[str, ...], reasons: list) -> str:
+        if not reasons:
+            return ""
+        claim, rows = self.claim, [(titles[0], "effect", "without", *titles[1:])]
+        form = claim.effect_form(max(abs(reason.effect) for reason in reasons))
+        for name, effect, without, *rest in reasons:
+            cells = (name, form.format(effect), claim.result_text(without), *map(claim.text, rest))
+            rows.append(tuple(map(_one_line, cells)))
+        columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+        return text_table(list(zip(*columns, strict=True)), flush_right=(1, 2))
 
     def _repr_html_(self) -> str:
         from ...report.templating import render
@@ -96,29 +127,6 @@ def _strongest(reasons: tuple) -> list:
     """The MOST_LISTED with the largest effects in either direction, in their given order."""
     chosen = sorted(reasons, key=lambda reason: -abs(reason.effect))[:MOST_LISTED]
     return [reason for reason in reasons if reason in chosen]
-
-
-def _table(titles: tuple[str, ...], reasons: list) -> str:
-    if not reasons:
-        return ""
-    rows = [(titles[0], "effect", "without", *titles[1:])]
-    largest = max(abs(reason.effect) for reason in reasons)
-    decimals = 2 if largest > 0.2 else 4  # each of a hub's many neighbours counts for little
-    for name, effect, without, *rest in reasons:
-        rows.append(
-            (
-                _one_line(name),
-                f"{effect:+.{decimals}f}".rjust(decimals + 4),
-                _percent(without).rjust(7),
-                *map(_one_line, rest),
-            )
-        )
-    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    return text_table(list(zip(*columns, strict=True)))
-
-
-def _percent(probability: float) -> str:
-    return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else f"{probability:.1%}"
 
 
 def _one_line(value: Any) -> str:

@@ -1,0 +1,56 @@
+"""What the colour of a node stands for in a picture."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph import UNLABELLED, Graph
+from .amounts import amount
+
+STEPS = 8
+
+
+class Colouring(NamedTuple):
+    """The group that colours each of some nodes, or UNLABELLED; the name of each group that occurs; what they mean.
+
+    `steps` is the number of groups if they are the steps of a scale, from the lowest up, and otherwise 0.
+    """
+
+    groups: np.ndarray
+    names: dict[int, str]
+    meaning: str
+    steps: int = 0
+
+
+def colouring(graph: Graph, nodes: np.ndarray) -> Colouring:
+    if graph.labels is None:
+        return Colouring(np.full(len(nodes), UNLABELLED), {}, "")
+    groups, meaning = graph.labels[nodes], "Colour shows a node's label."
+    if groups.dtype.kind == "f":
+        return on_a_scale(groups, graph.labels[graph.labelled], meaning)
+    if groups.ndim == 2:  # or small classes would never show
+        rarest_first, meaning = np.argsort(class_sizes(graph), kind="stable"), "Colour shows a node's rarest label."
+        has = groups[:, rarest_first] == 1
+        groups = np.where(has.any(axis=1), rarest_first[has.argmax(axis=1)], UNLABELLED)
+    names = {number: graph.class_texts[number] for number in np.unique(groups[groups != UNLABELLED]).tolist()}
+    return Colouring(groups, names | _unlabelled(groups), meaning)
+
+
+def on_a_scale(numbers: np.ndarray, among: np.ndarray, meaning: str, steps: int = STEPS) -> Colouring:
+    """Each step holds about equally many of the numbers `among`, so that a few large ones do not take up the scale."""
+    if not len(among):
+        return Colouring(np.full(len(numbers), UNLABELLED), {}, "")
+    starts = np.unique(np.quantile(among, np.arange(steps) / steps, method="higher"))
+    groups = np.where(np.isnan(numbers), UNLABELLED, np.searchsorted(starts[1:], numbers, side="right"))
+    ranges = [" to ".join(dict.fromkeys(map(amount, ends))) for ends in pairwise([*starts, among.max()])]
+    return Colouring(groups, dict(enumerate(ranges)) | _unlabelled(groups), meaning, len(starts))
+
+
+def class_sizes(graph: Graph) -> np.ndarray:
+    labels = np.asarray(graph.labels) if graph.num_classes else np.zeros(0, int)
+    return (labels == 1).sum(axis=0) if labels.ndim == 2 else np.bincount(labels + 1, None, graph.num_classes + 1)[1:]
+
+
+def _unlabelled(groups: np.ndarray) -> dict[int, str]:
+    return {UNLABELLED: "no label"} if UNLABELLED in groups else {}

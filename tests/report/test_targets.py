@@ -1,0 +1,83 @@
+"""The page and the animation for a rare class, a number, and several kinds of node."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from made_up_targets import authors_and_papers, priced, with_fraud
+from PIL import Image
+from report.made_up import made_up_outputs
+
+from src import inspect
+from src.report import draw_run, render_page
+from src.report.palette import look
+from src.report.views import Views
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page)
+
+
+def test_a_rare_class_leads_with_precision_and_recall_and_names_the_threshold():
+    findings = made_up_outputs(with_fraud(2400, 400))
+    page = render_page(findings)
+    assert re.findall("<dt>(.*?)</dt>", page)[:3] == ["Test average precision", "Test precision", "Test recall"]
+    assert sections(page)[:3] == ["result", "precision_recall", "top_nodes"]
+    stated = re.search(r"the class fraud where its probability exceeds ([\d.]+)%, the threshold with the best F1", page)
+    assert float(stated[1]) == pytest.approx(100 * findings.task.threshold, rel=0.05)
+
+
+def test_test_nodes_without_the_rare_class_get_no_curve_but_a_sentence():
+    findings = made_up_outputs(with_fraud(300, 20))
+    test = findings.split.test[findings.graph.labels[findings.split.test] == 0]
+    page = render_page(replace(findings, split=replace(findings.split, test=test)))
+    assert "precision_recall" not in sections(page) and "precision and recall are unknown" in page
+
+
+@pytest.mark.parametrize("shape", ["plain", "skewed", "skewed, with losses"])
+def test_a_number_gets_its_panels_and_a_scale(tmp_path, caplog, shape):
+    graph = priced(300, skewed=shape != "plain")
+    graph = replace(graph, labels=np.r_[np.nan, graph.labels[1:] - 100_000 * shape.endswith("losses")])
+    findings = made_up_outputs(graph)
+    draw_run(findings, tmp_path, animation=True, page=True)
+    page = (tmp_path / "report.html").read_text()
+    assert not caplog.messages
+    assert sections(page) == [
+        "result",
+        "predicted_against_true",
+        "largest_errors",
+        "settings",
+        "curves",
+        "maps",
+        "repeat",
+    ]
+    assert f"<dd>{findings.metrics['test_mae']:,.0f}</dd>" in page
+    assert f"to {np.nanmax(graph.labels):,.0f}</span>" in page
+    with Image.open(next(tmp_path.glob("*.gif"))) as gif:
+        colours = {"#" + bytes(colour).hex() for _, colour in gif.convert("RGB").crop((0, 0, 490, 500)).getcolors()}
+    assert colours >= {look(step, 8).colour for step in range(8)}
+
+
+def test_inspect_describes_a_number():
+    graph = priced(200)
+    inspection = inspect(graph)
+    assert inspection.facts["Target"].startswith(
+        f"a number from {graph.labels.min():,.0f} to {graph.labels.max():,.0f}"
+    )
+    assert "class" not in str(inspection) and "target_distribution" in inspection.pictures
+
+
+def test_the_maps_show_the_labelled_kind_and_nodes_are_named_with_it():
+    findings = made_up_outputs(authors_and_papers())
+    views, page = Views(findings), render_page(findings)
+    assert views.sample.tolist() == list(range(60, 120)) and views.frames[0].shape[1] == 60
+    assert "All 60 author nodes" in page and "Node author:0" in page and "paper:" not in page
+
+
+def test_inspect_names_kinds_and_relations():
+    graph = authors_and_papers()
+    facts = inspect(graph).facts
+    assert facts["Kinds"] == "author (60), paper (60)"
+    assert facts["Relations"] == f"writes (author to paper, {graph.num_edges})"
+    assert facts["Classes"] == "2; 60 author nodes are labelled"
