@@ -27,6 +27,7 @@ from ..system.wording import listing
 from ..tasks.results import Columns, Question
 from .adjacency import normalized_matrix
 from .application import Application
+from .pair_explanation import PairExplanation
 
 if TYPE_CHECKING:
     from .explain.explanation import Explanation
@@ -101,7 +102,9 @@ class Model(StoredModel):
         return Application.of(self, load(graph, like=self.reading), allow_drift)
 
     @exclusive()
-    def explain(self, graph: Any, node: Any, class_name: Any = None, *, allow_drift: bool = False) -> "Explanation":
+    def explain(
+        self, graph: Any, node: Any, class_name: Any = None, *, allow_drift: bool = False
+    ) -> "Explanation | PairExplanation":
         """The neighbours and features that moved a prediction most. `node` is an id, or for links a pair of ids.
 
         Args:
@@ -110,8 +113,10 @@ class Model(StoredModel):
         from .explain.attribution import Explainer, find_node
 
         applied = self.applied_to(graph, allow_drift)
-        if own := applied.task.explanation(applied.encoded, node):
-            return own
+        if reasons := applied.task.explanation(applied.encoded, node):
+            if class_name is not None:
+                raise MindGCNError("A pair of nodes has no class to explain. Leave out --explain_class.")
+            return PairExplanation(**vars(reasons))
         model, graph, position = applied.model, applied.graph, find_node(applied.graph, str(node))
         assert isinstance(model, Model)
         if class_name is not None:

@@ -30,7 +30,7 @@ def read_split_table(source: Any, graph: Graph, kind: str | None = None) -> list
         cells = pl.concat(table.chunks)
         if kind and "kind" in table.columns and (as_text(cells["kind"]) == kind).any():
             cells = cells.filter(as_text(cells["kind"]) == kind)
-        parts = _part_columns(cells[table.columns])
+        parts = part_columns(cells[table.columns])
         others = [as_ids(cells[name]) for name in table.columns if name not in parts]
         if not parts or not others:
             raise MindGCNError(f"{table.name} needs a column of node ids and one that says train, val or test.")
@@ -51,7 +51,7 @@ def read_split_table(source: Any, graph: Graph, kind: str | None = None) -> list
     return [Split(*(np.unique(nodes[(words == part).to_numpy()]) for part in SPELLINGS)) for words in parts.values()]
 
 
-def _part_columns(cells: pl.DataFrame) -> dict[str, pl.Series]:
+def part_columns(cells: pl.DataFrame) -> dict[str, pl.Series]:
     """The columns that name parts, with "" for no part and null for any other word."""
     words = [as_text(column).str.normalize("NFKC").str.to_lowercase().str.strip_chars(".") for column in cells]
     meaning = PART_OF | dict.fromkeys(NO_PART, "")

@@ -11,6 +11,7 @@ from ..errors import MindGCNError
 from ..graph import Graph, Split
 from .classes import Classes
 from .labels import Labels
+from .links import Links
 from .node_task import NodeTask
 from .numbers import Numbers
 from .task import Task
@@ -18,7 +19,7 @@ from .two_classes import TwoClasses
 
 __all__ = ["Task", "label_task", "split_for_task", "task_from_json", "task_of"]
 
-KINDS: dict[str, type[Task]] = {kind.name: kind for kind in (Classes, TwoClasses, Labels, Numbers)}
+KINDS: dict[str, type[Task]] = {kind.name: kind for kind in (Classes, TwoClasses, Labels, Numbers, Links)}
 
 
 def task_of(graph: Graph, train: np.ndarray | None = None, config: ConfigGCN | None = None) -> Task:
@@ -40,7 +41,7 @@ def split_for_task(graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
 
 
 def _kind_of(graph: Graph) -> type[Task]:
-    return _label_kind(graph)
+    return Links if graph.reading.task == Links.name else _label_kind(graph)
 
 
 def _label_kind(graph: Graph) -> type[NodeTask]:

@@ -31,9 +31,13 @@ class MarginHistogram(nn.Cell):
 
     def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
         margins = ops.matmul(logits, self.lead).reshape(-1)
-        bins = ((margins / (ops.abs(margins) + 4) + 1) * (BINS / 2)).astype(ms.int32)
-        histogram = ops.unsorted_segment_sum(targets, ops.clamp(bins, 0, BINS - 1), BINS)
-        return ops.concat([self.accuracy(logits, targets).reshape(1), histogram.reshape(-1)])
+        return ops.concat([self.accuracy(logits, targets).reshape(1), binned(margins, targets)])
+
+
+def binned(margins: Tensor, weights: Tensor) -> Tensor:
+    """The sums of the rows of `weights` in BINS rising bins of their margins, flattened."""
+    bins = ((margins / (ops.abs(margins) + 4) + 1) * (BINS / 2)).astype(ms.int32)
+    return ops.unsorted_segment_sum(weights, ops.clamp(bins, 0, BINS - 1), BINS).reshape(-1)
 
 
 class LabelLoss(Loss):

@@ -1,6 +1,7 @@
 """What passes between a task and the code that runs the network for it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -37,6 +38,35 @@ class Exam(NamedTuple):
     graph: Graph
     split: Split
     description: str
+
+
+class SharedNeighbour(NamedTuple):
+    id: Any
+    effect: float  # by how much the pair's score falls without its edges to the two ends
+    without: float  # the score then
+    degree: int
+
+
+@dataclass(frozen=True, repr=False)
+class PairReasons:
+    """Why two nodes have their score. Ids have the graph's types, or are `kind:id` if it has several kinds.
+
+    Attributes:
+        is_linked: Whether they have an edge already, in either direction. The score does not count that edge.
+        shared: How many neighbours they share.
+        neighbours: Those that say the most, from the largest effect to the smallest.
+        distance: The steps between them, or None if a short search finds no path.
+        feature_cosine: None if the nodes have no features.
+    """
+
+    ends: tuple[Any, ...]
+    degrees: tuple[int, ...]
+    score: float
+    is_linked: bool
+    shared: int
+    neighbours: tuple[SharedNeighbour, ...]
+    distance: int | None
+    feature_cosine: float | None
 
 
 class Draw(NamedTuple):

@@ -14,7 +14,7 @@ from ..errors import MindGCNError
 from ..features import Preparation
 from ..graph import Graph, Split
 from .homophily import Homophily
-from .results import Arrays, Columns, Encoded, Exam, Question, Sampler
+from .results import Arrays, Columns, Encoded, Exam, PairReasons, Question, Sampler
 
 if TYPE_CHECKING:
     from ..features.prepared import PreparedGraph
@@ -132,7 +132,10 @@ class Task(ABC):
         """The steps for the part "train" or "val", unless they are simply its nodes."""
         return None
 
-    def candidates(self, preparation: Preparation) -> dict[str, dict[str, Any]] | None:
+    def steps_per_epoch(self, split: Split, config: ConfigGCN) -> int:
+        return -(-len(split.train) // config.batch_size) if config.batch_size else 1
+
+    def candidates(self, graph: Graph, preparation: Preparation) -> dict[str, dict[str, Any]] | None:
         """Settings by name for `auto` to race and `tune` to start from, unless the usual ones suit."""
         return None
 
@@ -207,8 +210,8 @@ class Task(ABC):
         """What the user of an exported model needs in order to read its result."""
         return {"task": self.name}
 
-    def explanation(self, encode: Callable[[], Encoded], asked: Any) -> Any:
-        """The task's own explanation, with `save(path)` for its picture; or None, to have a node's traced."""
+    def explanation(self, encode: Callable[[], Encoded], asked: Any) -> PairReasons | None:
+        """The reasons for a pair's score; or None, to have a node's prediction traced through the network."""
         return None
 
     # Reporting

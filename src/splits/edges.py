@@ -1,0 +1,137 @@
+"""Which edges train, which validate and which test. The two directions of a pair always share a part."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..config import ConfigGCN
+from ..errors import MindGCNError
+from ..graph import Graph, Split, without_self_loops
+from .non_edges import NonEdges, has_edges
+
+SHARES = (85, 5, 10)
+LEAST_EDGES = 10
+
+Parts = list[np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeSplit(Split):
+    """Each part is (n, 2) nodes. The held-out parts come with as many pairs that are not edges."""
+
+    val_non_edges: np.ndarray
+    test_non_edges: np.ndarray
+
+    def labelled_pairs(self, part: str) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs on which the part "val" or "test" is scored, and which of them are edges."""
+        edges, non_edges = (self.val, self.val_non_edges) if part == "val" else (self.test, self.test_non_edges)
+        return np.concatenate([edges, non_edges]), np.arange(len(edges) + len(non_edges)) < len(edges)
+
+
+def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
+    """The graph with only its training edges, and the split: by `split_file`, or else by time, or else at random."""
+    _check(graph, config)
+    order, shares = by_id(graph), np.array(config.split_shares or SHARES, float)
+    pairs, random = edges_of(graph, order), np.random.default_rng(config.split_index)
+    so_far = graph
+    if hasattr(config.split_file, "columns") or config.split_file:  # a data frame has no truth value
+        parts = _from_table(graph, pairs, config, random)
+    elif graph.edge_times is not None:
+        parts, last = _by_time(graph, pairs, shares)
+        so_far = graph.until(last)  # later repeats of an edge add no weight
+    else:
+        parts = _at_random(pairs, shares, random)
+    shown = with_only(so_far, parts[0])
+    if config.directed:
+        held_out = (edges_of(with_only(graph, part), order, directed=True) for part in parts[1:])
+        parts = [edges_of(shown, order, directed=True), *held_out]
+    # The validation pairs pick the best epoch, so they are drawn without a look at the test edges.
+    seen, non_edges = linked(np.concatenate(parts[:2]), graph.num_nodes), NonEdges(graph, order)
+    for_val = non_edges.like(parts[1], seen, np.random.default_rng([config.split_index, 1]))
+    for_test = non_edges.like(parts[2], graph.undirected, np.random.default_rng([config.split_index, 2]))
+    return shown, EdgeSplit(parts[0], parts[1], parts[2], for_val, for_test)
+
+
+def by_id(graph: Graph) -> np.ndarray:
+    """The nodes in an order that forgets the order of the rows that they came from."""
+    return np.array(sorted(range(graph.num_nodes), key=graph.id_texts.tolist().__getitem__), np.int32)
+
+
+def edges_of(graph: Graph, order: np.ndarray, directed: bool = False) -> np.ndarray:
+    """(E, 2) sorted by `order`, without self-loops. Unless `directed`, each pair comes once, its earlier node first."""
+    entries = (without_self_loops(graph.adjacency) if directed else graph.undirected).tocoo()
+    place = np.argsort(order)
+    starts, ends = place[entries.row], place[entries.col]
+    kept = (entries.data != 0) & (directed | (starts < ends))
+    return order[np.column_stack(np.divmod(np.sort(starts[kept] * len(order) + ends[kept]), len(order)))]
+
+
+def linked(edges: np.ndarray, nodes: int, directed: bool = False) -> sparse.csr_array:
+    """(N, N) true at these edges and, unless `directed`, at their reverses."""
+    one_way = sparse.csr_array((np.ones(len(edges), bool), tuple(edges.T)), (nodes, nodes))
+    return one_way if directed else sparse.csr_array(one_way + one_way.T)
+
+
+def with_only(graph: Graph, edges: np.ndarray) -> Graph:
+    """The same nodes and features with only these of its edges, and without labels, times or splits."""
+    kept = linked(edges, graph.num_nodes)
+
+    def cut(adjacency: sparse.csr_array) -> sparse.csr_array:
+        return sparse.csr_array(adjacency.multiply(kept), dtype=np.float32)
+
+    relations = tuple(replace(relation, adjacency=cut(relation.adjacency)) for relation in graph.relations)
+    bare: dict = {"labels": None, "class_names": (), "splits": (), "times": None, "history": None}
+    return replace(graph, adjacency=cut(graph.adjacency), relations=relations, **bare)
+
+
+def _check(graph: Graph, config: ConfigGCN) -> None:
+    for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num"):
+        if getattr(config, name) is not None:
+            raise MindGCNError(f"--{name} counts nodes, and --task links splits the edges. Use --split_shares.")
+    if graph.times is not None and graph.history is None:
+        raise MindGCNError(f"{graph.name}: links are split by the times of edges. Give --time a column of --edges.")
+    if graph.num_edges < LEAST_EDGES:
+        raise MindGCNError(
+            f"{graph.name} has {graph.num_edges} edges, and learning links takes at least {LEAST_EDGES}. Check --edges."
+        )
+
+
+def _at_random(pairs: np.ndarray, shares: np.ndarray, random: np.random.Generator) -> Parts:
+    wanted = np.maximum(np.round(len(pairs) * shares / shares.sum()), shares > 0).astype(int)
+    test = min(wanted[2], len(pairs) - 2)
+    val = min(wanted[1], len(pairs) - test - 1)
+    parts = np.split(random.permutation(len(pairs)), [len(pairs) - val - test, len(pairs) - test])
+    return [pairs[np.sort(part)] for part in parts]
+
+
+def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts, float]:
+    """The parts, and the last time of training. A pair counts from its first edge, and equal times share a part."""
+    stored = graph.edge_times
+    assert stored is not None
+    both_ways = [
+        np.where(has_edges(graph.adjacency, ends), np.ravel(stored[ends[:, 0], ends[:, 1]]), np.inf)
+        for ends in (pairs, pairs[:, ::-1])
+    ]
+    times, place, counts = np.unique(np.minimum(*both_ways), return_inverse=True, return_counts=True)
+    has_test = int(shares[2] > 0)
+    if len(times) < 2 + has_test:
+        raise MindGCNError(f"{graph.name}: its edges have too few different times to split by. Leave out --time.")
+    train, val = (np.abs(counts.cumsum() / len(pairs) - end).argmin() for end in shares.cumsum()[:2] / shares.sum())
+    train = min(train, len(times) - 2 - has_test)
+    val = min(max(val, train + 1), len(times) - 1 - has_test)
+    return [pairs[place <= train], pairs[(train < place) & (place <= val)], pairs[val < place]], float(times[train])
+
+
+def _from_table(graph: Graph, pairs: np.ndarray, config: ConfigGCN, random: np.random.Generator) -> Parts:
+    """If it lists no training edges, they are all the others. If it lists none for validation, training lends some."""
+    from .pair_tables import read_edge_split  # loads the table library
+
+    listed = read_edge_split(config.split_file, graph, config.split_index)
+    train, val, test = (has_edges(linked(part, graph.num_nodes), pairs) for part in listed)
+    train = train if train.any() else ~(val | test)
+    if train.sum() < 2:
+        raise MindGCNError(f"{graph.name}: its split leaves too few edges for training. Check --split_file.")
+    if val.any():
+        return [pairs[train], pairs[val], pairs[test]]
+    return [*_at_random(pairs[train], np.array([*SHARES[:2], 0]), random)[:2], pairs[test]]

@@ -1,0 +1,89 @@
+"""The scorer of pairs, and the loss and statistics that train it together with the GCN.
+
+A step's targets come from sampler.py. Its pairs are some edges, followed by the others, which are not edges.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ...framework import Tensor, ms, nn, ops
+from ..cells import LabelLoss, binned
+from .cosines import TINY
+
+HIDDEN = 64
+TEMPERATURE = 0.15
+
+
+class PairScorer(nn.Cell):
+    """Two hidden layers, from a pair's inputs and the cosine of its vectors to its score, (P, 1)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(auto_prefix=False)
+        shapes = list(pairwise((width, HIDDEN, HIDDEN, 1)))
+        self.weights = ms.ParameterTuple([_zeros(f"scorer.{at}.weight", shape) for at, shape in enumerate(shapes)])
+        self.biases = ms.ParameterTuple([_zeros(f"scorer.{at}.bias", shape[1:]) for at, shape in enumerate(shapes)])
+        self.matmul = ops.MatMul()
+
+    def construct(self, inputs: Tensor, cosines: Tensor) -> Tensor:
+        h = ops.concat([inputs, cosines], 1)
+        for layer in range(3):
+            h = ops.bias_add(self.matmul(ops.relu(h) if layer else h, self.weights[layer]), self.biases[layer])
+        return h
+
+
+class LinkLoss(nn.Cell):
+    """The scorer's cross-entropy, plus a contrastive loss that draws the vectors of an edge's ends together."""
+
+    def __init__(self, scorer: PairScorer) -> None:
+        super().__init__(auto_prefix=False)
+        self.scorer, self.cross_entropy, self.similarities = scorer, LabelLoss(), ops.MatMul(transpose_b=True)
+
+    def construct(self, outputs: Tensor, targets: dict) -> Tensor:
+        vectors = _unit_rows(outputs)
+        scores, starts, ends, cosines = _scored(self.scorer, vectors, targets)
+        contrast = self.contrast(starts, cosines, ops.gather(vectors, targets["rival_ends"], 0))
+        contrast = contrast + self.contrast(ends, cosines, ops.gather(vectors, targets["rival_starts"], 0))
+        return self.cross_entropy(scores, targets["signed"]) + ops.sum(ops.sum(contrast) * targets["edge_weight"])
+
+    def contrast(self, vectors: Tensor, cosines: Tensor, rivals: Tensor) -> Tensor:
+        """The cross-entropy of picking each vector's partner among the rivals. Cosines are too small to overflow."""
+        partner = cosines * (1 / TEMPERATURE)
+        others = _row_sums(ops.exp(self.similarities(vectors, rivals * (1 / TEMPERATURE))))
+        return ops.log(ops.exp(partner) + others) - partner
+
+
+class ScoreHistogram(nn.Cell):
+    """The shares of the non-edges and of the edges in bins of their scores."""
+
+    def __init__(self, scorer: PairScorer) -> None:
+        super().__init__(auto_prefix=False)
+        self.scorer = scorer
+
+    def construct(self, outputs: Tensor, targets: dict) -> Tensor:
+        return binned(_scored(self.scorer, _unit_rows(outputs), targets)[0].reshape(-1), targets["by_label"])
+
+
+def _scored(scorer: PairScorer, vectors: Tensor, targets: dict) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The scores of all pairs; and of the edges alone, the vectors of both ends and their cosines."""
+    starts, ends = ops.gather(vectors, targets["starts"], 0), ops.gather(vectors, targets["ends"], 0)
+    others = ops.gather(vectors, targets["other_starts"], 0) * ops.gather(vectors, targets["other_ends"], 0)
+    cosines = _row_sums(starts * ends)
+    scores = scorer(targets["inputs"], ops.concat([cosines, _row_sums(others)]) * targets["vector_scale"])
+    return scores, starts, ends, cosines
+
+
+def _unit_rows(matrix: Tensor) -> Tensor:
+    return matrix * ops.MatMul()(
+        ops.rsqrt(_row_sums(matrix * matrix) + TINY), ops.ones((1, matrix.shape[1]), ms.float32)
+    )
+
+
+def _row_sums(matrix: Tensor) -> Tensor:
+    """As a product, since on CPU a sum's gradient, like any broadcast, takes several times as long."""
+    return ops.MatMul()(matrix, ops.ones((matrix.shape[1], 1), ms.float32))
+
+
+def _zeros(name: str, shape: tuple[int, ...]) -> ms.Parameter:
+    """The trainer draws the weights, and a saved model loads them."""
+    return ms.Parameter(np.zeros(shape, np.float32), name)

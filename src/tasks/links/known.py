@@ -1,0 +1,78 @@
+"""What a model of links remembers of its split, so that an evaluation never scores an edge that it has learned from."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ...errors import MindGCNError
+from ...features.locating import TiedToGraph, sample_edges
+from ...features.lookup import plain_id
+from ...graph import Graph
+from ...splits.edges import SHARES, EdgeSplit, by_id, edges_of, linked, with_only
+from ...splits.non_edges import NonEdges, has_edges
+from ..results import Arrays, Exam
+from .layout import Layout
+
+PREFIX = "known."
+
+
+@dataclass(frozen=True, eq=False)
+class KnownEdges(TiedToGraph):
+    """The split, as places in `ids`."""
+
+    ids: np.ndarray
+    sample_edges: np.ndarray
+    train: np.ndarray
+    val: np.ndarray
+    test: np.ndarray
+    test_non_edges: np.ndarray
+
+    @classmethod
+    def of(cls, graph: Graph, split: EdgeSplit) -> "KnownEdges":
+        ids, sample = graph.id_texts.astype(str), sample_edges(graph.undirected)
+        return cls(ids, sample, split.train, split.val, split.test, split.test_non_edges)
+
+    def arrays(self) -> Arrays:
+        return {PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "KnownEdges":
+        return cls(*(arrays[PREFIX + field.name] for field in fields(cls)))
+
+    def exams(self, graph: Graph, layout: Layout) -> dict[str, Exam]:
+        """On the training graph or a later version, its test edges and any new ones. On another, a share of its own."""
+        is_same, order, random = self.recognises(graph), by_id(graph), np.random.default_rng(0)
+        position = self.locate(graph) if is_same else self._by_id(graph)
+        train, val, test, for_test = (
+            (pairs := position[part].astype(np.int32))[(pairs >= 0).all(axis=1)]
+            for part in (self.train, self.val, self.test, self.test_non_edges)
+        )
+        edges, non_edges, none = edges_of(graph, order, layout.directed), NonEdges(graph, order), train[:0]
+
+        def among(*parts: np.ndarray) -> np.ndarray:
+            return has_edges(linked(np.concatenate(parts), graph.num_nodes), edges)
+
+        def exam(shown: np.ndarray, held_out: np.ndarray, description: str, others: np.ndarray = none) -> Exam:
+            others = others[~has_edges(graph.undirected, others)][: len(held_out)]
+            others = np.concatenate([others, non_edges.like(held_out[len(others) :], graph.undirected, random)])
+            split = EdgeSplit(shown, val if shown is train else none, held_out, none, others)
+            return Exam(with_only(graph, shown), split, description)
+
+        exams, is_valid = {}, layout.can_link(graph, edges)
+        if is_same:
+            if len(tested := edges[among(test)]):
+                exams["test"] = exam(train, tested, "test edges of the training run", for_test)
+            if (is_new := ~among(train, val, test) & is_valid).any():
+                exams["new"] = exam(edges[~is_new], edges[is_new], "edges that are new since training")
+        elif len(fair := edges[~among(train, val) & is_valid]):
+            is_drawn = among(random.permutation(fair)[: max(len(fair) * SHARES[2] // sum(SHARES), 1)])
+            exams["test"] = exam(edges[~is_drawn], edges[is_drawn & is_valid], f"held-out edges of {graph.name}")
+        if not exams:
+            raise MindGCNError(
+                f"The model has learned from every edge of {graph.name}. Give it a graph with new edges."
+            )
+        return exams
+
+    def _by_id(self, graph: Graph) -> np.ndarray:
+        row_of = {plain_id(node): row for row, node in enumerate(graph.id_texts.tolist())}
+        return np.array([row_of.get(plain_id(node), -1) for node in self.ids.tolist()])

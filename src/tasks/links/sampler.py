@@ -1,0 +1,113 @@
+"""The steps of an epoch of links: some edges, twice as many non-edges, and the graph as the step may see it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+from scipy import sparse
+
+from ...features.prepared import PreparedGraph
+from ...framework import Tensor
+from ...graph import Graph, Split
+from ...ops.cpu.blocks import BlockCutter
+from ...ops.product import as_tensor
+from ...splits.edges import linked
+from ...splits.non_edges import NonEdges
+from ..results import Draw
+from .inputs import PairInputs
+from .neighbours import without_edges
+from .schedule import MOST_EDGES, Schedule, label_weights
+
+NON_EDGES_PER_EDGE = 2
+RIVALS = 256  # random nodes from which each end of an edge has to tell the other end
+LEAST_NON_EDGES = 2048  # for validation, since a few would pick the best epoch by luck
+
+
+class _Steps:
+    def __init__(
+        self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: Split, rank: int, workers: int
+    ) -> None:
+        self.prepared, self.inputs, self.graph, self.split = prepared, inputs, graph, split
+        self.rank, self.workers, self.non_edges = rank, workers, NonEdges(graph)
+        self.schedule = Schedule.of(len(split.train), prepared.config.batch_size, workers)
+
+    def _draw(
+        self, prepared: PreparedGraph, inputs: PairInputs, edges: np.ndarray, others: np.ndarray, steps: int, seed: int
+    ) -> Draw:
+        pairs = np.concatenate([edges, others])
+        nodes, rows = np.arange(prepared.num_nodes), pairs
+        if prepared.config.batch_size:
+            nodes, rows = np.unique(pairs, return_inverse=True)
+        targets: Callable = partial(self._targets, inputs, pairs, rows.reshape(-1, 2), len(edges))
+        return Draw(prepared, nodes, cache(targets), 1 / steps, seed)
+
+    def _targets(
+        self, inputs: PairInputs, pairs: np.ndarray, rows: np.ndarray, edges: int, _: int
+    ) -> dict[str, Tensor]:
+        """`rows` are the places of the pairs' nodes among the network's outputs."""
+        by_label = label_weights(np.arange(len(pairs)) < edges) / self.workers
+        groups = {"": rows[:edges], "other_": rows[edges:], "rival_": rows[edges : edges + RIVALS]}
+        places = {
+            prefix + name: as_tensor(column, np.int32)
+            for prefix, group in groups.items()
+            for name, column in zip(("starts", "ends"), group.T, strict=True)
+        }
+        numbers = {
+            "inputs": inputs(pairs),
+            "vector_scale": np.array([inputs.vector_scale]),
+            "by_label": by_label,
+            "signed": by_label[:, 1:] - by_label[:, :1],
+            "edge_weight": by_label[0, 1:],  # these add up to ½, which averages over both directions
+        }
+        return places | {name: as_tensor(values, np.float32) for name, values in numbers.items()}
+
+
+class TrainingSteps(_Steps):
+    """A step's own edges are hidden from Â and from the pairs' inputs, just as the edges to be found will be absent."""
+
+    def __len__(self) -> int:
+        return self.schedule.steps
+
+    def epoch(self, seed: int) -> Iterator[Draw]:
+        size, steps, per_view = self.schedule
+        train, count = self.split.train, steps * self.workers * size
+        chosen = np.random.default_rng(seed).choice(len(train), min(count, len(train)), replace=False)
+        edges = train[np.resize(chosen, (steps, self.workers, size))]
+        random = np.random.default_rng([seed, self.rank + 1])
+        for first in range(0, steps, per_view):
+            hidden = edges[first : first + per_view]
+            prepared, inputs = self._without(hidden.reshape(-1, 2))
+            for own in hidden[:, self.rank]:
+                others = self.non_edges.like(np.tile(own, (NON_EDGES_PER_EDGE, 1)), self.graph.undirected, random)
+                yield self._draw(prepared, inputs, own, others, steps, int(random.integers(2**31)))
+
+    def _without(self, edges: np.ndarray) -> tuple[PreparedGraph, PairInputs]:
+        config = self.prepared.config
+        senders: sparse.csr_array = without_edges(self.prepared.cutter.adjacency, edges)
+        cutter = BlockCutter(senders, None if config.learn_self_loop else config.self_loop_weight)
+        return replace(self.prepared, cutter=cutter), self.inputs.without(edges)
+
+
+class ValidationSteps(_Steps):
+    """The same sample of the validation edges in every epoch. Its non-edges may include test edges."""
+
+    def __init__(
+        self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: Split, rank: int, workers: int
+    ) -> None:
+        super().__init__(prepared, inputs, graph, split, rank, workers)
+        sample = np.random.default_rng(0).permutation(split.val)[: 2 * MOST_EDGES]
+        steps = -(-len(sample) // (workers * (prepared.config.batch_size or len(sample))))
+        size = max(len(sample) // (steps * workers), 1)
+        seen = linked(np.concatenate([split.train, split.val]), graph.num_nodes)
+        random, self.draws = np.random.default_rng([0, rank + 1]), list[Draw]()
+        others = max(NON_EDGES_PER_EDGE * size, LEAST_NON_EDGES // (steps * workers))
+        for own in np.resize(sample, (steps, workers, size, 2))[:, rank]:
+            non_edges = self.non_edges.like(np.resize(own, (others, 2)), seen, random)
+            self.draws.append(self._draw(prepared, inputs, own, non_edges, steps, 0))
+
+    def __len__(self) -> int:
+        return len(self.draws)
+
+    def epoch(self, seed: int) -> Iterator[Draw]:
+        return iter(self.draws)
