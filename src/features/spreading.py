@@ -23,7 +23,7 @@ WORK = 2**28  # edges × classes × folds; larger graphs get fewer folds
 MOST_CLASSES, LEAST_CLASSES = 64, 8
 CELLS = 2**24  # nodes × classes; beyond this only the commonest classes are spread
 DOUBT = 0.05  # draws a mean towards the average where only a small share of the nodes reached have a label
-FIT_ROWS, FIT_COLUMNS, RIDGE = 20_000, 256, 10
+FIT_ROWS, FIT_COLUMNS, RIDGE = 20_000, 256, 200
 
 
 class TrainingLabels(NamedTuple):
