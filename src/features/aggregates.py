@@ -109,7 +109,7 @@ class Aggregates:
         scales = [Scale.of(values, reaches) for values, reaches in unscaled._measure(steps, own)]
         for scale in scales:
             scale.spread[len(numbers) :] /= OTHERS_SIZE
-        return replace(unscaled, scale=Scale(*map(np.concatenate, zip(*scales, strict=True))))
+        return replace(unscaled, scale=Scale.joined(scales))
 
     @property
     def names(self) -> list[str]:
@@ -128,11 +128,7 @@ class Aggregates:
 
     def derive(self, graph: Graph, own: Matrix) -> np.ndarray:
         assert self.scale
-        features, left = np.empty((graph.num_nodes, len(self.names)), np.float32), 0
-        for values, reaches in self._measure(Steps(graph), own):
-            span = slice(left, left := left + values.shape[1])
-            features[:, span] = Scale(self.scale.mean[span], self.scale.spread[span]).apply(values, reaches)
-        return features
+        return self.scale.apply_to_blocks(self._measure(Steps(graph), own), graph.num_nodes)
 
     def _measure(self, steps: Steps, own: Matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Blocks of features in the order of their names, each with the nodes that have any such neighbours."""

@@ -1,5 +1,6 @@
 """Bringing columns of numbers to the size that a network learns best from."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,18 @@ class Scale(NamedTuple):
             rows.mean(axis=0, dtype=np.float64).astype(np.float32),
             np.where(spread > 1e-5, spread, 1).astype(np.float32),
         )
+
+    @classmethod
+    def joined(cls, scales: Iterable["Scale"]) -> "Scale":
+        return cls(*map(np.concatenate, zip(*scales, strict=True)))
+
+    def apply_to_blocks(self, blocks: Iterable[tuple[np.ndarray, np.ndarray]], rows: int) -> np.ndarray:
+        """Blocks of columns side by side, each with the rows that have values in it."""
+        result, left = np.empty((rows, len(self.mean)), np.float32), 0
+        for values, counted in blocks:
+            span = slice(left, left := left + values.shape[1])
+            result[:, span] = Scale(self.mean[span], self.spread[span]).apply(values, counted)
+        return result
 
     def apply(self, values: np.ndarray, counted: np.ndarray) -> np.ndarray:
         return ((values - self.mean) / self.spread).clip(-CLIP, CLIP) * counted[:, None]

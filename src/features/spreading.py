@@ -82,9 +82,8 @@ class SpreadLabels(TiedToGraph):
             [labels.names[at] for at in kept],
         )
         unscaled = cls(paths, classes, ids, edges, nodes, values, folds, columns, weights)
-        scales = [[Scale.of(*block) for block in blocks] for _, blocks in unscaled._by_fold(graph, features)]
-        mean, spread = np.array([np.hstack(row) for row in scales]).transpose(1, 0, 2)
-        return replace(unscaled, scale=Scale(mean, spread))
+        scales = [Scale.joined(Scale.of(*each) for each in blocks) for _, blocks in unscaled._by_fold(graph, features)]
+        return replace(unscaled, scale=Scale(*map(np.array, zip(*scales, strict=True))))
 
     @property
     def names(self) -> list[str]:
@@ -100,10 +99,8 @@ class SpreadLabels(TiedToGraph):
         assert self.scale
         result = np.zeros((graph.num_nodes, len(self.names)), np.float32)
         for mean, spread, (members, blocks) in zip(*self.scale, self._by_fold(graph, features), strict=True):
-            left = 0
-            for values, reached in blocks:
-                span = slice(left, left := left + values.shape[1])
-                result[members, span] = Scale(mean[span], spread[span]).apply(values[members], reached[members])
+            own_rows = [(values[members], reached[members]) for values, reached in blocks]
+            result[members] = Scale(mean, spread).apply_to_blocks(own_rows, len(members))
         return result
 
     def _by_fold(

@@ -35,7 +35,9 @@ SAMPLED = SKIP | {"hidden1": 128, "dropout": 0.2, "weight_decay": 0.0, "learning
 SAMPLED |= {"batch_size": BATCH_SIZE, "epochs": 10, "early_stopping": 2}
 # For columns of a table. The inputs carry the neighbours' values, so no layer propagates (Frasca et al. 2020).
 TABLE = _WIDE | {"hops": 0, "quantiles": True, "dropout": 0.3, "epochs": 300}
-TABLE_DECAY = 15  # divided by the number of training nodes, since more of them need less of a penalty
+TABLE_DECAY = 25  # divided by the number of training nodes, since more of them need less of a penalty
+SHALLOW, SHALLOW_BELOW = {"layers": 1, "hidden1": 128}, 10_000  # training nodes
+MANY_PATHS = {"input_dropout": 0.4, "dropout": 0.5, "monitor": "loss"}  # their features repeat each other
 RANKS_OR_MEASURES = ("average_precision", "auc", "r2")  # metrics on which the paper's small network has no chance
 
 
@@ -64,18 +66,8 @@ class Traits:
         is_table = bool(dataset.graph.attributes) or (kind != "counts" and bool(dataset.graph.feature_names))
         has_columns = kind != "structure" and (features <= FEW_FEATURES or is_table)
         is_blank = kind == "structure" or (features <= FEW_FEATURES and not _features_tell_labels(dataset))
-        return cls(
-            nodes,
-            features,
-            kind,
-            len(train),
-            dataset.task.metric,
-            homophily,
-            bool(dataset.graph.kinds),
-            has_columns,
-            is_blank,
-            adjustments,
-        )
+        metric, has_kinds = dataset.task.metric, bool(dataset.graph.kinds)
+        return cls(nodes, features, kind, len(train), metric, homophily, has_kinds, has_columns, is_blank, adjustments)
 
     @property
     def label_rate(self) -> float:
@@ -95,9 +87,8 @@ def candidates_for(traits: Traits) -> dict[str, Settings]:
     aggregates = table | {"aggregates": True}
     from_the_graph = {"aggregates": aggregates, "spread labels": aggregates | {"spread_labels": True}}
     if traits.has_kinds:  # the usual candidates would blur the relations into one
-        return {"spread labels": from_the_graph["spread labels"], "aggregates": aggregates} | {
-            "convolution": candidates.get("sampled", SKIP)
-        }
+        by_paths = {name: from_the_graph[name] | MANY_PATHS for name in ("spread labels", "aggregates")}
+        return by_paths | {"convolution": candidates.get("sampled", SKIP)}
     if traits.metric in RANKS_OR_MEASURES:
         if not (traits.has_columns or traits.is_blank):
             network = candidates.get("sampled", SKIP)
@@ -132,6 +123,8 @@ def _features_tell_labels(dataset: Dataset) -> bool:
 
 def _table(traits: Traits) -> Settings:
     settings = TABLE | {"weight_decay": float(f"{min(TABLE_DECAY / traits.labels, 0.01):.1g}")}
+    if traits.metric in RANKS_OR_MEASURES and traits.labels < SHALLOW_BELOW:
+        settings |= SHALLOW
     if traits.nodes > SAMPLE_FROM:
         settings |= {name: SAMPLED[name] for name in ("batch_size", "epochs", "early_stopping", "learning_rate")}
     return settings | (traits.adjustments or {})
