@@ -29,7 +29,7 @@ def compare(graph: Any, *, config_path: str | os.PathLike | None = None, **setti
     contest = contest_of(graph, ConfigGCN(**given))
     if len(contest.split.test) == 0:
         raise MindGCNError(
-            f"{graph.name}: there are no test nodes to compare on. Set some aside with --split_shares 60 20 20."
+            f"{graph.name}: the split has no test part to compare on. Set one aside, as with --split_shares 60 20 20."
         )
     if (
         contest.networks
@@ -70,5 +70,5 @@ def _network(name: str, graph: Graph, settings: dict[str, Any], contest: Contest
         log.removeFilter(only_warnings)
     seconds, found, model = time.perf_counter() - started, trained.findings, trained.model
     runs = [{key.removeprefix("test_"): value for key, value in run.items()} for run in found.metrics["runs"]]
-    uses_edges = model.config.hops > 0 or model.preparation.uses_edges
+    uses_edges = model.config.hops > 0 or model.preparation.uses_edges or not contest.networks  # none can do without
     return Method(name, uses_edges, found.task, runs, contest.estimates(found), seconds), found.reasons[0]

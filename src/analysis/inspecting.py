@@ -15,12 +15,10 @@ from ..report.figures import save_picture
 from ..report.network import graph_charts
 from ..report.templating import render
 from ..report.text import shortened
-from ..splits.drawing import split_of
 from ..system.wording import listing
-from ..tasks import task_of
 from ..tasks.amounts import amount
 from ..tasks.colouring import class_sizes
-from ..tasks.homophily import Homophily
+from ..tasks.outlook import Outlook, outlook_of
 from ..tasks.reviews.review import PART_NAMES
 from .census import component_sizes, connected_sample, degrees
 
@@ -55,7 +53,8 @@ class Inspection:
 
     @cached_property
     def pictures(self) -> dict[str, bytes]:
-        return graph_charts(self.graph, self.split, connected_sample(self.graph), degrees(self.graph))
+        split = self.split if self.outlook.examples == "nodes" else None
+        return graph_charts(self.graph, split, connected_sample(self.graph), degrees(self.graph))
 
     @cached_property
     def facts(self) -> dict[str, str]:
@@ -73,12 +72,7 @@ class Inspection:
             "Degree": f"least {counts.min():,}, median {np.median(counts):,g}, mean {counts.mean():,.1f}",
             "Top node": f"{top}, with degree {counts.max():,}",
         }
-        if measured := self._homophily:
-            edges = f"{measured.edges:,} sampled edges" if measured.sampled else "edges"
-            between = "" if graph.labelled.all() else " between labelled nodes"
-            name, how = ("Alike", " stay on one side of the median") if graph.has_numbers else ("Same class", "")
-            facts[name] = f"{measured.share:.1%} of {edges}{between}{how}; {measured.chance:.1%} by chance"
-        return facts
+        return facts | self.outlook.facts()
 
     @cached_property
     def classes(self) -> list[tuple[str, int, float]]:
@@ -92,25 +86,12 @@ class Inspection:
     @cached_property
     def remarks(self) -> list[str]:
         """What the reader decided, and what the numbers mean for a GCN."""
-        remarks = list(self.graph.notes)
-        if self.graph.num_edges == 0:
-            remarks.append("Without edges a GCN is an ordinary neural network on the features.")
-        elif self._homophily:
-            remarks.append(
-                _reading(self._homophily, "have like numbers" if self.graph.has_numbers else "share a class")
-            )
-        elif self.graph.labelled.any():
-            remarks.append("No edge joins two labelled nodes, so it is not known whether neighbours are alike.")
-        if not self.graph.labelled.any():
-            remarks.append(
-                "There are no labels. To train, name the column or attribute to predict with --label, "
-                "or predict missing edges with --task links."
-            )
-        return remarks
+        notes = [note for note in self.graph.notes if not note.startswith(("Kinds of node:", "Relations:"))]  # as facts
+        return notes + self.outlook.remarks()
 
     @cached_property
-    def _homophily(self) -> Homophily | None:
-        return task_of(self.graph).homophily(self.graph) if self.graph.labelled.any() else None
+    def outlook(self) -> Outlook:
+        return outlook_of(self.graph)
 
     def _features(self) -> str:
         features, columns = self.graph.features, [shortened(name) for name in self.graph.attributes]
@@ -151,8 +132,9 @@ class Inspection:
 
     def _split(self) -> str:
         if self.split is None:
-            return f"none ({self.why_no_split})" if self.graph.labelled.any() else "none"
-        return ", ".join(f"{len(nodes):,} {PART_NAMES[part]}" for part, nodes in self.split.parts().items())
+            return f"none ({self.why_no_split})" if self.outlook.has_target else "none"
+        sizes = ", ".join(f"{len(members):,} {PART_NAMES[part]}" for part, members in self.split.parts().items())
+        return f"{sizes} {self.outlook.examples}"
 
 
 def inspect(graph: Any, **settings: Any) -> Inspection:
@@ -163,7 +145,7 @@ def inspect(graph: Any, **settings: Any) -> Inspection:
     """
     config, graph = ConfigGCN(**checked(settings)), load(graph)
     try:
-        return Inspection(graph, split_of(graph, config))
+        return Inspection(graph, outlook_of(graph).split(config))
     except MindGCNError as error:
         if settings:
             raise
@@ -173,21 +155,3 @@ def inspect(graph: Any, **settings: Any) -> Inspection:
 def _relation(relation: Relation) -> str:
     ends = f"{relation.source} to {relation.target}, " if relation.source else ""
     return f"{shortened(relation.name)} ({ends}{relation.adjacency.nnz:,})"
-
-
-def _reading(measured: Homophily, alike: str) -> str:
-    if measured.chance == 1:
-        return f"All linked labelled nodes {alike}, so the edges say nothing about the label yet."
-    if measured.adjusted >= 0.5:
-        return f"Neighbours usually {alike}. A GCN averages over neighbours, so the edges should help a lot."
-    if measured.adjusted >= 0.15 or measured.share > 1.5 * measured.chance:
-        return f"Neighbours {alike} more often than by chance. The edges should help a GCN somewhat."
-    if measured.adjusted >= -0.15:
-        return (
-            f"Neighbours {alike} about as often as by chance. Averaging over them can blur a node's own "
-            "features, so check the GCN against a model without edges."
-        )
-    return (
-        "Neighbours tend to differ in their label. That can be a signal too, but a GCN then needs to keep a node's own "
-        "features apart from its neighbours'."
-    )

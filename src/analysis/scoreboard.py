@@ -69,13 +69,9 @@ class Comparison:
     @cached_property
     def table(self) -> list[list[str]]:
         metrics = self.metrics
+        first, *others = map(self._title, metrics)
         return [
-            [
-                "Method",
-                "Edges",
-                *(f"Test {self._title(name)}" if name == metrics[0] else self._title(name) for name in metrics),
-                "Seconds",
-            ]
+            ["Method", "Edges", f"Test {first}", *(title[0].upper() + title[1:] for title in others), "Seconds"]
         ] + [
             [method.name, "yes" if method.uses_edges else "no", *map(method.text, metrics), f"{method.seconds:.2f}"]
             for method in self.methods

@@ -7,7 +7,7 @@ from ..report import file_name
 from .graph_flags import add_graph_flags, read_graph
 from .setting_flags import add_setting_flags, given_settings
 
-OF_THE_SPLIT = ("split_file", "split_index", "train_nodes_num", "eval_nodes_num", "test_nodes_num")
+OF_THE_SPLIT = ("split_file", "split_index", "split_shares", "train_nodes_num", "eval_nodes_num", "test_nodes_num")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

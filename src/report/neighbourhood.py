@@ -43,7 +43,7 @@ def _draw_neighbours(axes: Axes, explanation: Explanation, colours: Colouring) -
     neighbours, degree = explanation.neighbours, explanation.degree
     which = "Neighbours" if len(neighbours) == degree else f"{len(neighbours)} of {degree:,} neighbours"
     coloured = ", coloured by prediction," if any(each.prediction != "" for each in neighbours) else ""
-    title = f"{which}{coloured} and their effect" if neighbours else explanation.no_neighbours
+    title = f"{which}{coloured} and their effect" if neighbours else textwrap.fill(explanation.no_neighbours, 60)
     axes.set(title=title, xlim=(-1.6, 1.6), ylim=(-1.08, 1.08), aspect="equal", anchor="NW")
     axes.set_axis_off()
     places = _ring(len(neighbours))
@@ -81,8 +81,8 @@ def _draw_features(axes: Axes, explanation: Explanation) -> None:
     bars = axes.barh(range(len(features)), effects, 0.6, color=[INK if effect >= 0 else AGAINST for effect in effects])
     form = explanation.claim.effect_form(max(map(abs, effects)))
     axes.bar_label(bars, list(map(form.format, effects)), color=MUTED, size=8, padding=3)
-    names = [shortened(name, 52) + (f" ({shortened(value, 12)})" if value else "") for name, *_, value in features]
-    axes.set_yticks(range(len(features)), [textwrap.fill(name, 36) for name in names], size=8.5, color=INK)
+    names = [shortened(name, 60) + (f" ({shortened(value, 12)})" if value else "") for name, *_, value in features]
+    axes.set_yticks(range(len(features)), [textwrap.fill(name, 40) for name in names], size=8.5, color=INK)
     axes.set(ylim=(max(len(features), 8) - 0.4, -0.6), xlabel=f"effect on {explanation.claim.scale}")
     axes.margins(x=0.45)
     axes.axvline(0, color=MUTED, linewidth=0.6)

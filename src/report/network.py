@@ -37,7 +37,7 @@ def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, degrees: 
         axes.plot(*path.T, color="#d5d9de", linewidth=np.clip(18 / np.sqrt(len(edges) + 1), 0.2, 0.8), zorder=1)
         scatter(axes, layout[~lit], colours._replace(groups=np.full((~lit).sum(), UNLABELLED)), size=2.4)
         for dots in scatter(axes, layout[lit], colours._replace(groups=colours.groups[lit])).values():
-            if graph.labels is None:
+            if not colours.names:
                 dots.set_color(NEUTRAL)
         return figure
 
@@ -56,7 +56,7 @@ def _top_degrees(graph: Graph, counts: np.ndarray) -> Axes:
     nodes = np.argsort(-counts, kind="stable")[:TOP_NODES]
     classes, class_names, _, steps = colouring(graph, nodes)
     axes = chart(f"The {len(nodes)} nodes of highest degree", "neighbours", inches=(5.4, 1.2 + 0.16 * len(nodes)))
-    if graph.labels is None:
+    if not class_names:
         colours, texts = [NEUTRAL] * len(nodes), [f"{count:,}" for count in counts[nodes]]
     else:
         colours = [look(number, steps).colour for number in classes]

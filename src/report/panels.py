@@ -93,6 +93,24 @@ def largest_errors(views: Views) -> Values | None:
 
 
 @panel
+def ranking(views: Views) -> Values | None:
+    if not views.judged:
+        return None
+    edges, others, to_pass = views.review.pair_scores()
+    return {"ranking": plots.pair_scores(edges, others, to_pass), "marked": to_pass is not None}
+
+
+@panel
+def suggested_links(views: Views) -> Values:
+    rows = [
+        {"Source": shortened(source, LONGEST_NAME), "Target": shortened(target, LONGEST_NAME)}
+        | {"Score": f"{score:.2f}", "Shared neighbours": f"{shared:,}"}
+        for (source, target), score, shared in views.review.suggestions(LISTED_NODES)
+    ]
+    return {"rows": rows, "sources": len(views.review.sources)}
+
+
+@panel
 def settings(views: Views) -> Values:
     every = {name: value for name, value in views.findings.settings.items() if value is not None}
     changed = [name for name in every if name not in LOCAL_SETTINGS and every[name] != FIELDS[name].default]

@@ -91,6 +91,20 @@ def predicted_against_true(dots: np.ndarray, unit: float) -> bytes:
 
 
 @styled()
+def pair_scores(edges: np.ndarray, others: np.ndarray, marked: float | None) -> bytes:
+    axes, both = chart("", "score", "pairs"), np.concatenate([edges, others])
+    limits = np.quantile(both, (0.005, 0.995))  # the few beyond them join the outermost bars
+    bins = np.histogram_bin_edges(both.clip(*limits), int(np.clip(np.sqrt(len(both)), 8, 40)))
+    for scores, colour, name in ((others, PALE, "pairs without an edge"), (edges, HUES[0], "held-out edges")):
+        axes.stairs(*np.histogram(scores.clip(*limits), bins), fill=True, color=colour, alpha=0.7, label=name)
+    if marked is not None:
+        axes.axvline(marked, color=INK, lw=1, ls=":")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    _legend_above(axes)
+    return png(axes)
+
+
+@styled()
 def by_degree(title: str, bands: Sequence[tuple[str, int, float]]) -> bytes:
     axes, (names, sizes, shares) = chart("", "number of neighbours", title), zip(*bands, strict=True)
     bars = axes.bar(range(len(names)), shares, width=0.7, color=NEUTRAL)
@@ -143,7 +157,8 @@ def methods(title: str, bars: Sequence[tuple[str, bool, float, float, str]], in_
     axes.tick_params(axis="y", length=0)
     axes.grid(False)
     keys = [Patch(color=NEUTRAL, label="uses the edges"), Patch(color=PALE, label="ignores them")]
-    axes.legend(handles=keys, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.7 / len(bars)))
+    if not all(bar[1] for bar in bars):
+        axes.legend(handles=keys, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.7 / len(bars)))
     return png(axes)
 
 

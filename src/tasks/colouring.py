@@ -1,6 +1,5 @@
 """What the colour of a node stands for in a picture."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +23,14 @@ class Colouring(NamedTuple):
 
 
 def colouring(graph: Graph, nodes: np.ndarray) -> Colouring:
+    if graph.labels is None and graph.kinds:
+        return Colouring(graph.kinds.of_node[nodes], dict(enumerate(graph.kinds.names)), "Colour shows a node's kind.")
     if graph.labels is None:
         return Colouring(np.full(len(nodes), UNLABELLED), {}, "")
-    groups, meaning = graph.labels[nodes], "Colour shows a node's label."
+    node = (
+        f"the label of each {graph.kinds.labelled} node" if graph.kinds and graph.kinds.labelled else "a node's label"
+    )
+    groups, meaning = graph.labels[nodes], f"Colour shows {node}."
     if groups.dtype.kind == "f":
         return on_a_scale(groups, graph.labels[graph.labelled], meaning)
     if groups.ndim == 2:  # or small classes would never show
@@ -43,7 +47,8 @@ def on_a_scale(numbers: np.ndarray, among: np.ndarray, meaning: str, steps: int 
         return Colouring(np.full(len(numbers), UNLABELLED), {}, "")
     starts = np.unique(np.quantile(among, np.arange(steps) / steps, method="higher"))
     groups = np.where(np.isnan(numbers), UNLABELLED, np.searchsorted(starts[1:], numbers, side="right"))
-    ranges = [" to ".join(dict.fromkeys(map(amount, ends))) for ends in pairwise([*starts, among.max()])]
+    ends = [among[among < start].max() for start in (*starts[1:], np.inf)]
+    ranges = [" to ".join(dict.fromkeys(map(amount, limits))) for limits in zip(starts, ends, strict=True)]
     return Colouring(groups, dict(enumerate(ranges)) | _unlabelled(groups), meaning, len(starts))
 
 

@@ -92,7 +92,7 @@ def test_numbers_are_compared_in_their_units_and_the_mlp_gets_nothing_from_the_e
     assert comparison.picture.startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize(("given", "words"), [({"test_nodes_num": 0}, "no test nodes"), ({"hops": 0}, "is the MLP")])
+@pytest.mark.parametrize(("given", "words"), [({"test_nodes_num": 0}, "no test part"), ({"hops": 0}, "is the MLP")])
 def test_an_empty_comparison_is_refused(given, words):
     with pytest.raises(MindGCNError, match=words):
         compare("karate", **given)

@@ -47,7 +47,7 @@ def test_the_counts_agree_with_networkx(seed, nodes, edges):
     graph = graph_of(directed, labels)
     assert census.degrees(graph).tolist() == [degree for _, degree in network.degree]
     assert sorted(census.component_sizes(graph)) == sorted(map(len, nx.connected_components(network)))
-    measured = inspect(graph)._homophily
+    measured = inspect(graph).outlook._homophily
     assert measured.share == pytest.approx(np.mean([labels[one] == labels[other] for one, other in network.edges]))
     if measured.chance < 1:
         nx.set_node_attributes(network, dict(enumerate(labels.tolist())), "class")

@@ -203,6 +203,7 @@ def test_a_node_is_named_with_its_kind_and_only_the_labelled_kind_is_predicted()
     explanation = run.model.explain(graph, "author:3")
     assert str(run.model.explain(graph, 3)) == str(explanation) and explanation.node == "author:3"
     assert {(each.id[:6], each.prediction) for each in explanation.neighbours} == {("paper:", "")}
+    assert {each.name: each.value for each in explanation.features}.items() >= {("kind", "author"), ("paper.pages", "")}
     assert explanation.png().startswith(b"\x89PNG")
     with pytest.raises(MindGCNError, match=r"predicts nothing for 'paper:3'.*like 'author:0'"):
         run.model.explain(graph, "paper:3")

@@ -23,6 +23,7 @@ from .reasons import Reason, reasons_of
 from .surroundings import Surroundings
 
 NEIGHBOURS_TRIED, FEATURES_TRIED = 16, 12
+LEAST_EDGES = 8
 MOST_PREPARED = 2**26  # edges × features; up to here the features are prepared anew without each neighbour
 
 
@@ -52,7 +53,9 @@ class Explainer:
         self.task, self.reasons = cast(NodeTask, model.task).in_types_of(graph), reasons_of(model.preparation)
         first = network.layers[0]
         self.reading_features = [first.weight] if first.skip is None else [first.weight, first.skip]
-        is_affordable = NEIGHBOURS_TRIED <= graph.undirected.nnz <= MOST_PREPARED / prepared.features.shape[1]
+        filled = max(sum(encoder.filled for encoder in model.preparation.encoders), 1)  # features per node
+        # A graph of only a few edges would not be recognised as the training graph without one of them.
+        is_affordable = LEAST_EDGES <= graph.num_edges <= MOST_PREPARED / filled
         self.prepares_anew = model.preparation.uses_edges and is_affordable
 
     @exclusive()
@@ -78,7 +81,7 @@ class Explainer:
         by_reason = np.add.reduceat(by_column, [reason.columns.start for reason in self.reasons])
         features = [
             Feature(
-                reason.name,
+                reason.name_in(graph),
                 *measured(self._outputs_without(reason, inputs)),
                 reason.value(graph, node, self.prepared.features[node, reason.columns.start]),
             )

@@ -73,7 +73,10 @@ class Explanation:
     def no_neighbours(self) -> str:
         """Why none is listed, if none is."""
         if self.degree:
-            return f"The node's {self.degree:,} neighbours act through the features, which summarise them"
+            return (
+                f"The node's {self.degree:,} neighbours act through the features, "
+                "and are not measured one by one on a graph of this size"
+            )
         return "The model uses no neighbour of this node"
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """The features as a reader thinks of them: which are removed together, their names, and a node's own values."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from ...features import FeatureMatrix, Number, Preparation, Terms
 from ...features.aggregates import Aggregates, Degrees
 from ...features.fitting import ColumnEncoder
-from ...features.kinds import ONE_KIND, kind_of
+from ...features.kinds import ONE_KIND, NodeKinds, kind_of
 from ...features.lookup import column_of
 from ...features.structure import DEGREE_MEASURES, Structure
 from ...graph import Graph
@@ -26,11 +27,21 @@ class Reason(NamedTuple):
     owner: str
     columns: range
 
+    def name_in(self, graph: Graph) -> str:
+        """A path names each step's kind and relation. The kind is enough where only one relation joins two kinds."""
+        name, ends = self.name, Counter(frozenset((each.source, each.target)) for each in graph.relations)
+        for relation in () if isinstance(self.encoder, ColumnEncoder) else graph.relations:
+            if relation.source != relation.target and ends[frozenset((relation.source, relation.target))] == 1:
+                name = name.replace(f" ({relation.name})", "")
+        return name
+
     def value(self, graph: Graph, node: int, prepared: float) -> str:
         """The node's own, as the source gave it where there is one. `prepared` is what the network read."""
         name, encoder = self.name, self.encoder
         if (encoder.kind if isinstance(encoder, Degrees) else self.owner) not in (ONE_KIND, kind_of(graph, node)):
             return ""  # it describes nodes of another kind, and arrives from them
+        if isinstance(encoder, NodeKinds):
+            return kind_of(graph, node)
         if isinstance(encoder, Structure | Aggregates) and len(self.columns) > 1:
             return ""
         if isinstance(encoder, Structure) and name == DEGREE_MEASURES[0]:
@@ -58,6 +69,8 @@ def _groups(encoder: Any) -> Iterator[tuple[str, int]]:
     """The name of each reason among an encoder's features, and how many of them it covers."""
     if isinstance(encoder, Number) or (isinstance(encoder, Terms) and not encoder.words):
         yield encoder.column, len(encoder.names)
+    elif isinstance(encoder, NodeKinds):
+        yield "kind", len(encoder.names)
     elif isinstance(encoder, Structure):
         yield from ((name, 1) for name in DEGREE_MEASURES)
         bands, coordinates = len(encoder.band_centres), encoder.coordinates.shape[1]

@@ -3,8 +3,9 @@
 from ...config import ConfigGCN
 from ...graph import Graph
 from .. import split_for_task, task_of
-from ..node_task import NodeTask
+from ..links import Links
 from .contest import Contest, Method
+from .links import LinkContest
 from .nodes import NodeContest
 
 __all__ = ["Contest", "Method", "contest_of"]
@@ -14,5 +15,4 @@ def contest_of(graph: Graph, config: ConfigGCN) -> Contest:
     """On the split that training would use."""
     shown, split = split_for_task(graph, config)
     task = task_of(graph, split.train, config)
-    assert isinstance(task, NodeTask)
-    return NodeContest(task, shown, split, config)
+    return (LinkContest if isinstance(task, Links) else NodeContest)(task, shown, split, config)

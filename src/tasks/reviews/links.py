@@ -1,0 +1,64 @@
+"""How well a model ranks held-out edges, and which new links it suggests."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..colouring import Colouring, colouring, on_a_scale
+from ..links import Links
+from ..links.heuristics import common_neighbours
+from ..links.task import HITS, TOP
+from ..sampling import at_most
+from .review import Review
+
+MOST_SOURCES = 1000
+
+
+class LinkReview(Review):
+    task: Links
+
+    examples = "edges"
+
+    @cached_property
+    def drawable(self) -> np.ndarray:
+        return np.ones(self.graph.num_nodes, bool)
+
+    def colours(self, nodes: np.ndarray) -> Colouring:
+        if self.graph.labels is not None or self.graph.kinds:
+            return colouring(self.graph, nodes)
+        return on_a_scale(self.degrees[nodes], self.degrees, "Colour shows a node's number of neighbours.", 5)
+
+    def remarks(self) -> list[str]:
+        if not self.judged_in_words:
+            return []
+        return [
+            f"The model ranks {self.judged_in_words}, which it never saw, among as many pairs that have no edge. "
+            "A random order would score 0.5 in ROC AUC.",
+            f"In use, far more pairs have no edge. The recall in each node's top {TOP} is measured against them all.",
+        ]
+
+    def details(self, nodes: np.ndarray) -> list[list[str]]:
+        return [[f"Degree {degree:,}"] for degree in self.degrees[nodes]]
+
+    def pair_scores(self) -> tuple[np.ndarray, np.ndarray, float | None]:
+        """Those of the judged edges, those of the non-edges, and the one that an edge must pass to count as a hit."""
+        assert self.outcome.scored
+        scores, is_edge = self.task.judged(self.outcome.scored, self.outcome.split, self.part)
+        others = np.sort(scores[~is_edge])
+        return scores[is_edge], others, float(others[-HITS]) if len(others) >= HITS else None
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The nodes whose suggestions are looked at."""
+        return at_most(MOST_SOURCES, np.arange(self.graph.num_nodes))
+
+    def suggestions(self, count: int) -> list[tuple[list[str], float, int]]:
+        """The best of each source's first suggestion: the two ends, their score and their shared neighbours."""
+        from ..links.suggestions import suggest
+
+        assert self.outcome.encoded
+        found = suggest(self.task.pair_scores(self.outcome.encoded), self.sources, 1)
+        best = np.unique(found.pairs if self.task.directed else np.sort(found.pairs), axis=0, return_index=True)[1]
+        best = best[np.argsort(-found.scores[best], kind="stable")[:count]]
+        pairs, shared = found.pairs[best], common_neighbours(self.graph, found.pairs[best]).astype(int)
+        return list(zip(map(self.names, pairs), found.scores[best].tolist(), shared.tolist(), strict=True))

@@ -1,0 +1,57 @@
+"""The page, `inspect` and `compare` for missing links."""
+
+import re
+
+import networkx as nx
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from src import compare, fit, inspect, load
+from src.config import ConfigGCN
+from src.report.views import Views
+from src.tasks import split_for_task
+
+NETWORK = nx.planted_partition_graph(6, 30, 0.45, 0.01, seed=0)
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return load(NETWORK, task="links")
+
+
+def test_the_page_ranks_and_suggests_and_calls_no_score_a_probability(graph, tmp_path, caplog):
+    run = fit(graph, preset="paper", layers=1, epochs=3, output_dir=tmp_path / "run")
+    page, review = (tmp_path / "run/report.html").read_text(), Views(run.findings).review
+    assert "Could not draw" not in caplog.text and list(tmp_path.glob("run/*.gif"))
+    panels = ["result", "ranking", "suggested_links", "settings", "curves", "maps", "repeat"]
+    assert re.findall(r'<section id="(\w+)"', page) == panels
+    assert f"{len(run.findings.split.test)} test edges" in page
+    assert page.count("probability") == page.count("not a probability")
+
+    edges, _, to_pass = review.pair_scores()
+    assert np.mean(edges > to_pass) == run.metrics["test_hits_at_100"]
+    suggested = [(*map(int, ends), score, shared) for ends, score, shared in review.suggestions(10)]
+    assert len({frozenset(row[:2]) for row in suggested}) == 10
+    assert suggested[0][2] == pytest.approx(run.model.predictions(graph, top=1)["score"].max())
+    for source, target, _, shared in suggested:
+        assert not NETWORK.has_edge(source, target)
+        assert shared == len([*nx.common_neighbors(NETWORK, source, target)])
+
+
+def test_the_heuristics_see_only_the_training_edges_and_get_the_models_test_pairs(graph):
+    rows = {row["method"]: row for row in compare(graph, preset="paper", epochs=3, runs=1).rows}
+    assert {"Common neighbours", "Adamic-Adar", "Resource allocation", "Untrained cosine", "GCN"} <= {*rows}
+    split = split_for_task(graph, ConfigGCN())[1]
+    known, (pairs, is_edge) = nx.empty_graph(graph.num_nodes), split.labelled_pairs("test")
+    known.add_edges_from(split.train.tolist())
+    scores = [score for *_, score in nx.adamic_adar_index(known, pairs.tolist())]
+    assert rows["Adamic-Adar"]["auc"] == pytest.approx(roc_auc_score(is_edge, scores), abs=1e-3)
+
+
+def test_inspect_splits_the_edges_and_counts_triangles(graph):
+    inspection = inspect(graph)
+    closed = np.mean([any(True for _ in nx.common_neighbors(NETWORK, *edge)) for edge in NETWORK.edges])
+    assert inspection.facts["Triangles"].startswith(f"{closed:.1%} of edges")
+    assert inspection.facts["Split"].endswith("test edges") and "no labels" not in str(inspection)
+    assert "training_nodes" not in inspection.pictures
