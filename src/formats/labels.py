@@ -174,7 +174,11 @@ def _as_numbers(
     row_of_cell[codes[::-1]] = rows[::-1]
     texts = [None if _is_blank(text := str(cell).strip(), reading) else text for cell in cells]
     parsed, is_word = read_numerals(
-        pl.Series(reading.label or "label", texts, pl.String), pl.Series(row_of_cell), table, separator
+        pl.Series(reading.label or "label", texts, pl.String),
+        pl.Series(row_of_cell),
+        table,
+        separator,
+        scale_matters=True,
     )
     numbers = parsed.to_numpy(writable=True)
     wrong = np.flatnonzero(is_word.to_numpy() | np.isinf(numbers))

@@ -205,6 +205,21 @@ def test_kinds_that_only_a_header_names(header, rows, nodes, kinds):
 PLAIN = EDGES["writes"].set_axis(["source", "target"], axis=1)
 
 
+def test_headers_above_names_and_above_no_rows(tmp_path):
+    tables = {"a": "dog,coat\nrex,long\nfido,short", "b": "dog,kennel\nrex,north\nfido,north", "c": "dog,park\n"}
+    for name, text in tables.items():
+        (tmp_path / name).write_text(text)
+    graph = load(edges=[tmp_path / "b", tmp_path / "c"], nodes={"dogs": tmp_path / "a"})
+    assert graph.id_texts.tolist() == ["dogs:rex", "dogs:fido", "kennel:north"]
+    (tmp_path / "d").write_text("author,paper\nfirst,alpha\nsecond,alpha\nsecond,beta\n")
+    assert load(edges=tmp_path / "d").id_texts.tolist() == [
+        "author:first",
+        "author:second",
+        "paper:alpha",
+        "paper:beta",
+    ]
+
+
 def test_a_key_says_what_a_table_joins():
     for edges in (PLAIN, PLAIN.to_numpy()):
         graph = load(edges={("author", "writes", "paper"): edges}, nodes=NODES)

@@ -142,6 +142,11 @@ def test_an_odd_cell_in_a_quantity_is_named(tmp_path, odd, message):
     assert read("csv", values, tmp_path, unlabelled=odd).labelled.sum() == 30
 
 
+def test_a_point_between_semicolons_may_mark_thousands(tmp_path):
+    (tmp_path / "n.csv").write_text("id;price\n0;281.000\n1;230.500\n2;95.000\n")
+    assert "'281.000' in row 2" in refusal(edges=[(0, 1), (1, 2), (2, 0)], nodes=tmp_path / "n.csv", label="price")
+
+
 def test_a_stored_graph_takes_another_task(tmp_path):
     stored = mindrecord.write(read("csv", [10, 20, "", 10], tmp_path), tmp_path / "stored")[0]
     numbers = load(stored, task="numbers")

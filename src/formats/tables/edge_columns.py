@@ -1,6 +1,7 @@
 """What the columns of edge tables hold: the two ends, the weight, the time and the relation."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -12,6 +13,7 @@ from ..keys import Keyed, is_path
 from ..options import Options
 from .edge_formats import EdgeTable, open_edges
 from .ends import Ends, find_ends
+from .kind_names import as_column_names
 from .table import Table
 from .times import holds_dates
 
@@ -19,8 +21,8 @@ TIME_NAME = re.compile(r"(?i)(.*[\W_])?(time_?stamp|date|year|ts|time_?step|unix
 PERHAPS_TIME_NAME = re.compile(r"(?i)(.*[\W_])?(time|day|week|month|step|period)|t")
 
 
-def open_edge_tables(edges: list[Keyed], options: Options) -> list[EdgeTable]:
-    expected = options.names_in("source", "target", "weight", "edge_time", "relation")
+def open_edge_tables(edges: list[Keyed], options: Options, kinds: Sequence[str] = ()) -> list[EdgeTable]:
+    expected = [*options.names_in("source", "target", "weight", "edge_time", "relation"), *as_column_names(kinds)]
     return [open_edges(source, options, expected) for _, source in edges]
 
 

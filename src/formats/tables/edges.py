@@ -202,6 +202,12 @@ def one_or_two_kinds(where: str, ends: tuple[str, str], shared: object) -> MindG
     )
 
 
+def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The codes that occur, and each one's place among those. Unlike np.unique, it does not sort."""
+    occurs = np.bincount(codes) > 0
+    return np.flatnonzero(occurs), (occurs.cumsum(dtype=np.int32) - 1)[codes]
+
+
 def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> sparse.csr_array:
     """Repeated edges count once, or add up their weights."""
     node_of_code = node_of_id.astype(np.int32)[edges.id_of_code]

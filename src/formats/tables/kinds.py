@@ -17,7 +17,7 @@ from ..options import COLUMN_ROLES, Options
 from .assembly import Nodes
 from .edge_columns import open_edge_tables, with_columns, without_false_headers
 from .edge_formats import EdgeTable
-from .edges import EdgeList, read_edges
+from .edges import EdgeList, read_edges, renumbered
 from .joining import joined
 from .kind_finding import ends_naming_kinds, kind_of_table, kinds_at_end, kinds_in_headers, likeliest_ids
 from .kind_names import kind_in, kind_named_by
@@ -55,7 +55,7 @@ def read_kinds(
         return None
 
     parts = _open_kinds(nodes, features, kinds, options)
-    tables = open_edge_tables(edges, options)
+    tables = open_edge_tables(edges, options, kinds)
     _read_kinds(parts, tables, options)
     ids_of_kind = {kind: likeliest_ids(part.possible_ids, kind) for kind, part in parts.items()}
     node_ids = [ids for columns in ids_of_kind.values() for ids in columns]
@@ -80,7 +80,7 @@ def read_kinds(
     pairs, ends = np.zeros(edge_list.pairs.shape, np.int32), [end for each in tables for end in each.ends or ()]
     for place, kind in enumerate(kinds):
         at_kind = kinds_of_edge == place
-        used, places = np.unique(edge_list.id_of_code[edge_list.pairs[at_kind]], return_inverse=True)
+        used, places = renumbered(edge_list.id_of_code[edge_list.pairs[at_kind]])
         if kind in parts or len(used):
             part = parts.get(kind) or NodeTables([], None, Options())
             likely = (kind, *(end for end in ends if kind_named_by(end, [kind])))
@@ -122,7 +122,7 @@ def _with_implied_kinds(
     edges: list[Keyed], nodes: list[Keyed], kinds: list[str], options: Options
 ) -> tuple[list[Keyed], list[str]]:
     """Every node table with its kind, and all kinds. Those that are not given come from the headers of the edges."""
-    tables = _with_ends(open_edge_tables(edges, options), options)
+    tables = _with_ends(open_edge_tables(edges, options, kinds), options)
     edge_list = read_edges([replace(each, time=None) for each in tables], [""] * len(tables), strict=False)
     kinds = kinds or kinds_in_headers(tables, edge_list, nodes, options)
     if not kinds:
@@ -147,7 +147,7 @@ def _open_kinds(nodes: list[Keyed], features: list[Keyed], kinds: list[str], opt
             raise MindGCNError(f"Give --features once for each kind of node that has some, as in {kinds[0]}=FILE.")
         matrices[kind] = source
     return {
-        kind: NodeTables(tables.get(kind, []), matrices.get(kind), options_of_kind(options, kind))
+        kind: NodeTables(tables.get(kind, []), matrices.get(kind), options_of_kind(options, kind), [kind])
         for kind in kinds
         if kind in tables or kind in matrices
     }

@@ -1,5 +1,6 @@
 """The tables and features of one kind of node: read first, and matched to the edges once those are known."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -18,6 +19,7 @@ from .features import is_feature_table, read_matrix
 from .files import open_table
 from .identifying import NO_IDS, IdFinder
 from .ids import positions
+from .kind_names import as_column_names
 from .nodes import NodeRows, NodeSource, as_source, read_rows
 from .stacking import stacked
 from .table import Table
@@ -28,10 +30,10 @@ WIDE = 32  # from this many columns of numbers on, a node table's go to `Graph.f
 class NodeTables:
     """Use it in this order: open the tables, `read` them, and take their `nodes`."""
 
-    def __init__(self, nodes: list, features: Any, options: Options) -> None:
+    def __init__(self, nodes: list, features: Any, options: Options, kinds: Sequence[str] = ()) -> None:
         if not nodes and is_feature_table(features):
             nodes, features = [features], None
-        expected = options.names_in("label", "id", "time", *COLUMN_ROLES)
+        expected = [*options.names_in("label", "id", "time", *COLUMN_ROLES), *as_column_names(kinds)]
         self.tables = stacked([open_table(source, "nodes", expected) for source in nodes])
         self.features = features
         self.feature_tables = [open_table(features, "features", expected)] if is_feature_table(features) else []

@@ -13,7 +13,7 @@ from ...errors import MindGCNError
 from ...graph import EdgeHistory, Reading, Relation, sum_of
 from ...system.wording import listing
 from ..keys import Keyed, is_path, stem_of
-from .edges import EdgeList, build_adjacency
+from .edges import EdgeList, build_adjacency, renumbered
 from .table import counted
 
 MONTHS = (
@@ -89,9 +89,7 @@ def named_relations(
 ) -> tuple[list[RelationKey], np.ndarray]:
     """The relations in order of their names, and each edge's place among them. `kinds_of_edge` is (E, 2)."""
     shape = len(edges.groups), len(kinds), len(kinds)
-    codes, of_edge = np.unique(
-        np.ravel_multi_index((edges.group_of_edge(), *kinds_of_edge.T), shape), return_inverse=True
-    )
+    codes, of_edge = renumbered(np.ravel_multi_index((edges.group_of_edge(), *kinds_of_edge.T), shape))
     groups, starts, ends = np.unravel_index(codes, shape)
     found = [
         RelationKey(kinds[start], edges.groups[group].name, kinds[end])
