@@ -33,7 +33,7 @@ def fraud(random: Random, count: int = 1200) -> Tables:
     return {"users": users, "trades": {"source": ids[source], "target": ids[target], "date": start + day}}
 
 
-def houses(random: Random, count: int = 600) -> Tables:
+def houses(random: Random, count: int = 2000) -> Tables:
     """Houses joined to the four nearest. The price follows from the house and from its place, which is not given."""
     places = random.rand(count, 2)
     appeal = np.sin(6 * places[:, 0]) + np.cos(5 * places[:, 1])

@@ -93,6 +93,11 @@ def _with_time(graph: Graph, options: Options) -> Graph:
         if wanted.rpartition(".")[2].casefold() != (reading.time or "").rpartition(".")[2].casefold():
             raise MindGCNError(f"{graph.name} is split by {reading.time} already. Leave out --time.")
         return graph
+    if reading.edge_time and graph.history is None:
+        raise MindGCNError(
+            f"{graph.name} was stored without the {reading.edge_time} of its edges, so training would see later ones. "
+            f"Read or convert its tables with --time {wanted}."
+        )
     from .tables.cells import as_series
     from .tables.table import Table
     from .tables.times import read_attribute_times, time_notes

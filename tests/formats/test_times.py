@@ -67,7 +67,7 @@ def test_the_known_graph_is_that_of_the_earlier_rows(rows, options, node):
 def test_without_the_flag_nothing_has_times():
     graph = read(time=None)
     assert graph.times is graph.history is graph.edge_times is None and "joined" in graph.attributes
-    assert graph.known_at(np.array([0])) is graph
+    assert graph.known_at(np.array([0])) is graph and load(edges=EDGES, nodes=NODES, like=graph.reading).history is None
 
 
 def test_unix_times_compare_with_dates_and_a_table_without_times_is_always_known():
@@ -92,7 +92,8 @@ def test_a_prediction_needs_no_times():
 def test_other_routes(tmp_path):
     graph = read(weight="amount")
     assert_same_graph(load(mindrecord.write(graph, tmp_path / "timed")[0], time="joined"), graph)
-    later = load(mindrecord.write(read(time=None), tmp_path / "plain")[0], time="joined")
+    assert "stored without the day of its edges" in refusal(read(time=None), time="joined")
+    later = load(mindrecord.write(read(time=None, ignore="day"), tmp_path / "plain")[0], time="joined")
     assert later.times.tolist() == SECONDS and list(later.attributes) == ["size"] and "no times" in later.notes[-1]
     network = nx.from_pandas_edgelist(EDGES.astype({"day": str}), edge_attr=True, create_using=nx.MultiDiGraph)
     nx.set_node_attributes(network, NODES.astype({"joined": str}).set_index("id").to_dict("index"))

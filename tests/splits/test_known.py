@@ -9,7 +9,7 @@ from scipy import sparse
 
 from src.errors import MindGCNError
 from src.features import fingerprints
-from src.graph import UNLABELLED, Split, numbered
+from src.graph import UNLABELLED, Kinds, Split, numbered
 from src.splits.known import KnownNodes
 
 SPLIT = Split(np.arange(120), np.arange(120, 160), np.arange(160, 200))
@@ -25,10 +25,12 @@ def graph_of(kind, seed=0, nodes=N):
         return with_columns(graph, city=text(random.choice(["Lyon", "Graz"], nodes)))
     if kind == "several labels":
         return replace(graph, labels=random.integers(2, size=(nodes, 3), dtype=np.int8))
+    if kind == "a quantity":
+        return replace(graph, labels=random.normal(size=nodes), class_names=())
     return with_columns(graph) if kind == "no features" else graph
 
 
-KINDS = ["numbers", "words", "categories", "no features", "several labels"]
+KINDS = ["numbers", "words", "categories", "no features", "several labels", "a quantity"]
 
 
 def remember(graph):
@@ -68,7 +70,7 @@ def test_another_graph_with_the_same_ids_is_scored_whole(kind, seed, nodes):
 def test_newly_labelled_nodes_are_a_group_of_their_own(kind):
     grown = graph_of(kind, nodes=300)
     earlier = part_of(grown, np.arange(N))
-    earlier.labels[230:] = UNLABELLED
+    earlier.labels[230:] = np.nan if kind == "a quantity" else UNLABELLED
     assert scored(remember(earlier), grown) == {"test": TEST, "new": [*range(230, 300)]}
 
 
@@ -150,3 +152,11 @@ def test_the_hashes_that_models_store_do_not_change():
     values = fingerprints.of_values(graph, None, ["x"], ["city"])
     found = [fingerprints.of_texts(["7"]), values, *fingerprints.of_surroundings(graph, values)]
     assert [int(hashes[0]) for hashes in found] == [9407870976149377255, 3776551036, 1493147201, 3047185460, 616521859]
+
+
+def test_nodes_of_another_kind_with_the_same_ids_are_other_nodes():
+    graph = graph_of("numbers")
+    of_node = (np.arange(N) >= 200).astype(np.int16)
+    graph = replace(graph, ids=np.arange(N) % 200, kinds=Kinds(("user", "shop"), of_node, "user"))
+    known = remember(replace(graph, labels=np.where(of_node, UNLABELLED, graph.labels)))
+    assert scored(known, graph) == {"test": TEST, "new": UNUSED}

@@ -56,6 +56,7 @@ def with_columns(
     relations = _column_of_each(tables, relation, "--relation", stated=bool(stated.relation), in_all=False)
     named_times = _named_times(tables, reading, options)
     known, settled = [(like.source, like.target)], []
+    unread_times: list[str] = []
     for place, each in enumerate(tables):
         table, ends, time = each.table, each.ends, named_times[place]
         if ends is None:
@@ -67,6 +68,8 @@ def with_columns(
             known.insert(0, ends if table.has_header else (None, None))
             if reading.time and not (time or stated.edge_time or options.like or reading.task == "links"):
                 time = only_time(table, [name for name in free if name not in ends])
+            elif not (reading.time or time):  # a stored graph must know that they were left out
+                unread_times += _sure_times(table, [name for name in free if name not in ends])
             each = replace(each, ends=ends, weight=weights[place], time=time, relation=relations[place])
         settled.append(each)
 
@@ -76,9 +79,14 @@ def with_columns(
     ends, is_named = settled[0].ends, settled[0].table.has_header or stated.source or stated.target
     if named_ends is None and ends and settled[0].is_list and is_named:
         reading = replace(reading, source=ends[0], target=ends[1])
-    reading = replace(reading, weight=first("weight"), relation=first("relation"), edge_time=first("time"))
+    reading = replace(
+        reading,
+        weight=first("weight"),
+        relation=first("relation"),
+        edge_time=first("time") or next(iter(unread_times), None),
+    )
     if reading.task == "links":
-        reading = replace(reading, time=reading.edge_time)
+        reading = replace(reading, time=first("time"))
     return settled, replace(reading, one_kind=stated.one_kind or like.one_kind)
 
 
@@ -109,15 +117,20 @@ def _named_times(tables: list[EdgeTable], reading: Reading, options: Options) ->
         return _column_of_each(
             tables, wanted, "--edge_time" if stated.edge_time else "--time", stated=True, in_all=False
         )
-    wanted = options.like.edge_time if options.like and not stated.time else (reading.time or "").rpartition(".")[2]
+    like = options.like
+    wanted = like.time and like.edge_time if like and not stated.time else (reading.time or "").rpartition(".")[2]
     wanted = None if wanted in stated.ignore or (not options.like and str(wanted).startswith("column_")) else wanted
     return [each.table.find(wanted) if wanted and each.is_list else None for each in tables]
 
 
+def _sure_times(table: Table, columns: list[str]) -> list[str]:
+    dates = [name for name in columns if holds_dates(table.head[name].head(1000))]
+    return dates or [name for name in columns if TIME_NAME.fullmatch(name)]
+
+
 def only_time(table: Table, columns: list[str]) -> str | None:
     """The one of these columns that dates the edges, or None if none does."""
-    sure = [name for name in columns if holds_dates(table.head[name].head(1000))]
-    sure = sure or [name for name in columns if TIME_NAME.fullmatch(name)]
+    sure = _sure_times(table, columns)
     possible = sure or [name for name in columns if PERHAPS_TIME_NAME.fullmatch(name) or not table.has_header]
     if len(sure) == 1 or not possible:
         return next(iter(sure), None)
