@@ -117,10 +117,10 @@ def table_rows(graph: Graph, question: Question) -> np.ndarray | slice:
 
 
 def blanked(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """With NaN or None in the rows that are not `kept`."""
+    """With NaN, empty text or None, as suits the values, in the rows that are not `kept`."""
     if kept.all():
         return values
     is_float = values.dtype.kind == "f"
     values = values.copy() if is_float else values.astype(object)
-    values[~kept] = np.nan if is_float else None
+    values[~kept] = np.nan if is_float else "" if isinstance(values[0], str) else None
     return values

@@ -211,5 +211,5 @@ def test_a_node_is_named_with_its_kind_and_only_the_labelled_kind_is_predicted()
     for table in (run.predictions, run.model.predictions(graph)):
         assert table["kind"].tolist() == ["author"] * 60 and {*map(len, table.values())} == {60}
         assert table["label"].tolist() == [graph.class_names[number] for number in graph.labels[60:]]
-    assert run.model.predict(graph).tolist() == [None] * 60 + table["prediction"].tolist()
+    assert run.model.predict(graph).tolist() == [""] * 60 + table["prediction"].tolist()
     assert np.isnan(run.model.predict_proba(graph)[:60]).all()
