@@ -34,8 +34,11 @@ class ConfigGCN:
     head: bool = setting(False, "End with a linear layer after the convolutions")
     hops: int = setting(1, "Reach of a convolution: 1 is Â, K > 1 is the mean of Â⁰..Âᴷ, 0 ignores the edges", high=65)
     teleport: float = setting(0.0, "With hops above 1, each further hop weighs this share less than the last", high=1)
-    input_norm: bool = setting(False, "Batch-normalise the propagated features; needs hops above 1, in mini-batches")
+    input_norm: bool = setting(False, "Scale the propagated features to unit length, then batch-normalise them")
     self_loop_weight: float = setting(1.0, "λ in A + λI", low=1e-6)
+    adjacency_norm: str = setting(
+        "symmetric", "How Â is normalised; random_walk takes the mean over the neighbours", "symmetric", "random_walk"
+    )
     learn_self_loop: bool = setting(False, "Learn λ, starting from self_loop_weight")
     directed: bool = setting(False, "Keep the direction of edges: a node aggregates from those that point to it")
     row_normalize: bool = setting(True, "Divide count features by their sum per node")
@@ -107,6 +110,8 @@ class ConfigGCN:
     def __post_init__(self) -> None:
         for name, value in checked(vars(self)).items():
             object.__setattr__(self, name, value)
+        if self.learn_self_loop and self.adjacency_norm != "symmetric":
+            raise MindGCNError("--learn_self_loop needs --adjacency_norm symmetric. Change one of them.")
 
     def as_json(self) -> dict[str, Any]:
         """The settings that are stored with a model. A split that came as a data frame is not."""

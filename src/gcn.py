@@ -80,7 +80,7 @@ class GCN(nn.Cell):
         self.convolutions, self.depth = config.layers, config.layers + config.head
         widths = [input_dim, *[config.hidden1] * (self.depth - 1), output_dim]
         first, *others = pairwise(widths)
-        layers = [GraphConvolution(*first, config.feature_dropout, config=config)]
+        layers = [GraphConvolution(*first, None if config.input_norm else config.feature_dropout, config=config)]
         layers += [GraphConvolution(*shape, config=config) for shape in others[: config.layers - 1]]
         self.layers = nn.CellList([*layers, Linear(*others[-1], config)] if config.head else layers)
         self.between = nn.CellList([NormReluDropout(width, config) for width in widths[1:-1]])

@@ -20,7 +20,7 @@ VARIANTS = {
     "batch norm": {"norm": "batch", "hidden1": 4, "self_loop_weight": 2.5},
     "no hops": {"hops": 0, "skip": True},
     "three hops": {"hops": 3, "bias": True},
-    "teleport": {"hops": 3, "teleport": 0.3, "layers": 1, "head": True, "bias": True},
+    "teleport": {"hops": 3, "teleport": 0.3, "adjacency_norm": "random_walk", "layers": 1, "head": True, "bias": True},
     "learned loop": {"learn_self_loop": True, "hops": 2, "skip": True},
     "directed": {"directed": True, "learn_self_loop": True},
     "multi-label": {"multi_label": True, "head": True},

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..config import ConfigGCN
 from ..framework import Tensor
-from ..graph import Graph, Matrix, without_self_loops
+from ..graph import Graph, Matrix, dense, without_self_loops
 from ..ops.cpu import packed
 from ..ops.cpu.blocks import BlockCutter
 from ..ops.cpu.diffusion import Diffusion, hop_weights, propagate
@@ -64,7 +64,9 @@ class PreparedGraph:
             features = packed.product(blocks.pop(0), features)
         distinct = {id(block): block for block in blocks}
         stored = {key: self.store(block, for_gradient) for key, block in distinct.items()}
-        return self.inputs([stored[id(block)] for block in blocks], self.store(features, for_gradient), reach.nodes)
+        return self.inputs(
+            [stored[id(block)] for block in blocks], self.store_features(features, for_gradient), reach.nodes
+        )
 
     def inputs(self, blocks: list[Stored], features: Stored, nodes: np.ndarray) -> tuple:
         """The network's arguments, from the blocks of the last convolutions.
@@ -101,6 +103,10 @@ class PreparedGraph:
         kind = np.float16 if self.config.precision == "fp16" else np.float32
         return store(matrix, self.config.aggregation, kind, for_gradient=for_gradient, room=room)
 
+    def store_features(self, features: Matrix, for_gradient: bool) -> Stored:
+        """A norm of the propagated features needs them propagated before any weights, and so dense."""
+        return self.store(dense(features) if self.config.input_norm else features, for_gradient)
+
     def degrees(self, nodes: np.ndarray) -> tuple[Tensor, ...]:
         return (as_tensor(self.cutter.degrees[nodes, None], np.float32),) if self.config.learn_self_loop else ()
 
@@ -108,7 +114,9 @@ class PreparedGraph:
 def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
     # A self-loop in the data gives way to the model's own, so that every node has the same one.
     senders = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
-    return BlockCutter(senders, None if config.learn_self_loop else config.self_loop_weight)
+    return BlockCutter(
+        senders, None if config.learn_self_loop else config.self_loop_weight, config.adjacency_norm == "random_walk"
+    )
 
 
 def output_rows(inputs: tuple) -> int:

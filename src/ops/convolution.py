@@ -38,16 +38,11 @@ class Convolve(nn.Cell):
     def __init__(self, config: ConfigGCN, in_dim: int) -> None:
         super().__init__()
         self.transform, self.propagate = Transform(config), Propagate(config)
-        self.norm = InputNorm(in_dim) if config.input_norm else None
+        self.norm = InputNorm(in_dim, config) if config.input_norm else None
 
     def construct(self, adj: Stored | None, h: Stored, weight: Tensor, seed: Tensor | None) -> Tensor:
-        if self.norm is None:
-            return self.products(adj, h, weight, seed)
-        weight, shift = self.norm(weight, h if adj is None and seed is not None else None)
-        output = self.products(adj, h, weight, seed)
-        return output + shift.astype(output.dtype)
-
-    def products(self, adj: Stored | None, h: Stored, weight: Tensor, seed: Tensor | None) -> Tensor:
+        if self.norm is not None:
+            return self.transform(self.norm(h if adj is None else self.propagate(adj, h, seed), seed), weight)
         if adj is None:
             return self.transform(h, weight)
         if is_dense(h) and at_most(row_count(adj) * weight.shape[0] + 1, row_count(h) * weight.shape[1]):

@@ -48,7 +48,8 @@ def _within_card(size: float) -> float:
 
 
 def _row_bytes(prepared: PreparedGraph, output_dim: int) -> int:
-    dense_input = prepared.features.shape[1] if isinstance(prepared.features, np.ndarray) else 0
+    is_dense = isinstance(prepared.features, np.ndarray) or prepared.config.input_norm
+    dense_input = prepared.features.shape[1] if is_dense else 0
     return 4 * max(prepared.config.hidden1, output_dim, dense_input)
 
 

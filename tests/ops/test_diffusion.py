@@ -32,7 +32,8 @@ def exact_matrix(graph, config, weights):
 @given(st.integers(0, 999), st.booleans(), st.sampled_from([0.0, 0.4]), st.booleans())
 def test_whole_rows_are_the_exact_ones(seed, directed, teleport, sparse_features):
     graph = random_graph(25, seed, sparse_features=sparse_features)
-    config, weights = ConfigGCN(directed=directed, self_loop_weight=2), hop_weights(3, teleport)
+    config = ConfigGCN(directed=directed, self_loop_weight=2, adjacency_norm=("symmetric", "random_walk")[seed % 2])
+    weights = hop_weights(3, teleport)
     nodes = np.random.default_rng(seed).integers(25, size=40)
     rows, exact = Diffusion(block_cutter(graph, config), weights, 25).rows(nodes), exact_matrix(graph, config, weights)
     np.testing.assert_allclose(rows.toarray(), exact[nodes], atol=5e-3)
@@ -46,6 +47,13 @@ def test_cut_rows_keep_the_largest_entries_and_the_sum(seed):
     exact = exact_matrix(graph, ConfigGCN(), weights)
     np.testing.assert_allclose(rows.sum(axis=1), exact.sum(axis=1), rtol=1e-4)
     np.testing.assert_allclose((exact * (rows > 0)).sum(axis=1), np.sort(exact)[:, -4:].sum(axis=1), rtol=1e-4)
+
+
+def test_a_random_walk_takes_the_mean_over_a_node_and_its_neighbours():
+    graph = random_graph(25)
+    looped = graph.undirected.toarray() + 2 * np.eye(25)
+    found = normalized_matrix(graph, ConfigGCN(self_loop_weight=2, adjacency_norm="random_walk")).toarray()
+    np.testing.assert_allclose(found, looped / looped.sum(axis=1, keepdims=True), atol=1e-6)
 
 
 def test_the_unlabelled_nodes_of_a_step_come_from_the_whole_graph(monkeypatch):

@@ -34,7 +34,7 @@ class Surroundings:
     def inputs(self, for_gradient: bool = False) -> tuple:
         """The network's arguments."""
         blocks = [self.prepared.store(block, for_gradient) for block in self.blocks]
-        return self.prepared.inputs(blocks, self.prepared.store(self.features, for_gradient), self.nodes)
+        return self.prepared.inputs(blocks, self.prepared.store_features(self.features, for_gradient), self.nodes)
 
     def without_edge(self, place: int) -> "Surroundings":
         """As if the graph had no edge to the first node from the one at `place`. The features stay as they are."""
@@ -44,14 +44,16 @@ class Surroundings:
         degrees = cutter.degrees[self.nodes[ends]] + config.self_loop_weight
         lost = np.array([weight, 0 if config.directed else weight])
         rescale = np.ones(len(self.nodes), np.float32)
-        rescale[ends] = np.sqrt(degrees / np.maximum(degrees - lost, config.self_loop_weight))
+        rescale[ends] = degrees / np.maximum(degrees - lost, config.self_loop_weight)
+        of_rows = 1.0 if config.adjacency_norm == "random_walk" else 0.5  # the power of the degree that divides them
         # Subtracted rather than set to zero: in a sampled row one entry stands for many edges.
-        shape = (len(self.nodes), len(self.nodes))
-        edge = sparse.csr_array((lost / np.sqrt(degrees.prod()), (ends, ends[::-1])), shape, np.float32)
+        values, shape = lost / degrees**of_rows / degrees[::-1] ** (1 - of_rows), (len(self.nodes), len(self.nodes))
+        edge = sparse.csr_array((values, (ends, ends[::-1])), shape, np.float32)
 
         def without(block: sparse.csr_array) -> sparse.csr_array:
             block = block - edge[: block.shape[0], : block.shape[1]]
-            block.data *= np.repeat(rescale[: block.shape[0]], np.diff(block.indptr)) * rescale[block.indices]
+            block.data *= np.repeat(rescale[: block.shape[0]] ** of_rows, np.diff(block.indptr))
+            block.data *= rescale[block.indices] ** (1 - of_rows)
             return block
 
         return replace(self, blocks=[without(block) for block in self.blocks])

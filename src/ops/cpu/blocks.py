@@ -21,14 +21,15 @@ class BlockCutter:
     """Cuts blocks out of Â without ever building all of it. One thread at a time may use it.
 
     Row i of `adjacency` lists the nodes that i aggregates from. With `self_loop_weight` None the blocks are of A
-    itself, for a model that learns λ and so has to normalise them on its own.
+    itself, for a model that learns λ and so has to normalise them on its own. `random_walk` makes each row a mean.
     """
 
-    def __init__(self, adjacency: sparse.csr_array, self_loop_weight: float | None) -> None:
+    def __init__(self, adjacency: sparse.csr_array, self_loop_weight: float | None, random_walk: bool = False) -> None:
         self.adjacency = adjacency
         self.degrees = adjacency @ np.ones(adjacency.shape[0], np.float32)
         self.loop = self_loop_weight or 0.0
-        self.scale = degree_scale(self.degrees, self.loop) if self.loop else np.ones_like(self.degrees)
+        scale = degree_scale(self.degrees, self.loop) if self.loop else np.ones_like(self.degrees)
+        self.scales = (scale * scale, np.ones_like(scale)) if random_walk else (scale, scale)  # of rows, of columns
         self._column_of = np.full(adjacency.shape[0], ABSENT, np.int32)
 
     def cut(
@@ -50,7 +51,7 @@ class BlockCutter:
         """These nodes' rows of Â, with a column for every node. `layer` counts back from the last."""
         edges, stream = self.adjacency, np.uint64(seed * 256 + layer)
         nodes = nodes.astype(np.int32, copy=False)
-        arrays = _rows(edges.indptr, edges.indices, edges.data, self.scale, self.loop, nodes, fanout, stream)
+        arrays = _rows(edges.indptr, edges.indices, edges.data, self.scales, self.loop, nodes, fanout, stream)
         return sparse.csr_array(arrays, (len(nodes), edges.shape[0]))
 
 
@@ -59,13 +60,14 @@ def _rows(
     offsets: np.ndarray,
     neighbours: np.ndarray,
     weights: np.ndarray,
-    scale: np.ndarray,
+    scales: tuple,
     loop: float,
     rows: np.ndarray,
     fanout: int,
     seed: np.uint64,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """CSR values, columns and offsets. Each row starts with its self-loop."""
+    scale, column_scale = scales
     starts = np.zeros(len(rows) + 1, np.int32)
     for row, node in enumerate(rows):
         degree = offsets[node + 1] - offsets[node]
@@ -88,7 +90,7 @@ def _rows(
 
     # A separate pass, so that the cache misses of the one above overlap.
     for entry, node in enumerate(columns):
-        values[entry] *= scale[node]
+        values[entry] *= column_scale[node]
     return values, columns, starts
 
 

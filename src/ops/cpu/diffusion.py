@@ -30,8 +30,8 @@ class Diffusion:
         self.columns, self.values = np.zeros((nodes, kept), np.int32), np.zeros((nodes, kept), np.float32)
         self.row_sums = np.zeros(nodes, np.float32)
         for weight in weights[::-1].astype(np.float32):  # Horner's rule
-            scaled = cutter.scale * self.row_sums
-            self.row_sums = cutter.scale * (cutter.adjacency @ scaled + np.float32(cutter.loop) * scaled) + weight
+            scaled = cutter.scales[1] * self.row_sums
+            self.row_sums = cutter.scales[0] * (cutter.adjacency @ scaled + np.float32(cutter.loop) * scaled) + weight
         self._scratch: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def rows(self, nodes: np.ndarray) -> sparse.csr_array:
@@ -47,7 +47,7 @@ class Diffusion:
         cutter, edges, count = self.cutter, self.cutter.adjacency, len(self.values)
         if part not in self._scratch:
             self._scratch[part] = np.zeros((count, 2), np.float32), np.empty((3, count + 1), np.int32)
-        graph = edges.indptr, edges.indices, edges.data, cutter.scale, cutter.loop
+        graph = edges.indptr, edges.indices, edges.data, *cutter.scales, cutter.loop
         _push(graph, self.weights, nodes, self.columns, self.values, *self._scratch[part], part, parts)
 
 
@@ -83,7 +83,7 @@ def _push(
     parts: int,
 ) -> None:
     """Spread each node's unit vector hop by hop. `mass` holds the next hop's and the total, and is left at zero."""
-    offsets, neighbours, edge_weights, scale, loop = graph
+    offsets, neighbours, edge_weights, scale, column_scale, loop = graph
     front, arrived, touched = lists[0], lists[1], lists[2]
     for place in share(len(nodes), part, parts):
         source = nodes[place]
@@ -99,14 +99,14 @@ def _push(
                 mass[node, 1] += max(weights[hop] * amounts[at], 1e-30)
             for at in range(size if hop + 1 < len(weights) else 0):
                 node, amount = front[at], amounts[at] * scale[front[at]]
-                if hop and amount * scale[source] < LEAST_PUSH:
+                if hop and amount * column_scale[source] < LEAST_PUSH:
                     continue
                 for edge in range(offsets[node] - 1, offsets[node + 1]):  # the first turn is the self-loop's
                     is_loop = edge < offsets[node]
                     other, weight = (node, loop) if is_loop else (neighbours[edge], edge_weights[edge])
                     arrived[arrivals] = other
                     arrivals += mass[other, 0] == 0
-                    mass[other, 0] += max(amount * weight * scale[other], 1e-30)
+                    mass[other, 0] += max(amount * weight * column_scale[other], 1e-30)
 
         totals = np.empty(seen, np.float32)
         for at in range(seen):
