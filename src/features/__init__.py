@@ -1,6 +1,6 @@
 """From what the source says about each node to the numbers that the model reads: fitted once, then only applied."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -8,15 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import Graph, Matrix, dense
-from ..system.chunks import GrowingArray, row_chunks
+from ..graph import Graph, Matrix
 from .aggregates import Aggregates, Degrees
 from .columns import Number, Terms
 from .drift import Drift, find_drift
 from .fitting import ColumnEncoder, fit_columns
+from .joining import extended, side_by_side, stacked
 from .kinds import ONE_KIND, NodeKinds, is_of_kind, kind_names, of_kind
 from .locating import TiedToGraph
-from .lookup import CELLS_PER_CHUNK, has_index_lists, mismatch
+from .lookup import has_index_lists, mismatch
 from .matrix import SPARSE_BELOW, FeatureMatrix
 from .paths import Path, Steps
 from .scaling import Quantiles, Scale
@@ -104,10 +104,10 @@ class Preparation:
         graph = self._with_names(graph)
         own = [pair for pair in zip(self.encoders, self.owners, strict=True) if not isinstance(pair[0], Derived)]
         chunks = [_encoded(encoder, owner, graph) for encoder, owner in own]
-        features = _joined(chunks, self._is_sparse(len(own)))
+        features = side_by_side(chunks, self._is_sparse(len(own)))
         for count, encoder in enumerate(self.encoders, 1):
             if isinstance(encoder, Derived):
-                features = _beside(features, encoder.derive(graph, features), self._is_sparse(count))
+                features = extended(features, encoder.derive(graph, features), self._is_sparse(count))
         return features
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -261,36 +261,8 @@ def _encoded(encoder: Any, owner: str, graph: Graph) -> Iterator[Matrix]:
         yield from encoder.encode(graph)
         return
     rows = np.flatnonzero(is_of_kind(graph, owner))
-    own = _stacked([*encoder.encode(of_kind(graph, owner))]) if rows.size else np.zeros((0, len(encoder.names)))
+    own = stacked([*encoder.encode(of_kind(graph, owner))]) if rows.size else np.zeros((0, len(encoder.names)))
     yield sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (graph.num_nodes, len(rows))) @ own
-
-
-def _beside(features: Matrix, more: Matrix, is_sparse: bool) -> Matrix:
-    return _joined([(chunk for _, chunk in row_chunks(features, CELLS_PER_CHUNK)), [more]], is_sparse)
-
-
-def _joined(blocks: Sequence[Iterable[Matrix]], is_sparse: bool) -> Matrix:
-    """Side by side, blocks that each come as chunks of rows."""
-    if is_sparse:
-        whole = [sparse.vstack([sparse.csr_array(chunk, dtype=np.float32) for chunk in block]) for block in blocks]
-        joined = sparse.csr_array(sparse.hstack(whole, format="csr"))
-        joined.sum_duplicates()
-        joined.eliminate_zeros()
-        return joined
-    first, *others = blocks  # a large matrix stands first, and is never held whole
-    beside = [_stacked([*block]) for block in others]
-    rows, top = GrowingArray(), 0
-    for chunk in first:
-        span = slice(top, top + chunk.shape[0])
-        rows.append(np.hstack([dense(chunk), *(dense(block[span]) for block in beside)], dtype=np.float32))
-        top = span.stop
-    return rows.finish()
-
-
-def _stacked(chunks: list[Matrix]) -> Matrix:
-    if len(chunks) == 1:
-        return chunks[0]
-    return np.vstack(chunks) if isinstance(chunks[0], np.ndarray) else sparse.csr_array(sparse.vstack(chunks))
 
 
 def _from_version_1(description: Mapping[str, Any], weighted: bool | None) -> dict[str, Any]:
