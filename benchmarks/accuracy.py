@@ -4,17 +4,21 @@
 
 Cells go to benchmarks/results/accuracy.jsonl, from which publish.py writes the docs. Delete a line to measure it anew.
 The citation sets take the seeds 0 to 9 on the public split. The others take three runs: on the first three splits
-where the source has several, else the seeds 0 to 2. Designs and recipes were chosen with seeds from 1000 up.
+where the source has several, else the seeds 0 to 2. Chameleon takes all its ten splits. Candidates and recipes were
+chosen with seeds from 1000 up. The column "with noise" is `auto` once more, after a random column has been added.
 """
 
 import argparse
 import json
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from src import fit, load
+from src import Split, fit, load
 
 RESULTS = Path(__file__).resolve().with_name("results") / "accuracy.jsonl"
 CITATION = ("Cora", "Citeseer", "Pubmed")
@@ -23,6 +27,7 @@ PRESETS = {
     "paper": {"preset": "paper"},
     "no edges": {"preset": "paper", "hops": 0},
     "auto": {"preset": "auto"},
+    "with noise": {"preset": "auto"},
     "best": {"preset": "best"},
 }
 SCORES = {"Minesweeper": "test_auc", "BlogCatalog": "test_f1_micro"}
@@ -34,6 +39,8 @@ GRAPHS = {
     "Coauthor CS": {"source": "npz/coauthor_cs.npz"},
     "Minesweeper": {"source": "npz/minesweeper.npz"},
     "Chameleon": {"source": "npz/chameleon_filtered.npz"},
+    "Photo, few labels": {"source": "npz/amazon_photo.npz"},
+    "CS, few labels": {"source": "npz/coauthor_cs.npz"},
     "Amazon Computers": {"source": "npz/amazon_computers.npz"},
     "Squirrel": {"source": "npz/squirrel_filtered.npz"},
     "Twitch": {
@@ -58,11 +65,22 @@ GRAPHS = {
 
 
 def read(name, data):
-    return load(**{key: value if key in ("dataset", "label") else data / value for key, value in GRAPHS[name].items()})
+    graph = load(**{key: value if key in ("dataset", "label") else data / value for key, value in GRAPHS[name].items()})
+    return replace(graph, splits=[few_labels(graph, seed) for seed in range(3)]) if "few labels" in name else graph
+
+
+def few_labels(graph, seed):
+    """20 training and 30 validation nodes of each class, and the rest for the test (Shchur et al. 2018)."""
+    random = np.random.default_rng(seed)
+    classes = [random.permutation(np.flatnonzero(graph.labels == number)) for number in range(graph.num_classes)]
+    return Split(*(np.concatenate(part) for part in zip(*(np.split(nodes, [20, 50]) for nodes in classes), strict=True)))
 
 
 def measure(name, graph, preset):
-    several = [{"split_index": index, "seed": index} for index in range(3)]
+    several = [{"split_index": index, "seed": index} for index in range(10 if name == "Chameleon" else 3)]
+    if preset == "with noise":
+        noise = np.random.default_rng(0).normal(size=graph.num_nodes)
+        graph = replace(graph, attributes={**graph.attributes, "noise": noise})
     fits = several if len(graph.splits) > 1 else [{"seed": 0, "runs": 10 if name in CITATION else 3}]
     started, runs, reasons = time.process_time(), [], []
     for keywords in fits:
