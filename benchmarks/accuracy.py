@@ -73,7 +73,9 @@ def few_labels(graph, seed):
     """20 training and 30 validation nodes of each class, and the rest for the test (Shchur et al. 2018)."""
     random = np.random.default_rng(seed)
     classes = [random.permutation(np.flatnonzero(graph.labels == number)) for number in range(graph.num_classes)]
-    return Split(*(np.concatenate(part) for part in zip(*(np.split(nodes, [20, 50]) for nodes in classes), strict=True)))
+    return Split(
+        *(np.concatenate(part) for part in zip(*(np.split(nodes, [20, 50]) for nodes in classes), strict=True))
+    )
 
 
 def measure(name, graph, preset):

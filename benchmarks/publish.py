@@ -52,7 +52,11 @@ def publish_speed(order):
         for case in cases
         if "megabytes" in case
     ]
-    fill("speed.md", "checks", table(["mindgcn / PyG / DGL", "Peak MB", "Accuracy %", "Our time ÷ matrix products"], rows))
+    fill(
+        "speed.md",
+        "checks",
+        table(["mindgcn / PyG / DGL", "Peak MB", "Accuracy %", "Our time ÷ matrix products"], rows),
+    )
 
     figure = Figure(figsize=(8, 0.3 * len(cases) + 0.8), layout="constrained")
     axes = figure.subplots()

@@ -43,7 +43,8 @@ class ConfigGCN:
     directed: bool = setting(False, "Keep the direction of edges: a node aggregates from those that point to it")
     row_normalize: bool = setting(True, "Divide count features by their sum per node")
 
-    # Further inputs, beside the nodes' own columns
+    # The inputs
+    own_columns: bool = setting(True, "Use the nodes' features; without them, the inputs come from the edges alone")
     quantiles: bool = setting(False, "Map each column of numbers to the quantiles of a normal distribution")
     aggregates: bool = setting(False, "Add degrees, and the mean, maximum and minimum of the neighbours' columns")
     spread_labels: bool = setting(False, "Add what the training labels of other nodes say, spread over the edges")
@@ -121,7 +122,7 @@ class ConfigGCN:
 
     def for_any_graph(self) -> "ConfigGCN":
         """The same without the inputs that exist only on the training graph."""
-        return replace(self, position=False, spread_labels=False)
+        return replace(self, own_columns=True, position=False, spread_labels=False)
 
     @property
     def feature_dropout(self) -> float:
@@ -142,7 +143,7 @@ class ConfigGCN:
         return self.hops > 1 and self.layers == 1 and not (self.skip or self.learn_self_loop)
 
 
-INPUT_SETTINGS = ("quantiles", "aggregates", "spread_labels", "position")
+INPUT_SETTINGS = ("own_columns", "quantiles", "aggregates", "spread_labels", "position")
 
 FIELDS: dict[str, Field] = {declared.name: declared for declared in fields(ConfigGCN)}
 

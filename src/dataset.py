@@ -10,7 +10,6 @@ from .errors import MindGCNError
 from .features import Preparation, fit_preparation
 from .features.kinds import kind_of
 from .features.prepared import PreparedGraph, block_cutter, output_rows, padded
-from .features.spreading import TrainingLabels
 from .framework import Tensor
 from .graph import Graph, Split
 from .ops.product import as_tensor
@@ -38,12 +37,13 @@ class Dataset:
         preparation = fit_preparation(
             graph.known_at(split.train),
             row_normalize=config.row_normalize,
+            own_columns=config.own_columns,
             position=config.position,
             quantiles=config.quantiles,
             aggregates=config.aggregates,
             directed=config.directed,
-            labels=_training_labels(graph, split, task) if config.spread_labels else None,
-            labelled_kind=kind_of(graph, split.train[0]),
+            labels=task.labels_to_spread(graph, split.train) if config.spread_labels else None,
+            labelled_kind=kind_of(graph, split.train.flat[0]),
         )
         return cls(graph, split, task, preparation, PreparedGraph.of(graph, preparation, config))
 
@@ -75,7 +75,7 @@ class Dataset:
         if self._differs(config, *decisive):
             return Dataset.of(self.graph, self.split, config)
         prepared, periods = replace(self.prepared, config=config), self._periods
-        if self._differs(config, "directed", "self_loop_weight", "learn_self_loop"):
+        if self._differs(config, "directed", "self_loop_weight", "adjacency_norm", "learn_self_loop"):
             prepared, periods = replace(prepared, cutter=block_cutter(self.graph, config)), {}
         return replace(self, task=task_of(self.graph, self.split.train, config), prepared=prepared, _periods=periods)
 
@@ -99,10 +99,3 @@ def _check_hops(config: ConfigGCN) -> None:
             "--spread_labels True gives each node its neighbours' labels, and a convolution would then hand a node its "
             "own label back. Add --hops 0 and --aggregates True, which propagate the inputs ahead of the network."
         )
-
-
-def _training_labels(graph: Graph, split: Split, task: Task) -> TrainingLabels:
-    targets = task.targets(np.asarray(graph.labels)[split.train], 1)
-    if task.class_texts:
-        return TrainingLabels(split.train, targets, tuple(f"label {name}" for name in task.class_texts))
-    return TrainingLabels(split.train, targets[:, 1:2], ("label",))  # the number, on the scale of the outputs

@@ -156,7 +156,8 @@ def _trained(
 
 def _fallback(dataset: Dataset) -> Model | None:
     """A model of named columns has to predict on any graph with those columns, also if its best inputs cannot."""
-    if not dataset.preparation.is_tied_to_graph or dataset.preparation.kind == "structure":
+    has_no_columns = dataset.preparation.kind == "structure" and dataset.config.own_columns
+    if has_no_columns or not dataset.preparation.is_tied_to_graph:
         return None
     trials = Trials(dataset.graph, dataset.split, vars(dataset.config.for_any_graph()))
     progress = trials.run("the fallback", {}, FALLBACK_SECONDS)

@@ -184,6 +184,7 @@ def fit_preparation(
     graph: Graph,
     *,
     row_normalize: bool,
+    own_columns: bool = True,
     position: bool = False,
     quantiles: bool = False,
     aggregates: bool = False,
@@ -199,12 +200,13 @@ def fit_preparation(
         labelled_kind: The kind of node for which aggregates are wanted.
     """
     encoders, owners, notes = list[Encoder](), list[str](), list[str]()
-    for kind in (kind for kind in kind_names(graph) if is_of_kind(graph, kind).any()):
+    for kind in (kind for kind in kind_names(graph) if own_columns and is_of_kind(graph, kind).any()):
         fitted, said = fit_columns(of_kind(graph, kind), row_normalize, quantiles)
         encoders, owners, notes = [*encoders, *fitted], owners + [kind] * len(fitted), notes + said
     if not (encoders or graph.undirected.nnz):
         raise MindGCNError(f"{graph.name}: it has neither edges nor usable features. Check --edges and --nodes.")
-    preparation = Preparation(tuple(encoders), tuple(owners), tuple(notes), graph.feature_names, EdgeWeights.of(graph))
+    names = graph.feature_names if own_columns else ()
+    preparation = Preparation(tuple(encoders), tuple(owners), tuple(notes), names, EdgeWeights.of(graph))
     if graph.kinds:
         preparation = preparation._with(NodeKinds(kind_names(graph)))
     if not graph.undirected.nnz:
@@ -215,7 +217,7 @@ def fit_preparation(
             Structure.fit(graph),
             "The nodes also get features from their degrees and communities, which tie the model to this graph."
             if encoders
-            else "The nodes have no features, so they get some from their degrees and communities.",
+            else "The nodes have no features in use, so they get some from their degrees and communities.",
         )
     if aggregates:
         preparation = _with_aggregates(preparation, graph, labelled_kind, directed)

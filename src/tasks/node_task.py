@@ -9,6 +9,7 @@ import numpy as np
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..features import Preparation
+from ..features.spreading import TrainingLabels
 from ..graph import Graph, Split
 from ..splits import checked_split
 from ..splits.known import KnownNodes
@@ -58,6 +59,10 @@ class NodeTask(Task):
     @classmethod
     def split(cls, graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
         return graph, checked_split(graph, config)
+
+    def labels_to_spread(self, graph: Graph, train: np.ndarray) -> TrainingLabels:
+        names = tuple(f"label {name}" for name in self.class_texts)
+        return TrainingLabels(train, self.targets(np.asarray(graph.labels)[train], 1), names)
 
     def judged(self, encoded: Encoded, split: Split, part: str) -> tuple[np.ndarray, np.ndarray]:
         nodes = split.parts()[part]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from ..features.spreading import TrainingLabels
 from ..graph import Graph
 from .amounts import amount_form
 from .homophily import Homophily, measure_homophily
@@ -86,6 +87,9 @@ class Numbers(NodeTask):
         """Three columns: the weight, the label as an output, and the label as a multiple of `typical_size`."""
         relative = (labels - (0 if self.unit else self.mean)) / self.typical_size
         return np.column_stack([np.full(len(labels), weight), self.to_outputs(labels), relative])
+
+    def labels_to_spread(self, graph: Graph, train: np.ndarray) -> TrainingLabels:
+        return TrainingLabels(train, self.to_outputs(np.asarray(graph.labels)[train, None]), ("label",))
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
         from .cells import Errors, SquaredLoss

@@ -12,6 +12,7 @@ import numpy as np
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..features import Preparation
+from ..features.spreading import TrainingLabels
 from ..graph import Graph, Split
 from .homophily import Homophily
 from .results import Arrays, Columns, Encoded, Exam, PairReasons, Question, Sampler
@@ -130,6 +131,10 @@ class Task(ABC):
         workers: int,
     ) -> Sampler | None:
         """The steps for the part "train" or "val", unless they are simply its nodes."""
+        return None
+
+    def labels_to_spread(self, graph: Graph, train: np.ndarray) -> TrainingLabels | None:
+        """The training labels as numbers, for `--spread_labels`."""
         return None
 
     def steps_per_epoch(self, split: Split, config: ConfigGCN) -> int:

@@ -1,8 +1,6 @@
 """The few candidates worth racing on a graph, from what training may see of it. Its name plays no part."""
 
-import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import fdtrc
@@ -12,22 +10,17 @@ from ..dataset import Dataset
 from ..features.summaries import sample_rows
 from ..graph import dense
 from ..runtime.memory import BATCH_SIZE, step_sizes
+from .few_labels import COMMON, Settings, few_label_candidates
 
-Settings = dict[str, Any]
-
-FEW_LABELS = 0.1  # of the nodes
+FEW_LABELS, MOST_FEW_LABELS = 0.1, 10_000  # of the nodes; and on a large graph, in all
 LIKE_NEIGHBOURS = 0.3  # adjusted homophily, from which smoothing over many hops can help
 FEW_FEATURES = 32
 SAMPLE_FROM = 300_000  # nodes; beyond this, one step per pass over the graph learns too slowly
 BY_CHANCE = 0.01  # how often columns of noise may pass for telling ones
 LEAST_EDGES = 20  # between training nodes, to measure homophily on
 
-_COMMON: Settings = {"bias": True, "head": True, "decay_layers": "all", "monitor": "score"}
-# Feng et al. 2020, with the first linear layer ahead of the propagation, so that few columns are propagated.
-SMOOTH = _COMMON | {"layers": 1, "hidden1": 32, "node_dropout": 0.5, "consistency": 1.0, "sharpening": 0.3}
-SMOOTH |= {"input_dropout": 0.7, "learning_rate": 0.02, "epochs": 600, "early_stopping": 100}
 # Luo, Shi & Wu 2024, narrower.
-_WIDE = _COMMON | {"hidden1": 64, "input_dropout": 0.0, "row_normalize": False, "epochs": 400, "early_stopping": 60}
+_WIDE = COMMON | {"hidden1": 64, "input_dropout": 0.0, "row_normalize": False, "epochs": 400, "early_stopping": 60}
 PLAIN = _WIDE | {"layers": 3, "hidden1": 128, "self_loop_weight": 0.25, "learning_rate": 0.005, "weight_decay": 1e-3}
 SKIP = _WIDE | {"skip": True, "norm": "layer"}
 DEEP = SKIP | {"layers": 10, "hidden1": 32, "norm": "batch", "dropout": 0.1, "weight_decay": 0.0}
@@ -38,6 +31,7 @@ TABLE = _WIDE | {"hops": 0, "quantiles": True, "dropout": 0.3, "epochs": 300}
 TABLE_DECAY = 25  # divided by the number of training nodes, since more of them need less of a penalty
 SHALLOW, SHALLOW_BELOW = {"layers": 1, "hidden1": 128}, 10_000  # training nodes
 MANY_PATHS = {"input_dropout": 0.4, "dropout": 0.5, "monitor": "loss"}  # their features repeat each other
+DOUBTFUL = " with columns"  # ends the name of a candidate that uses columns which seem to be noise
 RANKS_OR_MEASURES = ("average_precision", "auc", "r2")  # metrics on which the paper's small network has no chance
 
 
@@ -97,11 +91,14 @@ def candidates_for(traits: Traits) -> dict[str, Settings]:
         candidates["convolution"] = aggregates | {"hops": 1, "skip": True}
         return candidates | {"with position": aggregates | {"position": True}}
     if traits.is_blank:
-        # A column of noise must not take away the position that a graph without columns gets. The deep network is for
-        # columns that tell only about the neighbours, and would be distracted by it.
-        position = {"position": True} if traits.has_columns else {}
-        placed = {name: settings | ({} if name == "deep" else position) for name, settings in candidates.items()}
-        return {"degrees": from_the_graph.pop("aggregates")} | placed | from_the_graph
+        # Columns of noise must cost nothing, so the graph races as if it had none. But a straight line misses some
+        # that do tell, such as those about a node's neighbours, so one or two candidates keep them.
+        kept = {name + DOUBTFUL: candidates[name] for name in ("skip", "deep", "sampled") if name in candidates}
+        without = _architectures(replace(traits, features=FEW_FEATURES + 1))
+        without = {"degrees": from_the_graph.pop("aggregates")} | without | from_the_graph
+        if not traits.has_columns:
+            return without
+        return {name: settings | {"own_columns": False} for name, settings in without.items()} | kept
     if traits.has_columns:
         with_position = candidates.get("sampled", SKIP | {"input_dropout": 0.2}) | {"position": True}
         return candidates | from_the_graph | {"with position": with_position}
@@ -131,14 +128,16 @@ def _table(traits: Traits) -> Settings:
 
 
 def _architectures(traits: Traits) -> dict[str, Settings]:
-    if traits.nodes > SAMPLE_FROM:
-        return {"no edges": SAMPLED | {"hops": 0}, "sampled": SAMPLED}
-    alike = traits.homophily is None or traits.homophily >= LIKE_NEIGHBOURS
+    is_large, alike = traits.nodes > SAMPLE_FROM, traits.homophily is None or traits.homophily >= LIKE_NEIGHBOURS
     candidates: dict[str, Settings] = {"paper": {}, "no edges": {"hops": 0}}
+    if is_large:
+        candidates = {"no edges": SAMPLED | {"hops": 0}, "sampled": SAMPLED}
     if traits.adjustments:
-        return candidates | {"skip": SKIP | traits.adjustments}
-    if traits.label_rate < FEW_LABELS and alike:
-        return candidates | {f"smooth over {hops} hops": SMOOTH | {"hops": hops} for hops in (3, 8)}
+        return candidates if is_large else candidates | {"skip": SKIP | traits.adjustments}
+    if traits.label_rate < FEW_LABELS and alike and not (is_large and traits.labels > MOST_FEW_LABELS):
+        return candidates | few_label_candidates(traits.labels, traits.nodes * traits.features, is_large)
+    if is_large:
+        return candidates
     candidates["skip"] = SKIP | {"input_dropout": 0.2 if traits.is_blank else 0.0}
     if not alike and traits.features <= FEW_FEATURES:
         candidates["deep"] = DEEP  # what little a node says about itself has to be combined over many steps
@@ -156,4 +155,7 @@ def epoch_seconds(dataset: Dataset, config: ConfigGCN) -> float:
     products = paths * width * (rows[1] * features.size / nodes + width * sum(rows[2:]))
     passes = width * (config.hops * sum(entries) + 10 * sum(rows[1:]))
     step = (config.samples if config.consistency else 1) * (1e-3 * config.layers + products / 15e9 + passes / 3e9)
-    return step * (math.ceil(len(dataset.split.train) / config.batch_size) if config.batch_size else 1)
+    if config.propagates_first:
+        values = config.samples * ((config.batch_size or 0) + config.extra_nodes) * features.shape[1]
+        step = 2e-3 + values * (1 / 5e7 if config.input_norm else width / 5e9)
+    return step * dataset.task.steps_per_epoch(dataset.split, config)

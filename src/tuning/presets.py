@@ -8,7 +8,7 @@ from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..system.progress import log
-from .candidates import Settings
+from .candidates import DOUBTFUL, Settings
 from .trials import Budget, Trials
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -28,17 +28,21 @@ BENCHMARKS = CITATION_SETS | {
 
 def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Dataset, list[str]]:
     """The data set with its final settings, and sentences on why they are these."""
-    size = graph.num_nodes, graph.num_edges
+    trials = Trials(graph, split, given)
+    own = trials.dataset.task.candidates(graph, trials.dataset.preparation)
+    size = None if own else (graph.num_nodes, graph.num_edges)  # the recipes are for the benchmarks' usual task
     preset = given.get("preset") or ConfigGCN.preset or ("paper" if size in CITATION_SETS else "auto")
-    trials = Trials(graph, split, given | {"preset": preset})
+    trials.given = given | {"preset": preset}
     settings: Settings = {}
     if preset == "paper":
         why = "the settings of Kipf & Welling"
+    elif own and len(own) == 1 and (preset == "auto" or not len(split.val)):
+        (settings,), why = own.values(), f"the usual settings for {trials.dataset.task}"
     elif not len(split.val):
         why = "there are no validation nodes to choose by, so these are the settings of Kipf & Welling"
     elif preset == "auto":
         settings, why = _race(trials)
-    elif size in BENCHMARKS:
+    elif size and size in BENCHMARKS:
         settings, why = read_settings(RECIPES / f"{BENCHMARKS[size]}.yaml"), f"the recipe for {BENCHMARKS[size]}"
     else:
         from .search import search
@@ -74,7 +78,8 @@ def _race(trials: Trials) -> tuple[Settings, str]:
         if not scores:
             raise failures[0]
     in_nodes = {name: round(score * len(trials.dataset.split.val), 3) for name, score in scores.items()}
-    winner = max(scores or candidates, key=lambda name: in_nodes.get(name, 0) + MARGIN * (name in SMALLEST))
+    handicaps = {name: MARGIN * ((name not in SMALLEST) + name.endswith(DOUBTFUL)) for name in candidates}
+    winner = max(scores or candidates, key=lambda name: in_nodes.get(name, 0) - handicaps[name])
     results = ", ".join(f"{name} {trials.in_words(score)}" for name, score in scores.items()) or "no race was needed"
     settings = candidates[winner] | {"epochs": trials.affordable_epochs(candidates[winner], FINAL_SECONDS)}
     return settings, f"{traits}. Validation {trials.dataset.task.describe().title}: {results}. Taking {winner}"

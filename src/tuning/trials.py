@@ -44,8 +44,10 @@ class Trials:
         self.dataset = Dataset.of(graph, split, ConfigGCN(**given))
         self.metric = self.dataset.task.metric
 
-    def candidates(self) -> tuple[Traits, dict[str, Settings]]:
-        """Those that still differ once the user's settings are in."""
+    def candidates(self) -> tuple[Traits | None, dict[str, Settings]]:
+        """Those that still differ once the user's settings are in. A task may bring its own, which need no traits."""
+        if own := self.dataset.task.candidates(self.dataset.graph, self.dataset.preparation):
+            return None, own
         traits = Traits.of(self.dataset)
         distinct: dict[ConfigGCN, tuple[str, Settings]] = {}
         for name, settings in candidates_for(traits).items():
@@ -53,8 +55,10 @@ class Trials:
                 settings = settings | {"norm": "layer"}
             if self.given.get("hops") == 0:  # whoever asks to ignore the edges wants no inputs made from them
                 settings = settings | {"aggregates": False, "spread_labels": False, "position": False}
+            if self.given.get("learn_self_loop"):
+                settings = settings | {"adjacency_norm": "symmetric"}
             config = replace(ConfigGCN(**settings | self.given), split_file=None)  # a data frame has no hash
-            if config.spread_labels and config.hops:
+            if (config.spread_labels and config.hops) or (config.input_norm and not config.propagates_first):
                 continue
             if not (config.batch_size and config.needs_whole_graph) or not distinct:
                 distinct.setdefault(config, (name, settings))
@@ -71,7 +75,7 @@ class Trials:
     def affordable_epochs(self, settings: Settings, seconds: float) -> int:
         dataset, _ = self.prepare(settings)
         config = dataset.config
-        least = -(-LEAST_STEPS * config.batch_size // len(dataset.split.train)) if config.batch_size else LEAST_STEPS
+        least = math.ceil(LEAST_STEPS / dataset.task.steps_per_epoch(dataset.split, config))
         return min(config.epochs, max(least, int(seconds / epoch_seconds(dataset, config))))
 
     def run(self, name: str, settings: Settings, seconds: float, listeners: Iterable[Listener] = ()) -> Progress:

@@ -1,16 +1,21 @@
-# After GRAND (Feng et al. 2020), with the first linear layer ahead of the propagation.
-hidden1: 32
+# GRAND+ (Feng et al. 2022), reaching somewhat further than published.
 layers: 1
 bias: true
-head: true
-hops: 8
-learning_rate: 0.02
-epochs: 450
+hops: 10
+teleport: 0.3
+adjacency_norm: random_walk
+input_norm: true
+batch_size: 5
+fanout: 32
+epochs: 200
 early_stopping: 100
 monitor: score
-weight_decay: 0.001
+weight_decay: 0.01
 decay_layers: all
-input_dropout: 0.4
+gradient_clip: 0.1
+input_dropout: 0.2
 node_dropout: 0.5
-consistency: 0.5
-sharpening: 0.2
+consistency: 1.0
+consistency_loss: cross_entropy
+consistency_ramp: 100
+sharpening: 0.1
