@@ -95,6 +95,13 @@ def _check(graph: Graph, config: ConfigGCN) -> None:
         raise MindGCNError(
             f"{graph.name} has {graph.num_edges} edges, and learning links takes at least {LEAST_EDGES}. Check --edges."
         )
+    if graph.kinds is None and graph.reading.source and not graph.reading.one_kind:  # a table with ends of no kind
+        ends_an_edge = np.bincount(graph.adjacency.indices, minlength=graph.num_nodes) > 0
+        if not np.diff(graph.adjacency.indptr)[ends_an_edge].any():
+            raise MindGCNError(
+                f"{graph.name}: no node is in both columns of the edges, so they may hold two kinds, such as users and "
+                "products. Name the kinds, as in --edges user:product=FILE, or give --one_kind to link any two nodes."
+            )
 
 
 def _at_random(pairs: np.ndarray, shares: np.ndarray, random: np.random.Generator) -> Parts:

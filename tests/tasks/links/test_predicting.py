@@ -1,0 +1,145 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from conftest import ROOT
+from link_graphs import clustered, clustered_edges, graph_of, listed, pair_set, trained
+
+from src import evaluate, load_model
+from src.errors import MindGCNError
+from src.tasks.links import candidates
+
+
+@pytest.fixture(scope="module")
+def run():
+    return trained(clustered(1000, 6000))
+
+
+def edges(graph):
+    return np.column_stack(graph.undirected.nonzero())
+
+
+def test_the_scores_are_of_links(run):
+    assert run.metrics["test_auc"] > 0.95 and run.test_accuracy is None
+    assert min(run.metrics[f"test_{name}"] for name in ("average_precision", "hits_at_100", "recall_at_10")) > 0.2
+    assert not [name for name in run.metrics if "accuracy" in name]
+    assert run.findings.history["val_auc"][run.findings.best_epoch - 1] == pytest.approx(
+        run.metrics["val_auc"], abs=0.02
+    )
+
+
+def test_hits_count_the_edges_above_the_hundredth_non_edge(run):
+    scores, is_edge = np.r_[np.arange(200.0), 99.5, 100, 100.5, 300], np.arange(204) >= 200
+    assert run.model.task.scores(scores, is_edge)["hits_at_100"] == 0.5
+    assert "hits_at_100" not in run.model.task.scores(scores[150:], is_edge[150:])
+
+
+def test_top_offers_new_neighbours_with_the_scores_of_their_pairs(run):
+    graph = run.findings.graph
+    table = run.model.predict(graph, top=3)
+    assert list(table) == ["source", "target", "score", "rank"]
+    assert table["rank"].tolist() == [1, 2, 3] * 1000 and (np.diff(table["score"].reshape(-1, 3)) <= 0).all()
+    assert len(pair_set(listed(table), True)) == 3000 and (table["source"] != table["target"]).all()
+    assert not pair_set(listed(table)) & pair_set(edges(graph))  # the held-out ones are known by now
+    for pairs in (listed(table), listed(table)[:, ::-1]):
+        assert np.allclose(run.model.predict(graph, pairs=pairs)["score"], table["score"], atol=1e-4)
+
+
+def test_the_candidates_hold_nearly_all_of_the_best(run, monkeypatch):
+    from src.tasks.links.suggestions import suggest
+
+    scores, sources = run.model.task.pair_scores(run.findings.encoded), np.arange(0, 1000, 10)
+    found = suggest(scores, sources, 10)
+    monkeypatch.setattr(candidates, "ALL_UP_TO", 1000)
+    assert len(pair_set(found.pairs, True) & pair_set(suggest(scores, sources, 10).pairs, True)) > 950
+
+
+def test_a_node_gets_as_many_as_there_are(run):
+    small = clustered(40, 30)
+    table = run.model.predict(small, top=100, allow_drift=True)
+    assert len(table["rank"]) == 40 * 39 - 2 * small.num_edges
+
+
+def test_vectors_have_unit_length_and_tell_the_groups(run):
+    vectors = run.model.embed(run.findings.graph)
+    alike = vectors @ vectors.T - 2 * np.eye(1000)
+    assert (
+        np.allclose(np.linalg.norm(vectors, axis=1), 1)
+        and np.mean(alike.argmax(axis=1) % 20 == np.arange(1000) % 20) > 0.95
+    )
+
+
+def test_an_explanation_names_what_each_shared_neighbour_adds(run, tmp_path):
+    graph = run.findings.graph
+    start, end = listed(run.predictions)[0].tolist()
+    explanation = run.model.explain(graph, (start, end))
+    shared = np.intersect1d(*(graph.undirected[[node]].indices for node in (start, end)))
+    assert {each.id for each in explanation.neighbours} == set(shared) != set()
+    assert explanation.score == pytest.approx(run.predictions["score"][0], abs=1e-4)
+    assert all(each.effect == pytest.approx(explanation.score - each.without) != 0 for each in explanation.neighbours)
+    assert f"and share {len(shared)}." in str(explanation) and "probability" not in str(explanation)
+    explanation.save(tmp_path / "pair.png")
+    assert (tmp_path / "pair.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_saved_model_repeats_its_test_in_any_order_of_nodes(run, tmp_path):
+    graph, order = run.findings.graph, np.random.default_rng(0).permutation(1000)
+    run.model.save(tmp_path)
+    shuffled = replace(graph, adjacency=graph.adjacency[order][:, order], ids=order, features=graph.features[order])
+    scores = evaluate(load_model(tmp_path), shuffled)
+    assert not [name for name in scores if name.startswith("new_")]
+    for name in ("test_auc", "test_hits_at_100", "test_loss"):
+        assert scores[name] == pytest.approx(run.metrics[name], abs=1e-4)
+
+
+def test_an_exam_holds_no_edge_that_the_model_has_learned_or_is_shown(run):
+    graph, split, model = run.findings.graph, run.findings.split, run.model
+    learned, more = pair_set(np.r_[split.train, split.val]), clustered_edges(1000, 300, seed=5)
+    grown = graph_of(np.r_[edges(graph), more], 1000, graph.features)
+    renamed = replace(graph, ids=np.array([f"n{node}" for node in range(1000)], object))
+    another = graph_of(np.r_[split.train[:900], clustered_edges(1000, 3000, seed=6)], 1000, graph.features)
+    for given, groups in ((grown, ["test", "new"]), (renamed, ["test"]), (another, ["test"])):
+        exams = model.task.exams(given, model.known, None)
+        assert list(exams) == groups
+        for shown, parts, _ in exams.values():
+            assert len(parts.test) > 100 and not pair_set(parts.test) & (learned | pair_set(edges(shown)))
+            assert len(parts.test_non_edges) == len(parts.test) and not pair_set(parts.test_non_edges) & pair_set(
+                edges(given)
+            )
+    assert evaluate(model, grown)["new_auc"] > 0.95
+    with pytest.raises(MindGCNError, match="learned from every edge"):
+        evaluate(model, graph_of(split.train, 1000, graph.features))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda model, graph: model.predict(graph, top=0), "--top cannot be 0"),
+        (lambda model, graph: model.predict(graph, top=3, pairs=[(0, 1)]), "one at a time"),
+        (lambda model, graph: model.predict_proba(graph), "no probabilities"),
+        (lambda model, graph: model.explain(graph, 3), "Give two ids"),
+        (lambda model, graph: model.explain(graph, (3, 4), "red"), "no class to explain"),
+        (lambda model, graph: model.export("model.onnx"), "cannot be exported"),
+        (lambda model, graph: evaluate(model, graph, test_nodes_num=5), "scored on edges"),
+    ],
+)
+def test_what_does_not_apply_says_so(run, call, cause):
+    with pytest.raises(MindGCNError, match=cause):
+        call(run.model, run.findings.graph)
+
+
+def test_the_commands_from_an_edge_list_alone(mindgcn, tmp_path):
+    graph = "--edges", ROOT / "examples" / "friends.csv"
+    mindgcn("train", "--task", "links", *graph, "--epochs", 3, "--save_TSNE", False, "--report", False)
+    assert "test_auc" in json.loads((tmp_path / "train/latest/metrics.json").read_text())
+    saved = pl.read_csv(tmp_path / "train/latest/predictions.csv", infer_schema=False)
+    assert saved.columns == ["source", "target", "score", "rank"] and saved["source"][0] == "0001"
+    saved[:5, :2].write_csv(tmp_path / "asked.csv")
+    printed = mindgcn("predict", *graph, "--pairs", "asked.csv", "--explain", *saved.row(0)[:2]).stdout
+    assert f"Nodes 0001 and {saved['target'][0]}: score {float(saved['score'][0]):.2f}" in printed
+    scores = pl.read_csv(tmp_path / "predictions.csv")["score"]
+    assert np.allclose(scores, saved["score"][:5].cast(float), atol=1e-4)
+    mindgcn("predict", *graph, "--embeddings")
+    assert pl.read_csv(tmp_path / "predictions.csv").columns == ["id", *(f"embedding_{at}" for at in range(64))]
