@@ -76,7 +76,7 @@ def _measure(
         if walked_from != u or way:
             for place in range(count):
                 walks[reached[place]] = 0
-            walked_from, count = -1 if way else u, _walk_two_steps(offsets, nodes, u, v, walks, reached)
+            walked_from, count = -1 if way else u, walk_two_steps(offsets, nodes, u, v, walks, reached)
         three_steps = _arrive(offsets, nodes, v, u, walks)
 
         steps, outcome = 2 if shared[0] else 3, MET
@@ -122,7 +122,7 @@ def _share(offsets: np.ndarray, nodes: np.ndarray, ways: np.ndarray, u: int, v: 
 
 
 @kernel
-def _walk_two_steps(
+def walk_two_steps(
     offsets: np.ndarray, nodes: np.ndarray, start: int, avoided: int, walks: np.ndarray, reached: np.ndarray
 ) -> int:
     """Add each walk start-a-b to `walks[b]`, at the weight degree(a)^-½. Returns how many b it lists in `reached`."""
