@@ -3,8 +3,8 @@
     python benchmarks/links.py --data DATA [GRAPH ...]
     python benchmarks/links.py --million FOLDER
 
-A cell is one graph and split, and goes to benchmarks/results/links.jsonl. Delete a line to measure it anew. The table of
-means is printed at the end. The method was developed on the validation edges of splits from 1000 up.
+A cell is one graph and split, and goes to benchmarks/results/links.jsonl. Delete a line to measure it anew.
+The means are printed at the end. The method was developed on the validation edges of splits from 1000 up.
 """
 
 import argparse
@@ -18,11 +18,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import fit, load, load_model
 from src.tasks.links.heuristics import HEURISTICS, untrained_cosine
 
+ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "benchmarks" / "results" / "links.jsonl"
 SPLITS = 5
 CITATION = ("Cora", "Citeseer", "Pubmed")

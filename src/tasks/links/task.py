@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 TOP, MOST_TOP = 10, 1000
 HITS = 100
+SMOOTHING_STEPS = 2
 SAMPLE_FROM = 50_000  # nodes; beyond this, a step's pairs and their neighbours are a small part of the graph
 ENCODER = {
     "layers": 1,
@@ -201,9 +202,16 @@ class Links(Task):
         return _ends(graph, found.pairs, in_text) | {"score": found.scores, "rank": found.ranks}
 
     def embeddings(self, encoded: Encoded) -> np.ndarray:
+        """The scorer's vectors after some more steps of Â, which sort nodes into their communities more cleanly."""
         from .nearest import unit_rows
 
-        return unit_rows(encoded.outputs)
+        edges, vectors = encoded.graph.undirected, unit_rows(encoded.outputs)
+        scale = (edges @ np.ones((len(vectors), 1), np.float32) + 1) ** -0.5
+        for _ in range(SMOOTHING_STEPS):
+            vectors *= scale
+            vectors += edges @ vectors
+            vectors *= scale
+        return unit_rows(vectors)
 
     def explanation(self, encode: Callable[[], Encoded], asked: Any) -> PairReasons:
         from .explanation import explain_pair
