@@ -1,7 +1,8 @@
-"""Writes the example tables in the folders fraud, houses and papers. Every value is drawn at random."""
+"""Writes the example tables in the folders fraud, houses, papers and links. Every value is drawn at random."""
 
 import sys
 from collections.abc import Callable
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,19 @@ def papers(random: Random, authors: int = 300, count: int = 600) -> Tables:
     }
 
 
+def links(random: Random, count: int = 320, projects: int = 700) -> Tables:
+    """Colleagues who have shared a project. Most projects stay within a team of 16, and some people join many."""
+    team, busy, pairs = np.arange(count) // 16, random.lognormal(0, 0.6, count), set()
+    for own in random.randint(team.max() + 1, size=projects):
+        liking = busy * np.select([team == own, abs(team - own) == 1], [300, 15], 1)
+        members = random.choice(count, random.randint(2, 5), replace=False, p=liking / liking.sum())
+        pairs |= set(combinations(sorted(members), 2))
+    ids = _named("p", count)
+    source, target = np.array(sorted(pairs)).T
+    asked = {"source": ids[[0, 0, 0]], "target": ids[[6, 19, 199]]}
+    return {"colleagues": {"source": ids[source], "target": ids[target]}, "asked": asked}
+
+
 def _named(prefix: str, count: int) -> np.ndarray:
     return np.array([f"{prefix}{number}" for number in range(1, count + 1)])
 
@@ -92,7 +106,7 @@ def _some_blank(random: Random, labels: np.ndarray) -> np.ndarray:
 
 
 def write_all(folder: Path) -> None:
-    examples: list[Callable[[Random], Tables]] = [fraud, houses, papers]
+    examples: list[Callable[[Random], Tables]] = [fraud, houses, papers, links]
     for example in examples:
         (folder / example.__name__).mkdir(parents=True, exist_ok=True)
         for name, columns in example(Random(0)).items():

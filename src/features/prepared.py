@@ -114,6 +114,10 @@ class PreparedGraph:
 def block_cutter(graph: Graph, config: ConfigGCN) -> BlockCutter:
     # A self-loop in the data gives way to the model's own, so that every node has the same one.
     senders = without_self_loops(sparse.csr_array(graph.adjacency.T)) if config.directed else graph.undirected
+    return cutter_of(senders, config)
+
+
+def cutter_of(senders: sparse.csr_array, config: ConfigGCN) -> BlockCutter:
     return BlockCutter(
         senders, None if config.learn_self_loop else config.self_loop_weight, config.adjacency_norm == "random_walk"
     )

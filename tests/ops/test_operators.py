@@ -26,6 +26,7 @@ for backend, precision, graph, options in [
     *((backend, precision, single, {}) for backend in ("dense", "portable") for precision in ("fp16", "fp32")),
     ("dense", "fp16", single, whole),
     ("portable", "fp32", multi, batched),
+    ("portable", "fp16", load("karate", task="links"), {"layers": 1}),
     ("compiled", "fp32", single, {}),
 ]:
     fit(graph, preset="paper", epochs=1, device_target="CPU", aggregation=backend, precision=precision, **options)

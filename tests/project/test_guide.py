@@ -78,4 +78,4 @@ def test_the_examples_are_what_their_generator_writes():
         {file.relative_to(folder): file.read_text() for file in folder.glob("*/*.csv")}
         for folder in (Path("fresh"), Path("examples"))
     )
-    assert len(fresh) == 8 and fresh == kept
+    assert len(fresh) == 10 and fresh == kept

@@ -5,12 +5,10 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-from scipy import sparse
 
-from ...features.prepared import PreparedGraph
+from ...features.prepared import PreparedGraph, cutter_of
 from ...framework import Tensor
 from ...graph import Graph, Split
-from ...ops.cpu.blocks import BlockCutter
 from ...ops.product import as_tensor
 from ...splits.edges import linked
 from ...splits.non_edges import NonEdges
@@ -83,9 +81,7 @@ class TrainingSteps(_Steps):
                 yield self._draw(prepared, inputs, own, others, steps, int(random.integers(2**31)))
 
     def _without(self, edges: np.ndarray) -> tuple[PreparedGraph, PairInputs]:
-        config = self.prepared.config
-        senders: sparse.csr_array = without_edges(self.prepared.cutter.adjacency, edges)
-        cutter = BlockCutter(senders, None if config.learn_self_loop else config.self_loop_weight)
+        cutter = cutter_of(without_edges(self.prepared.cutter.adjacency, edges), self.prepared.config)
         return replace(self.prepared, cutter=cutter), self.inputs.without(edges)
 
 
