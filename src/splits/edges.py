@@ -22,6 +22,7 @@ class EdgeSplit(Split):
 
     val_non_edges: np.ndarray
     test_non_edges: np.ndarray
+    train_times: np.ndarray | None = None  # if the split follows time
 
     def labelled_pairs(self, part: str) -> tuple[np.ndarray, np.ndarray]:
         """The pairs on which the part "val" or "test" is scored, and which of them are edges."""
@@ -34,12 +35,12 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
     _check(graph, config)
     order, shares = by_id(graph), np.array(config.split_shares or SHARES, float)
     pairs, random = edges_of(graph, order), np.random.default_rng(config.split_index)
-    so_far = graph
+    so_far, is_by_time = graph, False
     if hasattr(config.split_file, "columns") or config.split_file:  # a data frame has no truth value
         parts = _from_table(graph, pairs, config, random)
     elif graph.edge_times is not None:
         parts, last = _by_time(graph, pairs, shares)
-        so_far = graph.until(last)  # later repeats of an edge add no weight
+        so_far, is_by_time = graph.until(last), True  # later repeats of an edge add no weight
     else:
         parts = _at_random(pairs, shares, random)
     shown = with_only(so_far, parts[0])
@@ -50,7 +51,8 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
     seen, non_edges = linked(np.concatenate(parts[:2]), graph.num_nodes), NonEdges(graph, order)
     for_val = non_edges.like(parts[1], seen, np.random.default_rng([config.split_index, 1]))
     for_test = non_edges.like(parts[2], graph.undirected, np.random.default_rng([config.split_index, 2]))
-    return shown, EdgeSplit(parts[0], parts[1], parts[2], for_val, for_test)
+    times = _first_times(graph, parts[0]) if is_by_time else None
+    return shown, EdgeSplit(parts[0], parts[1], parts[2], for_val, for_test, times)
 
 
 def by_id(graph: Graph) -> np.ndarray:
@@ -114,13 +116,7 @@ def _at_random(pairs: np.ndarray, shares: np.ndarray, random: np.random.Generato
 
 def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts, float]:
     """The parts, and the last time of training. A pair counts from its first edge, and equal times share a part."""
-    stored = graph.edge_times
-    assert stored is not None
-    both_ways = [
-        np.where(has_edges(graph.adjacency, ends), np.ravel(stored[ends[:, 0], ends[:, 1]]), np.inf)
-        for ends in (pairs, pairs[:, ::-1])
-    ]
-    times, place, counts = np.unique(np.minimum(*both_ways), return_inverse=True, return_counts=True)
+    times, place, counts = np.unique(_first_times(graph, pairs), return_inverse=True, return_counts=True)
     has_test = int(shares[2] > 0)
     if len(times) < 2 + has_test:
         raise MindGCNError(f"{graph.name}: its edges have too few different times to split by. Leave out --time.")
@@ -128,6 +124,17 @@ def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts
     train = min(train, len(times) - 2 - has_test)
     val = min(max(val, train + 1), len(times) - 1 - has_test)
     return [pairs[place <= train], pairs[(train < place) & (place <= val)], pairs[val < place]], float(times[train])
+
+
+def _first_times(graph: Graph, pairs: np.ndarray) -> np.ndarray:
+    """When each pair was first linked, in either direction."""
+    stored = graph.edge_times
+    assert stored is not None
+    both_ways = [
+        np.where(has_edges(graph.adjacency, ends), np.ravel(stored[ends[:, 0], ends[:, 1]]), np.inf)
+        for ends in (pairs, pairs[:, ::-1])
+    ]
+    return np.minimum(*both_ways)
 
 
 def _from_table(graph: Graph, pairs: np.ndarray, config: ConfigGCN, random: np.random.Generator) -> Parts:

@@ -1,5 +1,6 @@
 """The steps of an epoch of links: some edges, twice as many non-edges, and the graph as the step may see it."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -8,9 +9,9 @@ import numpy as np
 
 from ...features.prepared import PreparedGraph, cutter_of
 from ...framework import Tensor
-from ...graph import Graph, Split
+from ...graph import Graph
 from ...ops.product import as_tensor
-from ...splits.edges import linked
+from ...splits.edges import EdgeSplit, linked
 from ...splits.non_edges import NonEdges
 from ..results import Draw
 from .inputs import PairInputs
@@ -20,11 +21,14 @@ from .schedule import MOST_EDGES, Schedule, label_weights
 NON_EDGES_PER_EDGE = 2
 RIVALS = 256  # random nodes from which each end of an edge has to tell the other end
 LEAST_NON_EDGES = 2048  # for validation, since a few would pick the best epoch by luck
+MOMENTS, NEXT_SHARE = (0.6, 0.9), 0.15  # of the training edges in order of time: those known to a view, and the next
+
+Views = Iterator[tuple[np.ndarray, np.ndarray]]  # the edges that each hides, and its steps' (steps, workers, edges)
 
 
 class _Steps:
     def __init__(
-        self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: Split, rank: int, workers: int
+        self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: EdgeSplit, rank: int, workers: int
     ) -> None:
         self.prepared, self.inputs, self.graph, self.split = prepared, inputs, graph, split
         self.rank, self.workers, self.non_edges = rank, workers, NonEdges(graph)
@@ -68,17 +72,38 @@ class TrainingSteps(_Steps):
         return self.schedule.steps
 
     def epoch(self, seed: int) -> Iterator[Draw]:
-        size, steps, per_view = self.schedule
-        train, count = self.split.train, steps * self.workers * size
-        chosen = np.random.default_rng(seed).choice(len(train), min(count, len(train)), replace=False)
-        edges = train[np.resize(chosen, (steps, self.workers, size))]
-        random = np.random.default_rng([seed, self.rank + 1])
-        for first in range(0, steps, per_view):
-            hidden = edges[first : first + per_view]
-            prepared, inputs = self._without(hidden.reshape(-1, 2))
-            for own in hidden[:, self.rank]:
+        times, shared, random = (
+            self.split.train_times,
+            np.random.default_rng(seed),
+            np.random.default_rng([seed, self.rank + 1]),
+        )
+        views = self._at_random(shared) if times is None or times.min() == times.max() else self._in_time(times, shared)
+        for hidden, edges in views:
+            prepared, inputs = self._without(self.split.train[hidden])
+            for own in self.split.train[edges[:, self.rank]]:
                 others = self.non_edges.like(np.tile(own, (NON_EDGES_PER_EDGE, 1)), self.graph.undirected, random)
-                yield self._draw(prepared, inputs, own, others, steps, int(random.integers(2**31)))
+                yield self._draw(prepared, inputs, own, others, len(self), int(random.integers(2**31)))
+
+    def _at_random(self, random: np.random.Generator) -> Views:
+        (size, steps, per_view), count = self.schedule, len(self.split.train)
+        edges = _sample(count, (steps, self.workers, size), random)
+        for first in range(0, steps, per_view):
+            yield edges[first : first + per_view].ravel(), edges[first : first + per_view]
+
+    def _in_time(self, times: np.ndarray, random: np.random.Generator) -> Views:
+        """Each view is the graph at some earlier moment, and its steps have to find the edges that came next.
+
+        Those often join nodes that are new, which edges hidden at random would teach the model to score lowest.
+        """
+        size, steps, per_view = self.schedule
+        order = np.argsort(times, kind="stable")
+        rising = times[order]
+        moments = np.flatnonzero(rising[1:] > rising[:-1]) + 1
+        for first in range(0, steps, per_view):
+            start = moments[np.abs(moments - random.uniform(*MOMENTS) * len(times)).argmin()]
+            end = np.searchsorted(rising, rising[min(start + int(NEXT_SHARE * len(times)), len(times) - 1)], "right")
+            shape = min(per_view, steps - first), self.workers, size
+            yield order[start:], order[start + _sample(end - start, shape, random)]
 
     def _without(self, edges: np.ndarray) -> tuple[PreparedGraph, PairInputs]:
         cutter = cutter_of(without_edges(self.prepared.cutter.adjacency, edges), self.prepared.config)
@@ -89,7 +114,7 @@ class ValidationSteps(_Steps):
     """The same sample of the validation edges in every epoch. Its non-edges may include test edges."""
 
     def __init__(
-        self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: Split, rank: int, workers: int
+        self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: EdgeSplit, rank: int, workers: int
     ) -> None:
         super().__init__(prepared, inputs, graph, split, rank, workers)
         sample = np.random.default_rng(0).permutation(split.val)[: 2 * MOST_EDGES]
@@ -107,3 +132,8 @@ class ValidationSteps(_Steps):
 
     def epoch(self, seed: int) -> Iterator[Draw]:
         return iter(self.draws)
+
+
+def _sample(count: int, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    """Numbers below `count`, which repeat only if there are too few."""
+    return np.resize(random.choice(count, min(math.prod(shape), count), replace=False), shape)

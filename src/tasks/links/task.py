@@ -118,7 +118,8 @@ class Links(Task):
         from .sampler import TrainingSteps, ValidationSteps
 
         inputs = PairInputs.of(self.layout, graph, preparation, prepared.features)
-        return (TrainingSteps if part == "train" else ValidationSteps)(prepared, inputs, graph, split, rank, workers)
+        steps = TrainingSteps if part == "train" else ValidationSteps
+        return steps(prepared, inputs, graph, cast(EdgeSplit, split), rank, workers)
 
     def steps_per_epoch(self, split: Split, config: ConfigGCN) -> int:
         return Schedule.of(len(split.train), config.batch_size).steps

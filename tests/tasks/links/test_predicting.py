@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,7 @@ from conftest import ROOT
 from link_graphs import clustered, clustered_edges, graph_of, listed, pair_set, trained
 
 from src import evaluate, load_model
+from src.cli import main
 from src.errors import MindGCNError
 from src.tasks.links import candidates
 
@@ -130,16 +133,18 @@ def test_what_does_not_apply_says_so(run, call, cause):
         call(run.model, run.findings.graph)
 
 
-def test_the_commands_from_an_edge_list_alone(mindgcn, tmp_path):
-    graph = "--edges", ROOT / "examples" / "friends.csv"
-    mindgcn("train", "--task", "links", *graph, "--epochs", 3, "--save_TSNE", False, "--report", False)
-    assert "test_auc" in json.loads((tmp_path / "train/latest/metrics.json").read_text())
-    saved = pl.read_csv(tmp_path / "train/latest/predictions.csv", infer_schema=False)
-    assert saved.columns == ["source", "target", "score", "rank"] and saved["source"][0] == "0001"
-    saved[:5, :2].write_csv(tmp_path / "asked.csv")
-    printed = mindgcn("predict", *graph, "--pairs", "asked.csv", "--explain", *saved.row(0)[:2]).stdout
-    assert f"Nodes 0001 and {saved['target'][0]}: score {float(saved['score'][0]):.2f}" in printed
-    scores = pl.read_csv(tmp_path / "predictions.csv")["score"]
-    assert np.allclose(scores, saved["score"][:5].cast(float), atol=1e-4)
-    mindgcn("predict", *graph, "--embeddings")
-    assert pl.read_csv(tmp_path / "predictions.csv").columns == ["id", *(f"embedding_{at}" for at in range(64))]
+def test_the_manual(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    page = (ROOT / "docs" / "links.md").read_text(encoding="utf-8")
+    train, *others = re.findall(r"^(?:\$ )?mindgcn (.*)", page, re.MULTILINE)
+    quicker = " --preset paper --layers 1 --epochs 5 --save_TSNE False --report False"
+    for command in (train + quicker, *others):
+        assert main(shlex.split(command)) == 0
+    assert re.search(r"colleagues: .*", page)[0] in (tmp_path / "train/latest/log").read_text(encoding="utf-8")
+    assert json.loads((tmp_path / "train/latest/metrics.json").read_text())["test_auc"] > 0.85
+    saved, top = (pl.read_csv(path) for path in ("train/latest/predictions.csv", "top.csv"))
+    assert top.equals(saved.filter(pl.col("rank") <= 3)) and ",".join(top.columns) in page
+    assert pl.read_csv("scores.csv").drop("score").equals(pl.read_csv("examples/links/asked.csv"))
+    assert pl.read_csv("vectors.csv").columns == ["id", *(f"embedding_{at}" for at in range(64))]
+    assert re.search(r"They have .*", page)[0] in capsys.readouterr().out

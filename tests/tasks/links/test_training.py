@@ -3,8 +3,10 @@ import signal
 import numpy as np
 import polars as pl
 import pytest
+from conftest import ROOT
 from link_graphs import SHORT, clustered, clustered_edges, graph_of, listed, pair_set, purchases, random_edges, trained
 
+from src import load
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.errors import MindGCNError
@@ -116,6 +118,18 @@ def test_direction_is_learned_and_kept():
     held_out = run.findings.split.test
     forth, back = (run.model.predict(graph, pairs=pairs)["score"] for pairs in (held_out, held_out[:, ::-1]))
     assert np.mean(forth > back) > 0.8
+
+
+def test_a_split_by_time_trains_on_what_came_next():
+    """In this graph every edge has a newcomer at one end."""
+    graph = load(edges=ROOT / "examples" / "fraud" / "trades.csv", time="date", task="links")
+    split, steps = sampler(graph, "train")
+    time_of = dict(zip(map(frozenset, split.train.tolist()), split.train_times, strict=True))
+    for draw in steps.epoch(0):
+        seen = np.column_stack(draw.prepared.cutter.adjacency.nonzero())
+        before, after = ([time_of[frozenset(pair)] for pair in pairs.tolist()] for pairs in (seen, pairs_of(draw)))
+        assert max(before) < min(after)
+    assert trained(graph).metrics["test_auc"] > 0.8
 
 
 def test_only_users_and_products_are_paired():
