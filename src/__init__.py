@@ -1,4 +1,4 @@
-"""A Graph Convolutional Network on MindSpore: from a graph to a class for each of its nodes.
+"""A Graph Convolutional Network on MindSpore: from a graph to predictions about it.
 
 run = mindgcn.fit(mindgcn.load("cora"), hidden1=32)
 run.test_accuracy; run.model.predict(other_graph); run.save("out")

@@ -224,10 +224,6 @@ class Graph:
     def class_texts(self) -> tuple[str, ...]:
         return tuple(map(text_of, self.class_names))
 
-    @property
-    def multi_label(self) -> bool:
-        return self.labels is not None and self.labels.ndim == 2
-
     @cached_property
     def labelled(self) -> np.ndarray:
         """(N,) true where a node has a label."""

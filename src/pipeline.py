@@ -12,6 +12,7 @@ from .dataset import Dataset
 from .errors import MindGCNError
 from .formats import load
 from .graph import Graph, Split
+from .model.fallback import fallback_model
 from .model.model import Model
 from .model.run import Run
 from .model.scoring import Scorer
@@ -33,8 +34,6 @@ from .tuning.presets import prepare_training
 from .tuning.trials import Budget, Trials
 
 Settings = dict[str, Any]
-
-FALLBACK_SECONDS = 30  # as `Trials.run` counts them
 
 
 def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings: Any) -> Run:
@@ -72,9 +71,9 @@ def run_training(
             if folder and (folder / RESUME).exists():
                 dataset, journal, snapshots = _resumed(graph, given, folder, command)
             else:
-                dataset, reasons = prepare_training(*_split_and_settings(graph, given, team))
-                reasons[0] = origin or reasons[0]
-                journal, snapshots = Journal(dataset.config, reasons, command, checksum(dataset) if folder else 0), []
+                dataset, reasons, fallback = prepare_training(*_split_and_settings(graph, given, team))
+                reasons[0], snapshots = origin or reasons[0], []
+                journal = Journal(dataset.config, reasons, command, checksum(dataset) if folder else 0, fallback)
             _announce(dataset, journal, team)
             run = _trained(graph, dataset, journal, snapshots, folder, team)
             if folder:
@@ -151,19 +150,7 @@ def _trained(
             raise
         scorer.calibrated(untrained, so_far).save(folder)
         raise Diverged(f"{error} The best weights before that are in {folder}.") from None
-    return scorer.run(graph, replace(untrained, fallback=_fallback(dataset)), journal, snapshots)
-
-
-def _fallback(dataset: Dataset) -> Model | None:
-    """A model of named columns has to predict on any graph with those columns, also if its best inputs cannot."""
-    has_no_columns = dataset.preparation.kind == "structure" and dataset.config.own_columns
-    if has_no_columns or not dataset.preparation.is_tied_to_graph:
-        return None
-    trials = Trials(dataset.graph, dataset.split, vars(dataset.config.for_any_graph()))
-    progress = trials.run("the fallback", {}, FALLBACK_SECONDS)
-    score = f", with a {trials.validation(trials.score(progress))}" if len(dataset.split.val) else ""
-    log.info("Some inputs exist only on this graph. Other graphs get a fallback model without them%s.", score)
-    return Scorer(trials.dataset).calibrated(Model.untrained(trials.dataset), progress)
+    return scorer.run(graph, replace(untrained, fallback=fallback_model(dataset, journal.fallback)), journal, snapshots)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ COMMANDS = {
     "train": "Train, test, and write a run folder",
     "distribute": "Train on several workers, under msrun",
     "convert": "Turn any input into MindRecord",
-    "predict": "Give each node of a graph a class, with a saved model",
+    "predict": "Predict classes, numbers or links with a saved model",
     "evaluate": "Score a saved model",
     "export": "Write a saved model as MINDIR or ONNX",
     "tune": "Search settings on the validation nodes, then train the winner",

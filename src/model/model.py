@@ -108,7 +108,7 @@ class Model(StoredModel):
         """The neighbours and features that moved a prediction most. `node` is an id, or for links a pair of ids.
 
         Args:
-            class_name: The class whose probability to explain; by default the node's most probable one.
+            class_name: The class whose probability to explain; by default the predicted one.
         """
         from .explain.attribution import Explainer, find_node
 
@@ -121,6 +121,8 @@ class Model(StoredModel):
         assert isinstance(model, Model)
         if class_name is not None:
             names = {str(name): name for name in self.class_names}
+            if not names:
+                raise MindGCNError(f"This model predicts {self.task}, not classes. Leave out --explain_class.")
             if str(class_name) not in names:
                 raise MindGCNError(f"The model has no class {class_name!r}. Choose from {listing([*names])}.")
             class_name = names[str(class_name)]

@@ -8,7 +8,9 @@ import numpy as np
 
 from ..graph import Graph, Matrix, Split
 from ..tasks import Task
+from ..tasks.node_task import is_predicted
 from ..tasks.results import Encoded
+from ..tasks.sampling import at_most
 
 SAMPLE_SIZE = 3500  # more points than this only cover each other
 
@@ -62,8 +64,4 @@ class Findings:
 
 def sample_nodes(graph: Graph) -> np.ndarray:
     """Positions of the nodes to draw, in order: all of them, or the same uniform sample every time."""
-    return at_most(SAMPLE_SIZE, np.arange(graph.num_nodes))
-
-
-def at_most(count: int, nodes: np.ndarray) -> np.ndarray:
-    return nodes if len(nodes) <= count else np.sort(np.random.default_rng(0).choice(nodes, count, replace=False))
+    return at_most(SAMPLE_SIZE, np.flatnonzero(is_predicted(graph)))

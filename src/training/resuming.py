@@ -26,6 +26,7 @@ class Journal:
     reasons: list[str]
     command: str  # that repeats the run
     data: int = 0  # a checksum of what it trains on
+    fallback: dict[str, Any] | None = None  # the settings for a fallback model, if the race found any
     results: list[dict[str, Any]] = field(default_factory=list)  # of the finished seeds
     first: Progress | None = None  # the first seed once it is finished, since its model is the one kept
     current: Progress | None = None
@@ -44,6 +45,7 @@ class Journal:
             "reasons": self.reasons,
             "command": self.command,
             "data": self.data,
+            "fallback": self.fallback,
             "results": self.results,
             "seeds": {name: (each.seed, each.history, each.best_epoch) for name, each in seeds.items()},
         }
@@ -71,9 +73,8 @@ class Journal:
         first, current = seeds.get("first"), seeds.get("current")
         local = {name: given[name] for name in (*LOCAL_SETTINGS, "split_file") if name in given}
         config = ConfigGCN(**note["settings"] | local)
-        return cls(
-            config, note["reasons"], note["command"], note["data"], note["results"], first, current, group("state")
-        )
+        so_far = note["results"], first, current, group("state")
+        return cls(config, note["reasons"], note["command"], note["data"], note.get("fallback"), *so_far)
 
 
 def checksum(dataset: Dataset) -> int:

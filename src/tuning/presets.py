@@ -1,7 +1,8 @@
 """Settings for a graph: a preset's, overridden by those that the user named."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..config import LOCAL_SETTINGS, ConfigGCN, read_settings
 from ..dataset import Dataset
@@ -26,14 +27,20 @@ BENCHMARKS = CITATION_SETS | {
 }
 
 
-def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Dataset, list[str]]:
-    """The data set with its final settings, and sentences on why they are these."""
+class Choice(NamedTuple):
+    dataset: Dataset  # with the final settings
+    reasons: list[str]  # sentences on why they are these
+    fallback: Settings | None  # of the best candidate that can predict on other graphs, if there was a race
+
+
+def prepare_training(graph: Graph, split: Split, given: Settings) -> Choice:
     trials = Trials(graph, split, given)
     own = trials.dataset.task.candidates(graph, trials.dataset.preparation)
     size = None if own else (graph.num_nodes, graph.num_edges)  # the recipes are for the benchmarks' usual task
     preset = given.get("preset") or ConfigGCN.preset or ("paper" if size in CITATION_SETS else "auto")
     trials.given = given | {"preset": preset}
     settings: Settings = {}
+    fallback = None
     if preset == "paper":
         why = "the settings of Kipf & Welling"
     elif own and len(own) == 1 and (preset == "auto" or not len(split.val)):
@@ -41,7 +48,7 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Datas
     elif not len(split.val):
         why = "there are no validation nodes to choose by, so these are the settings of Kipf & Welling"
     elif preset == "auto":
-        settings, why = _race(trials)
+        settings, why, fallback = _race(trials)
     elif size and size in BENCHMARKS:
         settings, why = read_settings(RECIPES / f"{BENCHMARKS[size]}.yaml"), f"the recipe for {BENCHMARKS[size]}"
     else:
@@ -61,10 +68,10 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> tuple[Datas
         for origin, names in origins.items()
         if names
     ]
-    return dataset, [f"Preset {preset}: {why}.", *listed, memory]
+    return Choice(dataset, [f"Preset {preset}: {why}.", *listed, memory], fallback)
 
 
-def _race(trials: Trials) -> tuple[Settings, str]:
+def _race(trials: Trials) -> tuple[Settings, str, Settings | None]:
     traits, candidates = trials.candidates()
     scores: dict[str, float] = {}
     failures: list[MindGCNError] = []
@@ -79,7 +86,10 @@ def _race(trials: Trials) -> tuple[Settings, str]:
             raise failures[0]
     in_nodes = {name: round(score * len(trials.dataset.split.val), 3) for name, score in scores.items()}
     handicaps = {name: MARGIN * ((name not in SMALLEST) + name.endswith(DOUBTFUL)) for name in candidates}
-    winner = max(scores or candidates, key=lambda name: in_nodes.get(name, 0) - handicaps[name])
+    winner, *others = sorted(scores or candidates, key=lambda name: handicaps[name] - in_nodes.get(name, 0))
     results = ", ".join(f"{name} {trials.in_words(score)}" for name, score in scores.items()) or "no race was needed"
     settings = candidates[winner] | {"epochs": trials.affordable_epochs(candidates[winner], FINAL_SECONDS)}
-    return settings, f"{traits}. Validation {trials.dataset.task.describe().title}: {results}. Taking {winner}"
+    configs = (replace(ConfigGCN(**candidates[name] | trials.given), split_file=None) for name in others)
+    fallback = next((config.as_json() for config in configs if config == config.for_any_graph()), None)
+    why = f"{traits}. Validation {trials.dataset.task.describe().title}: {results}. Taking {winner}"
+    return settings, why, fallback

@@ -213,7 +213,7 @@ def test_featureless_graphs_clearly_beat_the_majority_class(real_data, name):
     scale = sparse.diags((looped @ np.ones(graph.num_nodes)) ** -0.5)
     normalised = scale @ looped @ scale
     smoothed = normalised @ (normalised @ preparation.apply(graph))
-    truth = graph.labels if graph.multi_label else np.eye(graph.num_classes)[graph.labels]
+    truth = graph.labels if graph.labels.ndim == 2 else np.eye(graph.num_classes)[graph.labels]
     model = RidgeClassifier(0.1).fit(smoothed[split.train], truth[split.train])
     hits = truth[split.test, model.decision_function(smoothed[split.test]).argmax(axis=1)]
     assert hits.mean() > truth[split.test].mean(axis=0).max() + 0.15
