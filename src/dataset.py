@@ -81,7 +81,7 @@ class Dataset:
 
     def whole_batch(self, nodes: np.ndarray, training: bool) -> Batch:
         """The exact receptive field of these nodes."""
-        receptive_field = self.prepared.field(nodes, whole=training and self.config.needs_whole_graph)
+        receptive_field = self.prepared.receptive_field(nodes, whole=training and self.config.needs_whole_graph)
         return self.batch(self.prepared.fixed_inputs(receptive_field, for_gradient=training), nodes, 1 / len(nodes))
 
     def batch(self, inputs: tuple, nodes: np.ndarray, weight: float) -> Batch:

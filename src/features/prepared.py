@@ -46,7 +46,7 @@ class PreparedGraph:
     def num_nodes(self) -> int:
         return self.features.shape[0]
 
-    def field(
+    def receptive_field(
         self, wanted: np.ndarray, *, whole: bool = False, fanout: int = 0, seed: int = 0, from_layer: int = 0
     ) -> ReceptiveField:
         """The receptive field of the wanted nodes. `whole` keeps every node in every layer."""
@@ -90,7 +90,7 @@ class PreparedGraph:
         if self.config.propagates_first:
             return self.propagated_inputs(self.diffusion.rows(nodes))
         fanout = self.config.fanout if self.config.batch_size else 0
-        return self.fixed_inputs(self.field(nodes, fanout=fanout), for_gradient=False)
+        return self.fixed_inputs(self.receptive_field(nodes, fanout=fanout), for_gradient=False)
 
     def can_propagate_ahead(self, training: bool) -> bool:
         """Whether Â · X can be computed outside the step: nothing random or learned precedes it or needs X itself."""

@@ -39,7 +39,7 @@ def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
     """Classes whose names are numbers as a quantity, or the reverse."""
     if graph.has_numbers == (task == "numbers"):
         return graph
-    if graph.multi_label:
+    if graph.labels is not None and graph.labels.ndim == 2:
         raise MindGCNError(f"{graph.name} has nodes with several labels, and no number. Leave --task out.")
     values = labels if graph.has_numbers else np.array([*graph.class_names, None], object)[labels]
     reading = replace(graph.reading, task=task, unlabelled=graph.reading.unlabelled or ("",))

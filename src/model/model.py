@@ -143,6 +143,7 @@ class Model(StoredModel):
             **self.task.export_metadata(),
             "self_loop_weight": self.self_loop_weight,
             "directed": self.config.directed,
+            "adjacency_norm": self.config.adjacency_norm,
         }
         with interrupts.deferred():
             export(Classifier(network, output_layer), Path(path), metadata)

@@ -74,7 +74,7 @@ class Predictor:
                 f"GB, and the card has {card / 1e9:,.1f} GB. Use --device_target CPU."
             )
         if self._inputs is None:
-            everyone = self.prepared.field(np.arange(self.prepared.num_nodes))
+            everyone = self.prepared.receptive_field(np.arange(self.prepared.num_nodes))
             self._inputs = self.prepared.fixed_inputs(everyone, for_gradient=False)
         return self.on_receptive_field(weights, self._inputs)
 

@@ -52,7 +52,7 @@ class MiniBatches:
     def _cut(self, draw: Draw) -> ReceptiveField:
         config, from_layer = draw.prepared.config, int(draw.prepared.can_propagate_ahead(self.training))
         fanout = config.fanout if config.batch_size else 0
-        return draw.prepared.field(draw.nodes, fanout=fanout, seed=draw.seed, from_layer=from_layer)
+        return draw.prepared.receptive_field(draw.nodes, fanout=fanout, seed=draw.seed, from_layer=from_layer)
 
     def _sizes(self, draw: Draw, field: ReceptiveField) -> list[list[int]]:
         """Rows and stored values of the features, then of each block."""

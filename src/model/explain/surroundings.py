@@ -28,7 +28,7 @@ class Surroundings:
         if prepared.config.hops == 1:
             fanout, reach = next((each, reach) for each in FANOUTS if (reach := _cut(prepared, wanted, each)))
         else:
-            reach = prepared.field(wanted)
+            reach = prepared.receptive_field(wanted)
         return cls(prepared, reach.nodes, list(reach.blocks), prepared.features[reach.nodes], sampled=fanout > 0)
 
     def inputs(self, for_gradient: bool = False) -> tuple:
