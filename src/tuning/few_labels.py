@@ -32,5 +32,6 @@ def few_label_candidates(labels: int, feature_values: int, is_large: bool) -> di
     linear = {"propagated, linear": LINEAR | batches} if feature_values <= MOST_DENSE_VALUES else {}
     if is_large:
         return linear | {"propagated": HIDDEN | batches}
-    near = SMOOTH | {"hops": 3, "dropout": 0.3, "consistency": 1.5}
-    return {"wide": WIDE, "smooth over 3 hops": near, "smooth over 8 hops": SMOOTH | {"hops": 8}} | linear
+    near = SMOOTH | {"hops": 3, "dropout": 0.3, "consistency": 1.5, "hidden1": 64}
+    far = SMOOTH | {"hops": 12, "teleport": 0.1}
+    return {"wide": WIDE, "smooth over 3 hops": near, "smooth over 12 hops": far} | linear

@@ -1,5 +1,5 @@
 # After GRAND (Feng et al. 2020), with the first linear layer ahead of the propagation.
-hidden1: 32
+hidden1: 64
 layers: 1
 bias: true
 head: true

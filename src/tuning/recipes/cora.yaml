@@ -3,7 +3,8 @@ hidden1: 32
 layers: 1
 bias: true
 head: true
-hops: 8
+hops: 12
+teleport: 0.1
 learning_rate: 0.02
 epochs: 1000
 early_stopping: 200
