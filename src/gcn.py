@@ -1,7 +1,13 @@
 """The Graph Convolutional Network of Kipf & Welling (2017). docs/method.md derives it.
 
-Â is the normalised adjacency matrix. A layer may be given only a block of it, (R, N), to compute R nodes from the N
-that they aggregate from; the R come first among the N. On a whole graph R = N. Â and the features may be sparse.
+    H' = ReLU(Â · H · W)    with    Â = D^-½ (A + λI) D^-½
+
+H has a row per node, and starts as the features. W is learned. Â averages each node with its neighbours: A is the
+adjacency matrix, λ the weight of a self-loop (1 in the paper), and D holds the row sums of A + λI. `block_cutter` in
+features/prepared.py builds Â. The last layer has no ReLU and returns logits; softmax and the loss are in metrics.py.
+
+A layer may be given only a block of Â, (R, N), to compute R nodes from the N that they aggregate from; the R come
+first among the N. On a whole graph R = N. A `Stored` matrix is a dense tensor or the parts of a sparse one.
 """
 
 import math
@@ -16,10 +22,9 @@ from .ops.addition import Sum
 from .ops.convolution import Convolve, Transform, with_self_loops
 from .ops.dropout import Dropout, layer_seed, training_seed
 from .ops.product import Stored
-from .ops.weights import Weights as Weights
 
-Blocks = Stored | list[Stored | None] | None
-PLAIN = ConfigGCN(bias=False, skip=False, hops=1, node_dropout=0)
+Blocks = Stored | list[Stored | None] | None  # None in place of a block is the identity: no propagation
+AS_IN_THE_PAPER = ConfigGCN(bias=False, skip=False, hops=1, node_dropout=0)
 
 
 class GraphConvolution(nn.Cell):
@@ -35,11 +40,11 @@ class GraphConvolution(nn.Cell):
         feature_out_dim: int,
         dropout_ratio: float | None = None,
         activation: str | nn.Cell | None = None,
-        config: ConfigGCN = PLAIN,
+        config: ConfigGCN = AS_IN_THE_PAPER,
     ) -> None:
         super().__init__()
-        self.weight = _glorot("weight", feature_in_dim, feature_out_dim)
-        self.skip = _glorot("skip", feature_in_dim, feature_out_dim) if config.skip else None
+        self.weight = _random_matrix("weight", feature_in_dim, feature_out_dim)
+        self.skip = _random_matrix("skip", feature_in_dim, feature_out_dim) if config.skip else None
         self.bias = _zeros("bias", feature_out_dim) if config.bias else None
         self.dropout = Dropout(dropout_ratio or 0.0, config, width=feature_in_dim)
         self.convolve, self.transform, self.sum = Convolve(config, feature_in_dim), Transform(config), Sum(config)
@@ -49,7 +54,7 @@ class GraphConvolution(nn.Cell):
         seed = training_seed(seed, self.training)
         h = self.dropout(features, seed)
         neighbours = self.convolve(adj, h, self.weight, seed)  # Â · H · W
-        itself = None if self.skip is None else self.transform(h, self.skip, neighbours)  # H · W_skip, for the R nodes
+        itself = None if self.skip is None else self.transform(h, self.skip, like=neighbours)  # H[:R] · W_skip
         output = self.sum(neighbours, itself, self.bias)
         return output if self.activation is None else self.activation(output)
 
@@ -59,7 +64,7 @@ class Linear(nn.Cell):
 
     def __init__(self, in_dim: int, out_dim: int, config: ConfigGCN) -> None:
         super().__init__()
-        self.weight = _glorot("weight", in_dim, out_dim)
+        self.weight = _random_matrix("weight", in_dim, out_dim)
         self.bias = _zeros("bias", out_dim) if config.bias else None
         self.transform, self.sum = Transform(config), Sum(config)
 
@@ -83,6 +88,7 @@ class GCN(nn.Cell):
         layers = [GraphConvolution(*first, None if config.input_norm else config.feature_dropout, config=config)]
         layers += [GraphConvolution(*shape, config=config) for shape in others[: config.layers - 1]]
         self.layers = nn.CellList([*layers, Linear(*others[-1], config)] if config.head else layers)
+        # The ReLU and the dropout of hidden units are here, so the layers above are given neither.
         self.between = nn.CellList([NormReluDropout(width, config) for width in widths[1:-1]])
         start = np.log([config.self_loop_weight], dtype=np.float32)  # learning the logarithm keeps λ positive
         self.log_self_loop = ms.Parameter(start, "log_self_loop") if config.learn_self_loop else None
@@ -109,11 +115,12 @@ class GCN(nn.Cell):
 
 
 def glorot(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    """Initial weights, after Glorot & Bengio (2010)."""
     bound = math.sqrt(6 / sum(shape))
     return (random.random(shape, np.float32) * 2 - 1) * np.float32(bound)
 
 
-def _glorot(name: str, *shape: int) -> ms.Parameter:
+def _random_matrix(name: str, *shape: int) -> ms.Parameter:
     return ms.Parameter(glorot(shape, np.random.default_rng(np.random.randint(2**31))), name)
 
 

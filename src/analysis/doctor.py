@@ -14,12 +14,13 @@ from ..config import ConfigGCN
 from ..dataset import Dataset
 from ..formats import load
 from ..framework import Tensor, ms, multiplies_in_fp16, nn
-from ..gcn import GCN, Weights
+from ..gcn import GCN
 from ..metrics import Loss
 from ..ops.cpu.callback import kernel_route
 from ..ops.cpu.threads import thread_count
 from ..ops.masks import kept, kept_tensor, threshold
 from ..ops.step import CompiledStep
+from ..ops.weights import Weights
 from ..runtime import cards
 from ..runtime.device import backends, card_bytes, devices_present, on_device, use_device
 from ..splits.drawing import choose_split

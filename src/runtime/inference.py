@@ -9,12 +9,12 @@ from scipy import sparse
 
 from ..errors import MindGCNError
 from ..features.prepared import PreparedGraph
-from ..gcn import GCN, Weights
+from ..gcn import GCN
 from ..graph import Matrix
 from ..ops.cpu import packed
 from ..ops.product import portable_bytes
 from ..ops.turns import exclusive
-from ..ops.weights import load_weights
+from ..ops.weights import Weights, load_weights
 from ..system import interrupts
 from ..system.chunks import GrowingArray, release
 from ..system.progress import progress_bar
