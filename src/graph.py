@@ -109,6 +109,11 @@ class Reading:
     kind_ids: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
 
+    @property
+    def predicts_links(self) -> bool:
+        """The edges are then the examples: `time` is a column of theirs, and no label is sought."""
+        return self.task == "links"
+
     def as_json(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
 

@@ -20,7 +20,7 @@ from src.model.adjacency import normalized_adjacency
 from src.ops.step import CompiledStep
 from src.runtime.device import on_device
 from src.runtime.workers import Team
-from src.tasks.cells import LabelCounts
+from src.tasks.objectives import LabelCounts
 from src.training.batches import MiniBatches
 
 NODES, CLASSES = 60, 3

@@ -12,7 +12,7 @@ from src.gcn import GCN
 from src.metrics import SAMPLE_STRIDE, Loss, TrainNetWrapper
 from src.runtime.device import on_device
 from src.splits.drawing import choose_split
-from src.tasks.cells import LabelLoss
+from src.tasks.objectives import LabelLoss
 from src.training.trainer import Trainer
 
 

@@ -11,13 +11,13 @@ from ..config import ConfigGCN, checked
 from ..errors import MindGCNError
 from ..formats import load
 from ..graph import Graph, Relation, Split
-from ..report.figures import save_picture
+from ..report.canvas import save_picture
 from ..report.network import graph_charts
 from ..report.templating import render
 from ..report.text import shortened
 from ..system.wording import listing
-from ..tasks.amounts import amount
 from ..tasks.colouring import class_sizes
+from ..tasks.formatting import amount
 from ..tasks.outlook import Outlook, outlook_of
 from ..tasks.reviews.review import PART_NAMES
 from .census import component_sizes, connected_sample, degrees

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..report import plots
-from ..report.figures import save_picture
+from ..report.canvas import save_picture
 from ..report.templating import render
 from ..report.text import shortened, text_table
 from ..system.atomic import write_text

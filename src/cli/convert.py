@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         log.info(note)
 
     from ..formats import mindrecord
-    from ..splits.reading import read_split
+    from ..splits.from_file import read_split
 
     if arguments.split_file:
         graph = replace(graph, splits=read_split(arguments.split_file, graph))

@@ -25,9 +25,6 @@ BAND_CENTRES = np.linspace(-1.9, 1.9, 8)  # on the scale of a normal distributio
 CONSTANT = "Left out, as the same for all"
 IDENTIFIERS = "Left out, as identifiers"
 
-ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|no|nr|phone|isbn)$|^unnamed)|[a-z]I[dD]$|编号|序号|学号"
-)
 WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")  # Chinese has no spaces
 
 

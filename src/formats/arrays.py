@@ -11,7 +11,7 @@ from scipy import sparse
 from ..errors import MindGCNError
 from ..graph import UNLABELLED, Graph, Matrix, Reading, Split, as_scalar
 from . import limits
-from .labels import Labels, encode_labels, from_marks
+from .labels import EncodedLabels, encode_labels, from_marks
 from .options import Options
 
 ONE_GRAPH = "mindgcn predicts the nodes within one graph, and does not classify whole graphs"
@@ -91,7 +91,7 @@ def as_features(values: Any) -> Matrix:
     return dense[:, None] if dense.ndim == 1 else dense
 
 
-def _labels_from_array(values: Any, names: Sequence[str], options: Options, where: str) -> Labels:
+def _labels_from_array(values: Any, names: Sequence[str], options: Options, where: str) -> EncodedLabels:
     """From class numbers (NaN or -1 for none), names, or a matrix of zeros and ones with a column per class."""
     reading, ask = options.for_labels(), options.like is None
     if sparse.issparse(values):
@@ -111,7 +111,9 @@ def _labels_from_array(values: Any, names: Sequence[str], options: Options, wher
     if is_numeric and len(names) and not reading.unlabelled:
         if (array[~np.isnan(array)] % 1).any():
             raise ValueError("the labels must be whole numbers that count through the class names")
-        return Labels(np.nan_to_num(array, nan=UNLABELLED).astype(np.int32), tuple(names), Reading(task="classes"))
+        return EncodedLabels(
+            np.nan_to_num(array, nan=UNLABELLED).astype(np.int32), tuple(names), Reading(task="classes")
+        )
     if len(names):
         reading = replace(reading, task="labels" if reading.task == "labels" else "classes")
     encoded = encode_labels(array, reading, where, ask=ask, class_numbers=is_numeric)

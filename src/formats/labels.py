@@ -15,7 +15,7 @@ from ..graph import UNLABELLED, Reading, Scalar, as_scalar, text_of
 from ..system.wording import listing, natural_key
 from . import limits
 from .label_lists import Cell, classes_of_cells
-from .quantities import FEW_CLASSES, QUANTITY, check_no_placeholder, is_quantity
+from .numeric_labels import FEW_CLASSES, QUANTITY, check_no_placeholder, is_quantity
 
 NO_LABEL = {"nan", "null", "n/a", "#n/a", "<na>", "?", "unlabelled", "unlabeled"}
 PERHAPS_NO_LABEL = re.compile(r"(?i)na|n\.a\.|none|unknown|unk|missing|undefined|tbd|-+|\.|\\N|未知")
@@ -32,7 +32,7 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Labels:
+class EncodedLabels:
     """`values` and `class_names` are as in a Graph. `reading` has gained what was settled about them."""
 
     values: np.ndarray
@@ -52,7 +52,7 @@ def encode_labels(
     ask: bool = True,
     class_numbers: bool = False,
     origin: Origin | None = None,
-) -> Labels:
+) -> EncodedLabels:
     """Classes come in natural order, 2 before 10, and keep their type.
 
     Args:
@@ -63,7 +63,7 @@ def encode_labels(
         class_numbers: Whether the format holds numbered classes, with -1 for none, as arrays do.
         origin: The table that they come from, if any.
     """
-    if reading.task == "links":  # labels that come with the format are only carried along
+    if reading.predicts_links:  # labels that come with the format are only carried along
         carried = encode_labels(values, replace(reading, task="auto"), where, ask=False, class_numbers=class_numbers)
         return replace(carried, reading=reading, notes=())
     codes, cells, given = _distinct_cells(values)
@@ -109,10 +109,10 @@ def encode_labels(
         sorted(name for name in blanks if name and name.casefold() not in NO_LABEL)
     )
     settled = replace(reading, task="labels" if several else "classes", unlabelled=unlabelled)
-    return Labels(table[codes], tuple(given.get(name, name) for name in names), settled, tuple(notes))
+    return EncodedLabels(table[codes], tuple(given.get(name, name) for name in names), settled, tuple(notes))
 
 
-def from_marks(marks: np.ndarray, reading: Reading, where: str) -> Labels:
+def from_marks(marks: np.ndarray, reading: Reading, where: str) -> EncodedLabels:
     """From a column of zeros and ones for each class."""
     unknown = (np.isnan(marks) | (marks == UNLABELLED)).any(axis=1)
     marked = (marks == 1) & ~unknown[:, None]
@@ -124,8 +124,10 @@ def from_marks(marks: np.ndarray, reading: Reading, where: str) -> Labels:
     names = tuple(range(marks.shape[1]))
     if reading.task != "labels" and marked.sum(axis=1).max() <= 1:
         single = np.where(marked.any(axis=1), marked.argmax(axis=1), UNLABELLED).astype(np.int32)
-        return Labels(single, names, replace(reading, task="classes"))
-    return Labels(np.where(unknown[:, None], np.int8(UNLABELLED), marked), names, replace(reading, task="labels"))
+        return EncodedLabels(single, names, replace(reading, task="classes"))
+    return EncodedLabels(
+        np.where(unknown[:, None], np.int8(UNLABELLED), marked), names, replace(reading, task="labels")
+    )
 
 
 def _is_blank(text: str, reading: Reading) -> bool:
@@ -162,10 +164,10 @@ def _as_numbers(
     origin: Origin | None,
     *,
     ask: bool,
-) -> Labels:
+) -> EncodedLabels:
     import polars as pl
 
-    from .numerals import read_numerals
+    from .number_spellings import read_numerals
 
     if not all(isinstance(cell, str) for cell in cells):
         raise MindGCNError(f"{where} holds lists. To predict a number, give one for each node.")
@@ -196,7 +198,7 @@ def _as_numbers(
         check_no_placeholder(numbers, where)
     blanks = sorted({str(cells[place]).strip() for place in np.flatnonzero(np.isnan(numbers))} - {""})
     notes = (f"Labels read as blank: {listing(blanks)}.",) if blanks else ()
-    return Labels(numbers[codes], (), replace(reading, task="numbers"), notes)
+    return EncodedLabels(numbers[codes], (), replace(reading, task="numbers"), notes)
 
 
 def _distinct_cells(values: Iterable[Any]) -> tuple[np.ndarray, list[Cell], dict[str, Scalar]]:

@@ -141,7 +141,7 @@ def _take_times(
     name: str, nodes: dict[str, list], edges: dict[str, list], reading: Reading, options: Options
 ) -> tuple[np.ndarray | None, np.ndarray | None, Reading]:
     """The times of the nodes and of the edges, whose attributes are removed, and the reading that names them."""
-    stated, is_links = options.stated, reading.task == "links"
+    stated, is_links = options.stated, reading.predicts_links
     if stated.edge_time and not (reading.time or is_links):
         raise MindGCNError("--edge_time dates the edges for a split by time. Name the time of the nodes with --time.")
     head = pl.DataFrame([as_series(key, values[:1000]) for key, values in edges.items() if key not in BOOKKEEPING])

@@ -56,7 +56,7 @@ class Options:
             present = filter(None, (known.get(name.casefold()) for name in getattr(like, role)))
             names += [name for name in present if name not in role_of and (name != label or role != "ignore")]
         time = None
-        if self.for_labels().task != "links":  # whose time is that of the edges
+        if not self.for_labels().predicts_links:  # whose time is that of the edges
             time = resolve(stated.time, "--time") if stated.time else known.get((like.time or "").casefold())
         if stated.time and time and (time == label or time in role_of):
             other = "label" if time == label else role_of[time]

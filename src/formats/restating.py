@@ -16,7 +16,7 @@ from .options import COLUMN_ROLES, Options
 def with_what_is_stated(graph: Graph, options: Options) -> Graph:
     """Applies the options that every format takes."""
     stated = options.stated
-    if options.for_labels().task == "links":
+    if options.for_labels().predicts_links:
         stated = replace(stated, task="links")
     changes: dict[str, Any] = {}
     if graph.labels is not None and stated.task in ("classes", "labels", "numbers"):
@@ -26,7 +26,7 @@ def with_what_is_stated(graph: Graph, options: Options) -> Graph:
     if graph.labels is not None and stated.task == "labels" and graph.labels.ndim == 1 and graph.num_classes:
         marks = graph.labels[:, None] == np.arange(graph.num_classes)
         changes["labels"] = np.where(graph.labelled[:, None], marks, np.int8(UNLABELLED))
-    known = {name.casefold(): name for name in (*graph.feature_names, *graph.attributes)} if stated.allow_leak else {}
+    known = _columns_by_casefold(graph) if stated.allow_leak else {}
     leaks = (
         *graph.reading.allow_leak,
         *(known.get(name.casefold(), name) for name in _in_full(graph, stated.allow_leak)),
@@ -85,7 +85,7 @@ def _with_time(graph: Graph, options: Options) -> Graph:
     wanted, reading = options.stated.time, graph.reading
     if wanted is None:
         return graph
-    if options.for_labels().task == "links":
+    if options.for_labels().predicts_links:
         if graph.history is None or wanted.casefold() != (reading.edge_time or "").casefold():
             raise MindGCNError(f"{graph.name} has no times of edges named {wanted!r}. Convert it with that --time.")
         return replace(graph, reading=replace(reading, time=reading.edge_time))
@@ -119,12 +119,16 @@ def _in_full(graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
     """With several kinds of node, a column without its kind stands for that of every kind."""
     if graph.kinds is None:
         return tuple(names)
-    known = {name.casefold(): name for name in (*graph.feature_names, *graph.attributes)}
+    known = _columns_by_casefold(graph)
 
     def of_each_kind(name: str, kinds: Iterable[str]) -> list[str]:
         return [*filter(None, (known.get(f"{kind}.{name}".casefold()) for kind in kinds))]
 
     return tuple(full for name in names for full in of_each_kind(name, graph.kinds.names) or [name])
+
+
+def _columns_by_casefold(graph: Graph) -> dict[str, str]:
+    return {name.casefold(): name for name in (*graph.feature_names, *graph.attributes)}
 
 
 def find_attribute(name: str, wanted: str, keys: Iterable[str], flag: str) -> str:

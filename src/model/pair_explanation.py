@@ -49,7 +49,7 @@ class PairExplanation(PairReasons):
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the picture as PNG."""
-        from ..report.figures import save_picture
+        from ..report.canvas import save_picture
 
         save_picture(Path(path), self.png())
 

@@ -22,7 +22,7 @@ def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -
         return
     with _warning_on_failure("report" if page else "animation"):
         from .animation import animate
-        from .figures import save_picture
+        from .canvas import save_picture
         from .views import Views
 
         views, name = Views(findings if animation else replace(findings, snapshots=[])), findings.graph.name

@@ -11,7 +11,7 @@ from scipy.interpolate import PchipInterpolator
 
 from ..runs.findings import Snapshot
 from ..tasks.colouring import Colouring
-from .figures import map_figure, scatter, styled
+from .canvas import map_figure, scatter, styled
 from .palette import INK, MUTED, PAPER, blend, look
 from .text import shortened
 

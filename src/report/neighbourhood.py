@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from ..tasks.amounts import amount
 from ..tasks.colouring import Colouring
-from .figures import png, styled
+from ..tasks.formatting import amount
+from .canvas import png, styled
 from .palette import FAINT, INK, MUTED, PAPER, look
 from .text import shortened
 

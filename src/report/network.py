@@ -7,9 +7,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from scipy import sparse
 
 from ..graph import UNLABELLED, Graph, Split
-from ..tasks.amounts import amount
 from ..tasks.colouring import colouring
-from .figures import chart, map_figure, png, sample_note, scatter, styled
+from ..tasks.formatting import amount
+from .canvas import chart, map_figure, png, sample_note, scatter, styled
 from .layouts import graph_layout
 from .palette import MUTED, NEUTRAL, look
 from .text import shortened

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..tasks.results import PairReasons
-from .figures import png, styled
+from .canvas import png, styled
 from .palette import HUES, INK, MUTED, PALE, PAPER
 from .text import shortened
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ..config import FIELDS, LOCAL_SETTINGS
-from ..tasks.amounts import chance
+from ..tasks.formatting import chance
 from ..tasks.reviews.review import PART_NAMES
 from . import plots
 from .animation import MILLISECONDS
-from .figures import MAP_LIMIT, dot_sizes
+from .canvas import MAP_LIMIT, dot_sizes
 from .palette import MOST_LOOKS, look
 from .templating import render
 from .text import shortened

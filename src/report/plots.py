@@ -9,9 +9,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from ..runs.findings import Findings
-from ..tasks.amounts import amount
 from ..tasks.colouring import Colouring
-from .figures import chart, map_figure, png, scatter, styled
+from ..tasks.formatting import amount
+from .canvas import chart, map_figure, png, scatter, styled
 from .palette import FAINT, HUES, INK, MUTED, NEUTRAL, PALE, PAPER, WASH
 from .text import shortened
 

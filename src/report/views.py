@@ -10,7 +10,7 @@ from ..runs.findings import Findings
 from ..tasks.colouring import Colouring
 from ..tasks.reviews import review_of
 from .animation import glide, key_snapshots
-from .figures import sample_note
+from .canvas import sample_note
 from .layouts import snapshot_layouts, vector_layout
 
 

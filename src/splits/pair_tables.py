@@ -14,8 +14,8 @@ from ..formats.tables.files import is_path, open_table
 from ..formats.tables.ids import as_ids, check_exact, positions
 from ..formats.tables.table import ROW, Table
 from ..graph import Graph, Reading
+from .from_table import part_columns
 from .non_edges import has_edges
-from .table import part_columns
 
 KIND_COLUMNS = ("source_kind", "target_kind")
 

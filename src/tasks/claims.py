@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import expit
 
 from ..graph import UNLABELLED
-from .amounts import amount, amount_form, chance
 from .classification import Classification
 from .colouring import Colouring, on_a_scale
+from .formatting import amount, amount_form, chance
 from .node_task import NodeTask
 from .numbers import Numbers
 

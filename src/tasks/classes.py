@@ -38,7 +38,7 @@ class Classes(Classification):
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
         from ..metrics import Accuracy, Loss
-        from .cells import ClassCounts
+        from .objectives import ClassCounts
 
         return Loss(), Accuracy() if self.metric == "accuracy" else ClassCounts()
 
@@ -47,7 +47,7 @@ class Classes(Classification):
 
     def output_layer(self) -> nn.Cell:
         from ..framework import nn
-        from .cells import Affine
+        from .objectives import Affine
 
         return nn.SequentialCell(Affine(1 / self.temperature), nn.Softmax(1))
 

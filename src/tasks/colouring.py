@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph import UNLABELLED, Graph
-from .amounts import amount
+from .formatting import amount
 
 STEPS = 8
 

@@ -38,7 +38,7 @@ class Labels(Thresholded):
         return (2 * labels - 1) * np.float32(weight)
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
-        from .cells import LabelCounts, LabelLoss
+        from .objectives import LabelCounts, LabelLoss
 
         return LabelLoss(), LabelCounts()
 
@@ -51,7 +51,7 @@ class Labels(Thresholded):
 
     def output_layer(self) -> nn.Cell:
         from ..framework import nn
-        from .cells import Affine
+        from .objectives import Affine
 
         return nn.SequentialCell(Affine(1 / self.temperature), nn.Sigmoid())
 

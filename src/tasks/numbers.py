@@ -11,7 +11,7 @@ import numpy as np
 
 from ..features.spreading import TrainingLabels
 from ..graph import Graph
-from .amounts import amount_form
+from .formatting import amount_form
 from .homophily import Homophily, measure_homophily
 from .node_task import NodeTask
 from .results import Columns
@@ -92,7 +92,7 @@ class Numbers(NodeTask):
         return TrainingLabels(train, self.to_outputs(np.asarray(graph.labels)[train, None]), ("label",))
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
-        from .cells import Errors, SquaredLoss
+        from .objectives import Errors, SquaredLoss
 
         return SquaredLoss(), Errors(self._layer(1 / self.typical_size, 0.0))
 
@@ -170,7 +170,7 @@ class Numbers(NodeTask):
 
     def _layer(self, factor: float, offset: float) -> nn.Cell:
         """`from_outputs` times `factor`, as a Cell. On the plain scale it counts from `offset` in place of the mean."""
-        from .cells import Affine, Sinh
+        from .objectives import Affine, Sinh
 
         if self.unit:
             return Sinh(Affine(self.spread, self.mean), self.lowest, self.highest, self.unit * factor)

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .amounts import chance
 from .classification import Classification
+from .formatting import chance
 from .scores import Ranking
 
 Self = TypeVar("Self", bound="Thresholded")

@@ -38,7 +38,7 @@ class TwoClasses(Thresholded, Classes):
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
         from ..metrics import Loss
-        from .cells import MarginHistogram
+        from .objectives import MarginHistogram
 
         return (Loss(), MarginHistogram(self.rare)) if self.metric in RANKING_METRICS else super().objective()
 

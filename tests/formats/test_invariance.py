@@ -9,7 +9,7 @@ from graph_checks import meaning, sample_frames, saved
 
 from src.errors import MindGCNError
 from src.formats import load
-from src.splits.reading import read_split
+from src.splits.from_file import read_split
 
 END_NAMES = [("source", "target"), ("sender", "receiver"), ("id1", "id2"), ("user", "friend"), ("p", "q"), None]
 EXTRA_NAMES = ["amount", "n", "k", "id", "start", "kind"]

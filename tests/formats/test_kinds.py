@@ -14,7 +14,7 @@ from src.cli.graph_flags import add_graph_flags, input_paths, read_graph
 from src.cli.job_flags import add_job_flags, with_data_at
 from src.errors import MindGCNError
 from src.formats import load, mindrecord
-from src.splits.reading import read_split
+from src.splits.from_file import read_split
 
 RANDOM = np.random.default_rng(0)
 NODES = {

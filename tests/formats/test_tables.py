@@ -18,7 +18,7 @@ from scipy import sparse
 from src.errors import MindGCNError
 from src.features import fit_preparation
 from src.formats import limits, load, tables
-from src.splits.reading import read_split
+from src.splits.from_file import read_split
 from src.system import chunks
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import confusion_matrix
 
 from src.report import render_page
-from src.report.figures import MAP_LIMIT
+from src.report.canvas import MAP_LIMIT
 from src.report.palette import look
 from src.report.views import Views
 

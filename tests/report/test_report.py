@@ -12,7 +12,8 @@ from scipy.spatial.distance import pdist
 from sklearn.neighbors import kneighbors_graph
 
 from src.graph import UNLABELLED, Split
-from src.report import draw_run, figures, render_page
+from src.report import canvas as figures
+from src.report import draw_run, render_page
 from src.report.palette import HUES, MOST_LOOKS, look
 from src.report.views import Views
 from src.runs.findings import SAMPLE_SIZE

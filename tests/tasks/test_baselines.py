@@ -15,8 +15,8 @@ from src.config import ConfigGCN
 from src.graph import EdgeHistory, numbered
 from src.tasks import task_of
 from src.tasks.baselines import simple, trees
-from src.tasks.baselines.known import Known, Rows
 from src.tasks.baselines.nodes import NodeContest
+from src.tasks.baselines.visible import Rows, VisibleLabels
 
 SPLIT = Split(*np.split(np.arange(600), [360, 480]))
 AGGREGATES = "Boosted trees with aggregates"
@@ -25,7 +25,7 @@ AGGREGATES = "Boosted trees with aggregates"
 def known_of(labels, train, val, test, classes=2):
     nodes, names = len(labels), tuple(map(str, range(classes)))
     graph = Graph(sparse.csr_array((nodes, nodes)), numbered(nodes), labels=np.array(labels), class_names=names)
-    return Known.of(task_of(graph), graph, Split(*map(np.array, (train, val, test))))
+    return VisibleLabels.of(task_of(graph), graph, Split(*map(np.array, (train, val, test))))
 
 
 def rows_of(known, features):

@@ -11,8 +11,8 @@ from report.made_up import made_up_outputs, made_up_run
 from sklearn import metrics
 
 from src.report.views import Views
-from src.tasks.amounts import amount
 from src.tasks.colouring import on_a_scale
+from src.tasks.formatting import amount
 
 
 def test_the_review_agrees_with_a_direct_count():

@@ -15,7 +15,7 @@ from .edge_columns import open_edge_tables, with_columns, without_false_headers
 from .edge_formats import EdgeTable
 from .edges import check_one_kind, read_edges
 from .features import is_feature_table
-from .kinds import may_have_kinds, options_of_kind, read_kinds
+from .heterogeneous import may_have_kinds, options_of_kind, read_kinds
 from .node_tables import NodeTables
 from .relations import as_remembered, edge_fields, relation_name, relations_within_one_kind
 
@@ -35,7 +35,7 @@ def read_tables(edges: Any, nodes: Any = None, options: Options | None = None) -
     if not edges:
         raise MindGCNError("No table of edges is named. Add --edges FILE.")
     has_table = nodes or any(is_feature_table(source) for _, source in features)
-    node_time = stated.time and options.for_labels().task != "links"
+    node_time = stated.time and not options.for_labels().predicts_links
     if not has_table and (stated.label or stated.id or stated.numbers or stated.categories or stated.text or node_time):
         raise MindGCNError("--label, --id, --time and the types of columns describe the node table. Add --nodes FILE.")
     paths = [source for _, source in (*nodes, *edges, *features) if is_path(source)]

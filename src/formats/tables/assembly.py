@@ -15,7 +15,7 @@ from ..parts import take_splits
 from .edges import EdgeList
 from .features import in_node_order
 from .ids import in_type, positions
-from .nodes import NodeSource
+from .node_rows import NodeSource
 from .table import counted
 from .times import Times, on_one_scale, time_notes
 
@@ -77,7 +77,7 @@ def assemble(
         if source.times is not None and "times" not in fields:
             fields["times"] = source.times._replace(values=in_node_order(source.times.values, row_of_node))
     if matrices:
-        fields["features"], fields["feature_names"] = _side_by_side(matrices)
+        fields["features"], fields["feature_names"] = _joined_with_names(matrices)
     attributes, splits, split_notes = take_splits(attributes, reading, sources[0].name if sources else name, ask=ask)
     id_type = next((source.id_type for source in sources[:1] if source.id_type is not None), edges.id_type)
     return Nodes(in_type(ids, id_type), node_of_id, attributes, splits, (*notes, *split_notes), **fields)
@@ -126,7 +126,7 @@ def _all_nodes(sources: list[NodeSource], edge_ids: pl.Series, notes: list[str])
     return ids, node_of_id
 
 
-def _side_by_side(parts: list[tuple[Matrix, tuple[str, ...]]]) -> tuple[Matrix, tuple[str, ...]]:
+def _joined_with_names(parts: list[tuple[Matrix, tuple[str, ...]]]) -> tuple[Matrix, tuple[str, ...]]:
     if len(parts) == 1:
         return parts[0]
     matrices = [matrix for matrix, _ in parts]

@@ -9,7 +9,7 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import as_scalar, text_of
 from ..names import ID_NAME
-from ..numerals import read_numerals
+from ..number_spellings import read_numerals
 from .table import Table
 
 LISTS = (list, tuple, set, frozenset)

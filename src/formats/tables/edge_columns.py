@@ -13,7 +13,7 @@ from ..keys import Keyed, is_path
 from ..options import Options
 from .edge_formats import EdgeTable, open_edges
 from .ends import Ends, find_ends
-from .kind_names import as_column_names
+from .kind_words import as_column_names
 from .table import Table
 from .times import holds_dates
 
@@ -66,7 +66,7 @@ def with_columns(
             ends = named_ends[place] if named_ends and not (is_meant and (stated.source or stated.target)) else None
             ends = ends or find_ends(table, stated if is_meant else Reading(), free, known, node_ids)
             known.insert(0, ends if table.has_header else (None, None))
-            if reading.time and not (time or stated.edge_time or options.like or reading.task == "links"):
+            if reading.time and not (time or stated.edge_time or options.like or reading.predicts_links):
                 time = only_time(table, [name for name in free if name not in ends])
             elif not (reading.time or time):  # a stored graph must know that they were left out
                 unread_times += _sure_times(table, [name for name in free if name not in ends])
@@ -85,7 +85,7 @@ def with_columns(
         relation=first("relation"),
         edge_time=first("time") or next(iter(unread_times), None),
     )
-    if reading.task == "links":
+    if reading.predicts_links:
         reading = replace(reading, time=first("time"))
     return settled, replace(reading, one_kind=stated.one_kind or like.one_kind)
 
@@ -110,7 +110,7 @@ def _column_of_each(
 
 def _named_times(tables: list[EdgeTable], reading: Reading, options: Options) -> list[str | None]:
     """Each table's column of times, where a name tells it. A remembered one need not be there."""
-    stated, is_links = options.stated, reading.task == "links"
+    stated, is_links = options.stated, reading.predicts_links
     if stated.edge_time and not (reading.time or is_links or options.like):
         raise MindGCNError("--edge_time dates the edges for a split by time. Name the time of the nodes with --time.")
     if wanted := stated.edge_time or (stated.time if is_links else None):

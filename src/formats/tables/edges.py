@@ -16,7 +16,7 @@ from ..names import name_two_kinds
 from .cells import as_numbers, as_text, as_written, own_copy
 from .edge_formats import EdgeTable
 from .ids import as_ids, check_exact, natural_order
-from .kind_names import kind_in
+from .kind_words import kind_in
 from .table import ROW, Table
 from .times import Times, read_times
 

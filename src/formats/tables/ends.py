@@ -10,7 +10,7 @@ from ...system.wording import listing
 from ..names import EDGE_DETAIL_NAME, ID_NAME, INDEX_NAME, is_plain_end, named_pairs
 from .cells import as_text
 from .ids import as_ids, positions
-from .kind_names import are_surely_two_kinds, kind_in
+from .kind_words import are_surely_two_kinds, kind_in
 from .table import Table
 
 SAMPLE_ROWS = 5000

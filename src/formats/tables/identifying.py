@@ -11,7 +11,7 @@ from ...graph import Reading
 from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
 from ..options import Options
 from .ids import positions
-from .nodes import NEARLY_ALL, NodeRows
+from .node_rows import NEARLY_ALL, NodeRows
 from .table import ROW
 
 NO_IDS = pl.Series([], dtype=pl.String)

@@ -55,7 +55,7 @@ def joined(
         reading = replace(
             reading, label=f"{labelled}.{settled.label}", task=settled.task, unlabelled=settled.unlabelled
         )
-    elif like.label and reading.task != "links":
+    elif like.label and not reading.predicts_links:
         labelled, reading = like.label.partition(".")[0], replace(reading, label=like.label)
         if labelled not in parts:
             raise MindGCNError(

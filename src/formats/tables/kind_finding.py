@@ -14,9 +14,9 @@ from .edges import EdgeList, one_or_two_kinds
 from .ends import Ends
 from .files import open_table
 from .ids import positions
-from .kind_names import are_surely_two_kinds, kind_in, kind_named_by
+from .kind_words import are_surely_two_kinds, kind_in, kind_named_by
+from .node_rows import read_rows
 from .node_tables import WIDE
-from .nodes import read_rows
 
 MOSTLY = 0.9
 

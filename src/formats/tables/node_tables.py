@@ -19,8 +19,8 @@ from .features import is_feature_table, read_matrix
 from .files import open_table
 from .identifying import NO_IDS, IdFinder
 from .ids import positions
-from .kind_names import as_column_names
-from .nodes import NodeRows, NodeSource, as_source, read_rows
+from .kind_words import as_column_names
+from .node_rows import NodeRows, NodeSource, as_source, read_rows
 from .stacking import stacked
 from .table import Table
 

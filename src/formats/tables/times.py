@@ -7,7 +7,7 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import Reading
-from ..numerals import MISSING
+from ..number_spellings import MISSING
 from .cells import as_text, parse_dates, parse_numbers
 from .table import Table
 

@@ -15,7 +15,7 @@ from ..reviews import Outcome
 from ..sampling import at_most
 from . import simple, trees
 from .contest import Contest, Method
-from .known import Known, Rows
+from .visible import Rows, VisibleLabels
 
 WITHOUT_EDGES = {"hops": 0, "aggregates": False, "spread_labels": False, "position": False}
 
@@ -26,12 +26,12 @@ class NodeContest(Contest):
         return {"MLP": WITHOUT_EDGES}
 
     @cached_property
-    def known(self) -> Known:
-        return Known.of(self.task, self.graph, self.split)
+    def visible(self) -> VisibleLabels:
+        return VisibleLabels.of(self.task, self.graph, self.split)
 
     @cached_property
     def sample(self) -> Split:
-        return simple.sampled(self.known)
+        return simple.sampled(self.visible)
 
     @property
     def labels(self) -> np.ndarray:
@@ -57,7 +57,7 @@ class NodeContest(Contest):
         few = Rows(
             *(part[np.isin(whole, some)] for part, whole, some in zip(rows, *map(_parts, (split, sample)), strict=True))
         )
-        if self.known.has_classes:
+        if self.visible.has_classes:
             methods = [run("Majority class", False, split, simple.majority, calibrate=False)]
             methods += [run("SVM", by_edges, sample, simple.svm, few)]
         else:
@@ -72,7 +72,7 @@ class NodeContest(Contest):
         ]
         if self.task.output_dim <= trees.MOST_CLASSES:
             methods += [
-                run("Boosted trees", by_edges, split, lambda known: trees.boosted_trees(known, trees.narrowed(rows))),
+                run("Boosted trees", by_edges, split, lambda seen: trees.boosted_trees(seen, trees.narrowed(rows))),
                 run("Boosted trees with aggregates", True, split, self._trees_with_aggregates, rows),
             ]
         return methods
@@ -83,13 +83,13 @@ class NodeContest(Contest):
 
         notes, width = [f"{self.graph.name}: {sizes(self.split)}."], len(self.own.feature_names)
         if sizes(self.sample) != sizes(self.split):
-            method = "The SVM" if self.known.has_classes else "Linear regression"
+            method = "The SVM" if self.visible.has_classes else "Linear regression"
             notes.append(f"{method} and propagation over features got a random sample: {sizes(self.sample)}.")
         if is_predicted(self.graph).sum() > simple.MOST_NODES:
             notes.append(f"Feature neighbours were sought among at most {simple.MOST_NODES:,} nodes.")
         if self.task.output_dim > trees.MOST_CLASSES:
             notes.append(f"Boosted trees are left out, since they are too slow for over {trees.MOST_CLASSES} classes.")
-        elif trees.Plan.of(self.known, 2 * trees.MOST_COLUMNS).rows < len(self.split.train):
+        elif trees.Plan.of(self.visible, 2 * trees.MOST_COLUMNS).rows < len(self.split.train):
             notes.append("To bound their time, the trees may have learned from a random sample of the training nodes.")
         if width > trees.MOST_COLUMNS and self.task.output_dim <= trees.MOST_CLASSES:
             notes.append(f"For the trees, the {width:,} features were reduced to at most {trees.MOST_COLUMNS}.")
@@ -102,9 +102,9 @@ class NodeContest(Contest):
     def _run(
         self, name: str, uses_edges: bool, on: Split, method: Callable, *inputs: Any, calibrate: bool = True
     ) -> Method:
-        started, known = time.perf_counter(), Known.of(self.task, self.graph, on)
-        at_val, at_test = np.split(method(known, *inputs), [len(on.val)])
-        task = known.calibrated(at_val) if calibrate else self.task
+        started, visible = time.perf_counter(), VisibleLabels.of(self.task, self.graph, on)
+        at_val, at_test = np.split(method(visible, *inputs), [len(on.val)])
+        task = visible.calibrated(at_val) if calibrate else self.task
         estimates, seconds = task.estimates(at_test), time.perf_counter() - started
         scores = task.scores(estimates, np.asarray(self.graph.labels)[on.test])
         return Method(name, uses_edges, task, [scores], estimates[np.isin(on.test, self.sample.test)], seconds)
@@ -119,7 +119,7 @@ class NodeContest(Contest):
         outside = np.setdiff1d(np.flatnonzero(is_predicted(self.graph)), np.concatenate(_parts(self.sample)))
         return Rows(*parts), features[at_most(simple.MOST_NODES - sum(map(len, _parts(self.sample))), outside)]
 
-    def _trees_with_aggregates(self, known: Known, own: Rows) -> np.ndarray:
+    def _trees_with_aggregates(self, visible: VisibleLabels, own: Rows) -> np.ndarray:
         """The two groups of columns are narrowed apart, so that neither crowds out the other."""
         graph, kind = self.periods[0], kind_of(self.graph, self.split.train[0])
         preparation = fit_preparation(
@@ -128,7 +128,7 @@ class NodeContest(Contest):
         start = 0 if self.own.uses_edges else len(self.own.feature_names)  # the nodes' own columns come first
         added = Rows(*(part[:, start:] for part in self._rows(preparation)[0]))
         groups = [trees.narrowed(group) for group in (own, added) if group.train.shape[1]]
-        return trees.boosted_trees(known, Rows(*map(np.hstack, zip(*groups, strict=True))))
+        return trees.boosted_trees(visible, Rows(*map(np.hstack, zip(*groups, strict=True))))
 
 
 def _parts(split: Split) -> list[np.ndarray]:

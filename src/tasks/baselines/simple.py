@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from ...graph import Matrix, Split
 from ..sampling import at_most
-from .known import Known, Rows
+from .visible import Rows, VisibleLabels
 
 # A kernel and a search for neighbours both grow with the square of the nodes.
 MOST_PER_PART = 5000
@@ -25,29 +25,29 @@ PASSED_ON = 0.9  # α of Zhou et al. (2004)
 MOST_STEPS, PATIENCE = 50, 5
 
 
-def sampled(known: Known) -> Split:
+def sampled(visible: VisibleLabels) -> Split:
     """The split, with each part cut to the same random few every time."""
-    machines = 1 if known.exclusive else known.targets.shape[1]
+    machines = 1 if visible.exclusive else visible.targets.shape[1]
     most = round(MOST_PER_PART * min(1, MOST_MACHINES / machines) ** 0.5)
-    return Split(*(at_most(most, nodes) for nodes in known.split.parts().values()))
+    return Split(*(at_most(most, nodes) for nodes in visible.split.parts().values()))
 
 
-def majority(known: Known) -> np.ndarray:
+def majority(visible: VisibleLabels) -> np.ndarray:
     """The commonest class. The validation nodes count too, since many splits train on as many of each class."""
-    sizes = known.targets.sum(axis=0) + known.task.indicators(known.val_labels).sum(axis=0)
-    return _for_all(known, known.outputs(np.arange(len(sizes)) == sizes.argmax()))
+    sizes = visible.targets.sum(axis=0) + visible.task.indicators(visible.val_labels).sum(axis=0)
+    return _for_all(visible, visible.outputs(np.arange(len(sizes)) == sizes.argmax()))
 
 
-def mean(known: Known) -> np.ndarray:
-    return _for_all(known, known.task.to_outputs(known.task.from_outputs(known.targets).mean(axis=0)))
+def mean(visible: VisibleLabels) -> np.ndarray:
+    return _for_all(visible, visible.task.to_outputs(visible.task.from_outputs(visible.targets).mean(axis=0)))
 
 
-def linear(known: Known, rows: Rows) -> np.ndarray:
-    fitted = Ridge().fit(rows.train.astype(np.float64), known.targets[:, 0])
+def linear(visible: VisibleLabels, rows: Rows) -> np.ndarray:
+    fitted = Ridge().fit(rows.train.astype(np.float64), visible.targets[:, 0])
     return fitted.predict(stacked(rows[1:]))[:, None]
 
 
-def svm(known: Known, rows: Rows) -> np.ndarray:
+def svm(visible: VisibleLabels, rows: Rows) -> np.ndarray:
     """scikit-learn's default SVC. Its kernel is computed here, once for all classes and far faster than in libsvm."""
     train, asked = rows.train.astype(np.float64), stacked(rows[1:]).astype(np.float64)
     cells = train.shape[0] * train.shape[1]
@@ -60,19 +60,19 @@ def svm(known: Known, rows: Rows) -> np.ndarray:
             return np.full(len(to_asked), 2.0 * members[0] - 1)
         return SVC(kernel="precomputed").fit(among_train, members).decision_function(to_asked)
 
-    classes, count = known.targets.argmax(axis=1), known.targets.shape[1]
-    if not known.exclusive or count == 2 or np.ptp(classes) == 0:
-        return np.column_stack([one_against_rest(members) for members in known.targets.T])
+    classes, count = visible.targets.argmax(axis=1), visible.targets.shape[1]
+    if not visible.exclusive or count == 2 or np.ptp(classes) == 0:
+        return np.column_stack([one_against_rest(members) for members in visible.targets.T])
     return np.eye(count)[SVC(kernel="precomputed").fit(among_train, classes).predict(to_asked)]
 
 
-def propagation(known: Known, val_edges: sparse.csr_array, test_edges: sparse.csr_array) -> np.ndarray:
+def propagation(visible: VisibleLabels, val_edges: sparse.csr_array, test_edges: sparse.csr_array) -> np.ndarray:
     """For as many steps as do best on the validation nodes. The edges differ only in a split by time."""
-    val, test = known.split.val, known.split.test
+    val, test = visible.split.val, visible.split.test
     few = at_most(MOST_PER_PART, np.arange(len(val)))
-    judge, merits = replace(known, val_labels=known.val_labels[few]), list[float]()
-    for spread in islice(_spreads(known, val_edges), MOST_STEPS):
-        outputs = _arrived(known, spread[val[few]])
+    judge, merits = replace(visible, val_labels=visible.val_labels[few]), list[float]()
+    for spread in islice(_spreads(visible, val_edges), MOST_STEPS):
+        outputs = _arrived(visible, spread[val[few]])
         task = judge.calibrated(outputs)
         merits.append(task.scores(task.estimates(outputs), judge.val_labels).get(task.metric, 0) if len(val) else 0)
         if merits[-1] == max(merits):
@@ -80,11 +80,11 @@ def propagation(known: Known, val_edges: sparse.csr_array, test_edges: sparse.cs
         if len(merits) - np.argmax(merits) > PATIENCE:
             break
     if test_edges is not val_edges:
-        at_test = next(islice(_spreads(known, test_edges), steps - 1, None))[test]
-    return _arrived(known, np.vstack([at_val, at_test]))
+        at_test = next(islice(_spreads(visible, test_edges), steps - 1, None))[test]
+    return _arrived(visible, np.vstack([at_val, at_test]))
 
 
-def propagation_over_features(known: Known, rows: Rows, others: Matrix) -> np.ndarray:
+def propagation_over_features(visible: VisibleLabels, rows: Rows, others: Matrix) -> np.ndarray:
     """The same, on edges that join each node to those most like it. `others` are nodes outside the split."""
     points, ends = stacked([*rows, others]), np.cumsum([part.shape[0] for part in rows])
     neighbours = min(NEIGHBOURS, max(points.shape[0] // 4, 1))
@@ -92,22 +92,22 @@ def propagation_over_features(known: Known, rows: Rows, others: Matrix) -> np.nd
         points = normalize(points)
     nearest = sparse.csr_array(kneighbors_graph(points, neighbours), dtype=np.float32)
     edges = nearest.maximum(nearest.T)
-    return propagation(replace(known, split=Split(*np.split(np.arange(ends[-1]), ends[:-1]))), edges, edges)
+    return propagation(replace(visible, split=Split(*np.split(np.arange(ends[-1]), ends[:-1]))), edges, edges)
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
     return np.vstack(parts) if isinstance(parts[0], np.ndarray) else sparse.csr_array(sparse.vstack(parts))
 
 
-def _for_all(known: Known, outputs: np.ndarray) -> np.ndarray:
-    return np.tile(outputs, (len(known.split.val) + len(known.split.test), 1))
+def _for_all(visible: VisibleLabels, outputs: np.ndarray) -> np.ndarray:
+    return np.tile(outputs, (len(visible.split.val) + len(visible.split.test), 1))
 
 
-def _spreads(known: Known, adjacency: sparse.csr_array) -> Iterator[np.ndarray]:
+def _spreads(visible: VisibleLabels, adjacency: sparse.csr_array) -> Iterator[np.ndarray]:
     """Y after each step of Y ← α·Â·Y + (1 - α)·Y₀. Its last column counts what arrives."""
-    train, weight = known.split.train, adjacency @ np.ones(adjacency.shape[0], np.float32)
+    train, weight = visible.split.train, adjacency @ np.ones(adjacency.shape[0], np.float32)
     scale = np.where(weight > 0, weight, 1)[:, None] ** -0.5
-    sources = np.column_stack([known.targets, np.ones(len(train), np.float32)])
+    sources = np.column_stack([visible.targets, np.ones(len(train), np.float32)])
     spread = np.zeros((adjacency.shape[0], sources.shape[1]), np.float32)
     spread[train] = sources
     while True:
@@ -118,7 +118,9 @@ def _spreads(known: Known, adjacency: sparse.csr_array) -> Iterator[np.ndarray]:
         yield spread
 
 
-def _arrived(known: Known, spread: np.ndarray) -> np.ndarray:
+def _arrived(visible: VisibleLabels, spread: np.ndarray) -> np.ndarray:
     """The mean of what has reached each node, as outputs. One that nothing reaches gets the training nodes' mean."""
     mass = spread[:, -1:]
-    return known.outputs(np.where(mass > 0, spread[:, :-1] / np.where(mass > 0, mass, 1), known.targets.mean(axis=0)))
+    return visible.outputs(
+        np.where(mass > 0, spread[:, :-1] / np.where(mass > 0, mass, 1), visible.targets.mean(axis=0))
+    )

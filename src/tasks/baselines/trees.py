@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ...graph import Matrix, dense
 from ..sampling import at_most
-from .known import Known, Rows, targets_of
+from .visible import Rows, VisibleLabels, targets_of
 
 MOST_COLUMNS, MIXTURES = 256, 32
 MOST_CLASSES = 200  # each needs a tree of its own in every round
@@ -24,10 +24,10 @@ class Plan(NamedTuple):
     rounds: int
 
     @classmethod
-    def of(cls, known: Known, columns: int) -> "Plan":
-        trees = 1 if known.exclusive and known.targets.shape[1] == 2 else known.targets.shape[1]
+    def of(cls, visible: VisibleLabels, columns: int) -> "Plan":
+        trees = 1 if visible.exclusive and visible.targets.shape[1] == 2 else visible.targets.shape[1]
         room = WORK / (trees * max(columns, MIXTURES))
-        rows = min(len(known.targets), int(np.clip(room / (3 * LEAST_ROUNDS), LEAST_ROWS, MOST_ROWS)))
+        rows = min(len(visible.targets), int(np.clip(room / (3 * LEAST_ROUNDS), LEAST_ROWS, MOST_ROWS)))
         return cls(rows, int(np.clip(room / (rows + ROWS_PER_TREE), LEAST_ROUNDS, MOST_ROUNDS)))
 
 
@@ -47,18 +47,18 @@ def narrowed(rows: Rows) -> Rows:
     return Rows(*map(narrow, rows))
 
 
-def boosted_trees(known: Known, rows: Rows) -> np.ndarray:
+def boosted_trees(visible: VisibleLabels, rows: Rows) -> np.ndarray:
     """`rows` are dense."""
-    plan, asked = Plan.of(known, rows.train.shape[1]), np.vstack(rows[1:])
+    plan, asked = Plan.of(visible, rows.train.shape[1]), np.vstack(rows[1:])
     train, val = (at_most(plan.rows, np.arange(len(part))) for part in rows[:2])
-    targets, val_targets = known.targets[train], targets_of(known.task, known.val_labels[val])
+    targets, val_targets = visible.targets[train], targets_of(visible.task, visible.val_labels[val])
 
     def fitted(labels: np.ndarray, val_labels: np.ndarray) -> np.ndarray:
         """The probability of each class that occurs, or the number."""
         if np.ptp(labels.astype(float)) == 0:
-            return np.ones((len(asked), 1)) if known.has_classes else np.full(len(asked), labels[0])
-        usable = np.isin(val_labels, labels) if known.has_classes else np.ones(len(val), bool)
-        model = (HistGradientBoostingClassifier if known.has_classes else HistGradientBoostingRegressor)(
+            return np.ones((len(asked), 1)) if visible.has_classes else np.full(len(asked), labels[0])
+        usable = np.isin(val_labels, labels) if visible.has_classes else np.ones(len(val), bool)
+        model = (HistGradientBoostingClassifier if visible.has_classes else HistGradientBoostingRegressor)(
             learning_rate=float(np.clip(10 / plan.rounds, 0.05, 0.3)),
             max_iter=plan.rounds if usable.any() else min(plan.rounds, 100),
             min_samples_leaf=int(np.clip(len(train) // 30, 1, 20)),
@@ -72,15 +72,15 @@ def boosted_trees(known: Known, rows: Rows) -> np.ndarray:
         model.fit(rows.train[train], labels, **held_out)
         best = model.validation_score_[1:].argmax() if held_out else model.n_iter_ - 1
         return next(
-            islice((model.staged_predict_proba if known.has_classes else model.staged_predict)(asked), best, None)
+            islice((model.staged_predict_proba if visible.has_classes else model.staged_predict)(asked), best, None)
         )
 
-    if not known.has_classes:
+    if not visible.has_classes:
         return fitted(targets[:, 0], val_targets[:, 0])[:, None]
     shares = np.zeros((len(asked), targets.shape[1]))
-    if known.exclusive:
+    if visible.exclusive:
         shares[:, targets.any(axis=0)] = fitted(targets.argmax(axis=1), val_targets.argmax(axis=1))
     else:
         for label in np.flatnonzero(targets.any(axis=0)):
             shares[:, label] = fitted(targets[:, label], val_targets[:, label])[:, -1]
-    return known.outputs(shares)
+    return visible.outputs(shares)

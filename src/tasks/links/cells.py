@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...framework import Tensor, ms, nn, ops
-from ..cells import LabelLoss, binned
+from ..objectives import LabelLoss, binned
 from .cosines import TINY
 
 HIDDEN = 64

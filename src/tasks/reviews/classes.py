@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..amounts import chance
+from ..formatting import chance
 from .review import Answer, NodeReview
 
 NODES_PER_BIN, MOST_BINS = 30, 10  # for calibration; the share right in a smaller bin is mostly noise

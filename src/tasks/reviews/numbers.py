@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..amounts import amount
+from ..formatting import amount
 from ..numbers import Numbers
 from ..sampling import at_most
 from .review import Answer, NodeReview

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..amounts import chance
+from ..formatting import chance
 from ..scores import Ranking
 from ..two_classes import TwoClasses
 from .classes import ClassReview

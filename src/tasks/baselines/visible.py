@@ -22,7 +22,7 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class VisibleLabels:
     """A baseline returns outputs, as the network would, for the validation nodes and then the test nodes.
 
     `targets` has a row for each training node: true under its classes, or its number on the scale of the outputs.
@@ -34,7 +34,7 @@ class Known:
     val_labels: np.ndarray
 
     @classmethod
-    def of(cls, task: NodeTask, graph: Graph, split: Split) -> "Known":
+    def of(cls, task: NodeTask, graph: Graph, split: Split) -> "VisibleLabels":
         labels = np.asarray(graph.labels)
         return cls(task, split, targets_of(task, labels[split.train]), labels[split.val])
 

@@ -20,7 +20,7 @@ from .edge_formats import EdgeTable
 from .edges import EdgeList, read_edges, renumbered
 from .joining import joined
 from .kind_finding import ends_naming_kinds, kind_of_table, kinds_at_end, kinds_in_headers, likeliest_ids
-from .kind_names import kind_in, kind_named_by
+from .kind_words import kind_in, kind_named_by
 from .node_tables import NodeTables
 from .relations import named_relations, relation_name
 
@@ -154,7 +154,7 @@ def _open_kinds(nodes: list[Keyed], features: list[Keyed], kinds: list[str], opt
 
 
 def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeTable], options: Options) -> None:
-    stated, is_links = options.stated, options.for_labels().task == "links"
+    stated, is_links = options.stated, options.for_labels().predicts_links
     for role in COLUMN_OPTIONS[:-1]:
         for name in Options(stated).names_in("kind_ids" if role == "id" and stated.kind_ids else role):
             with_kind = any(name.casefold().startswith(f"{kind.casefold()}.") for kind in parts)

@@ -7,7 +7,7 @@ from src.config import ConfigGCN
 from src.errors import MindGCNError
 from src.formats import load
 from src.splits.drawing import split_of
-from src.splits.reading import read_split
+from src.splits.from_file import read_split
 
 EDGES, NODES = sample_frames(30)
 FROM_ZERO, FROM_ONE = (

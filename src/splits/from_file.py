@@ -27,7 +27,7 @@ def read_split(path: Any, graph: Graph) -> tuple[Split, ...]:
 
 def _read(path: Any, graph: Graph, kind: str | None = None) -> tuple[Split, ...]:
     if not isinstance(path, str | Path) or Path(path).suffix.lower() != ".npz":
-        from .table import read_split_table  # an .npz does not need the table library
+        from .from_table import read_split_table  # an .npz does not need the table library
 
         name = path if isinstance(path, str | Path) else "the table of split"
         return tuple(_checked(split, name, graph) for split in read_split_table(path, graph, kind))
