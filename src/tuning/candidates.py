@@ -87,7 +87,8 @@ def candidates_for(traits: Traits) -> dict[str, Settings]:
         if not (traits.has_columns or traits.is_blank):
             network = candidates.get("sampled", SKIP)
             return {"no edges": table, "convolution": network, "spread labels": from_the_graph["spread labels"]}
-        candidates = {"no edges": table} | from_the_graph
+        deep = {"deep": DEEP} if "deep" in candidates and traits.is_blank else {}
+        candidates = {"no edges": table} | from_the_graph | deep
         candidates["convolution"] = aggregates | {"hops": 1, "skip": True}
         return candidates | {"with position": aggregates | {"position": True}}
     if traits.is_blank:
