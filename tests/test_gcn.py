@@ -22,6 +22,7 @@ from src.runtime.device import on_device
 from src.runtime.workers import Team
 from src.tasks.objectives import LabelCounts
 from src.training.batches import MiniBatches
+from src.training.samplers import ShuffledNodes
 
 NODES, CLASSES = 60, 3
 VARIANTS = {
@@ -132,7 +133,7 @@ def test_dense_features_propagated_ahead(multi_label):
 )
 def test_a_padded_mini_batch_with_every_neighbour_has_the_whole_graphs_gradient(variant, dense, backend):
     dataset = data_set(backend, dense=dense, batch_size=9, fanout=0, **VARIANTS[variant])
-    batches = MiniBatches(dataset, dataset.split.train, True, Team())
+    batches = MiniBatches(ShuffledNodes(dataset, dataset.split.train, Team()), True)
     batches.room += 7
     ((batch, share),) = batches.epoch(0)
     assert share == 1
