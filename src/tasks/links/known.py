@@ -42,6 +42,11 @@ class KnownEdges(TiedToGraph):
     def exams(self, graph: Graph, layout: Layout) -> dict[str, Exam]:
         """On the training graph or a later version, its test edges and any new ones. On another, a share of its own."""
         is_same, order, random = self.recognises(graph), by_id(graph), np.random.default_rng(0)
+        if not is_same and self._has_the_degrees_of(graph):
+            raise MindGCNError(
+                f"{graph.name} looks like the training graph under other ids, so the edges that the model has learned "
+                "from cannot be left out. Give it with the ids of training."
+            )
         position = self.locate(graph) if is_same else self._by_id(graph)
         train, val, test, for_test = (
             (pairs := position[part].astype(np.int32))[(pairs >= 0).all(axis=1)]
@@ -72,6 +77,10 @@ class KnownEdges(TiedToGraph):
                 f"The model has learned from every edge of {graph.name}. Give it a graph with new edges."
             )
         return exams
+
+    def _has_the_degrees_of(self, graph: Graph) -> bool:
+        own = linked(np.concatenate([self.train, self.val, self.test]), len(self.ids))
+        return np.array_equal(*(np.sort(np.diff(edges.indptr)) for edges in (own, graph.undirected)))
 
     def _by_id(self, graph: Graph) -> np.ndarray:
         row_of = {plain_id(node): row for row, node in enumerate(graph.id_texts.tolist())}

@@ -93,6 +93,8 @@ def test_a_saved_model_repeats_its_test_in_any_order_of_nodes(run, tmp_path):
     shuffled = replace(graph, adjacency=graph.adjacency[order][:, order], ids=order, features=graph.features[order])
     scores = evaluate(load_model(tmp_path), shuffled)
     assert not [name for name in scores if name.startswith("new_")]
+    with pytest.raises(MindGCNError, match="training graph under other ids"):
+        evaluate(run.model, replace(shuffled, ids=np.arange(1000)))
     for name in ("test_auc", "test_hits_at_100", "test_loss"):
         assert scores[name] == pytest.approx(run.metrics[name], abs=1e-4)
 
