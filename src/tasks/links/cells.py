@@ -23,10 +23,10 @@ class PairScorer(nn.Cell):
         shapes = list(pairwise((width, HIDDEN, HIDDEN, 1)))
         self.weights = ms.ParameterTuple([_zeros(f"scorer.{at}.weight", shape) for at, shape in enumerate(shapes)])
         self.biases = ms.ParameterTuple([_zeros(f"scorer.{at}.bias", shape[1:]) for at, shape in enumerate(shapes)])
-        self.matmul = ops.MatMul()
+        self.matmul, self.beside, self.below = ops.MatMul(), _Joined(1), _Joined(0)
 
     def construct(self, inputs: Tensor, cosines: Tensor) -> Tensor:
-        h = ops.concat([inputs, cosines], 1)
+        h = self.beside(inputs, cosines)
         for layer in range(3):
             h = ops.bias_add(self.matmul(ops.relu(h) if layer else h, self.weights[layer]), self.biases[layer])
         return h
@@ -64,12 +64,27 @@ class ScoreHistogram(nn.Cell):
         return binned(_scored(self.scorer, _unit_rows(outputs), targets)[0].reshape(-1), targets["by_label"])
 
 
+class _Joined(nn.Cell):
+    """Two matrices as one. MindSpore's own gradient for that needs an operator that it does not list for all cards."""
+
+    def __init__(self, axis: int) -> None:
+        super().__init__()
+        self.axis = axis
+
+    def construct(self, first: Tensor, second: Tensor) -> Tensor:
+        return ops.concat([first, second], self.axis)
+
+    def bprop(self, first: Tensor, second: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
+        corner = (0, first.shape[1]) if self.axis else (first.shape[0], 0)
+        return ops.slice(gradient, (0, 0), first.shape), ops.slice(gradient, corner, second.shape)
+
+
 def _scored(scorer: PairScorer, vectors: Tensor, targets: dict) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The scores of all pairs; and of the edges alone, the vectors of both ends and their cosines."""
     starts, ends = ops.gather(vectors, targets["starts"], 0), ops.gather(vectors, targets["ends"], 0)
     others = ops.gather(vectors, targets["other_starts"], 0) * ops.gather(vectors, targets["other_ends"], 0)
     cosines = _row_sums(starts * ends)
-    scores = scorer(targets["inputs"], ops.concat([cosines, _row_sums(others)]) * targets["vector_scale"])
+    scores = scorer(targets["inputs"], scorer.below(cosines, _row_sums(others)) * targets["vector_scale"])
     return scores, starts, ends, cosines
 
 

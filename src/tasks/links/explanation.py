@@ -15,7 +15,7 @@ def explain_pair(graph: Graph, scores: PairScores, pair: np.ndarray) -> PairReas
     """Those with the lowest degrees are tried, since they say the most. The vectors stay as they are."""
     inputs, pairs = scores.inputs, pair[None]
     degrees, score = inputs.neighbours.degrees, float(scores(pairs)[0])
-    shared = np.intersect1d(*map(inputs.neighbours.around, pair))
+    shared = np.intersect1d(inputs.neighbours.around(pair[0]), inputs.neighbours.around(pair[1]))
     names = graph.ids if graph.kinds is None else graph.id_texts
     reasons = []
     for node in shared[np.argsort(degrees[shared], kind="stable")][:MOST_TRIED]:

@@ -80,7 +80,7 @@ class KnownEdges(TiedToGraph):
 
     def _has_the_degrees_of(self, graph: Graph) -> bool:
         own = linked(np.concatenate([self.train, self.val, self.test]), len(self.ids))
-        return np.array_equal(*(np.sort(np.diff(edges.indptr)) for edges in (own, graph.undirected)))
+        return np.array_equal(np.sort(np.diff(own.indptr)), np.sort(np.diff(graph.undirected.indptr)))
 
     def _by_id(self, graph: Graph) -> np.ndarray:
         row_of = {plain_id(node): row for row, node in enumerate(graph.id_texts.tolist())}

@@ -47,7 +47,7 @@ def _measure(
 ) -> None:
     # Successive pairs often share an end, so the weights of the walks from the last one are kept.
     walks, reached = np.zeros(len(kinds), np.float32), np.empty(MOST_FOLLOWED**2, np.int32)
-    walked_from, count = -1, 0
+    walked_from, count = np.int64(-1), 0
     stamps, queues = np.zeros(len(kinds), np.int32), np.empty((2, SEARCH_BUDGET + 1), np.int32)
     fronts, shared = np.empty((2, 3), np.int64), np.empty(6)
 
@@ -76,7 +76,7 @@ def _measure(
         if walked_from != u or way:
             for place in range(count):
                 walks[reached[place]] = 0
-            walked_from, count = -1 if way else u, walk_two_steps(offsets, nodes, u, v, walks, reached)
+            walked_from, count = np.int64(-1) if way else u, walk_two_steps(offsets, nodes, u, v, walks, reached)
         three_steps = _arrive(offsets, nodes, v, u, walks)
 
         steps, outcome = 2 if shared[0] else 3, MET
@@ -92,7 +92,7 @@ def _measure(
 @kernel
 def _apart_from(offsets: np.ndarray, summary: np.ndarray, node: int, other: int, is_linked: bool) -> tuple[int, float]:
     """The node's degree and its neighbours' mean log-degree, as they would be without `other`."""
-    degree, mean = offsets[node + 1] - offsets[node], np.float64(summary[node, 0])
+    degree, mean = offsets[node + 1] - offsets[node], 1.0 * summary[node, 0]
     if not is_linked:
         return degree, mean
     total = mean * degree - math.log1p(offsets[other + 1] - offsets[other])
