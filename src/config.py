@@ -131,15 +131,16 @@ class ConfigGCN:
     @property
     def needs_whole_graph(self) -> bool:
         """Whether training cannot be cut into mini-batches."""
-        return (self.norm == "batch" or self.consistency > 0 or self.hops > 1) and not self._has_one_long_convolution
+        return (self.norm == "batch" or self.consistency > 0 or self.hops > 1) and not self.has_one_long_convolution
 
     @property
     def propagates_first(self) -> bool:
         """Whether a step gets its nodes' features already propagated over all hops."""
-        return bool(self.batch_size) and self._has_one_long_convolution
+        return bool(self.batch_size) and self.has_one_long_convolution
 
     @property
-    def _has_one_long_convolution(self) -> bool:
+    def has_one_long_convolution(self) -> bool:
+        """Whether all propagation, over several hops, can come before any weights."""
         return self.hops > 1 and self.layers == 1 and not (self.skip or self.learn_self_loop)
 
 

@@ -10,6 +10,7 @@ from ..errors import MindGCNError
 from ..report import file_name
 from ..runs.predictions import Wide, check_table_name, write_table
 from ..system.progress import log
+from ..tasks.node_task import table_rows
 from ..tasks.results import Question
 from .graph_flags import add_graph_flags, read_graph
 from .model_flags import add_model_flags, check_target, read_model, training_reading
@@ -73,12 +74,14 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
 def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
     applied, question = model.applied_to(graph, arguments.allow_drift), Question(arguments.top, arguments.pairs)
     task, encoded, wide = applied.task, applied.encoded(), []
+    question = question._replace(per_node=arguments.embeddings)
     if arguments.probabilities:
-        wide.append(Wide("probabilities", [f"p_{name}" for name in task.class_texts], task.probabilities(encoded)))
+        probabilities = task.probabilities(encoded)[table_rows(graph, question)]
+        wide.append(Wide("probabilities", [f"p_{name}" for name in task.class_texts], probabilities))
     if arguments.embeddings:
         vectors = task.embeddings(encoded)
         wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(vectors.shape[1])], vectors))
-    columns = applied.columns(encoded, question._replace(per_node=bool(wide)), in_text=True)
+    columns = applied.columns(encoded, question, in_text=True)
     write_table(path, columns, wide)
     rows = len(next(iter(columns.values())))
     log.info("Wrote %s %s to %s", f"predictions for {rows:,}", "nodes" if "id" in columns else "pairs", path)

@@ -85,6 +85,16 @@ class PreparedGraph:
         """The network's arguments for these rows of `diffusion`."""
         return None, self.store(propagate(rows, self.features), False)
 
+    def propagated_features(self) -> np.ndarray:
+        """Exactly, over all hops, for all nodes."""
+        features, config = dense(self.features), self.config
+        matrix, out = (
+            packed.pack(self.cutter.rows(np.arange(self.num_nodes)), with_transpose=False),
+            np.empty_like(features),
+        )
+        packed.mean_of_hops(matrix, features, out, False, config.hops, 1 - config.teleport)
+        return out
+
     def quick_inputs(self, nodes: np.ndarray) -> tuple:
         """The network's arguments for a few nodes, no more exact than training's own."""
         if self.config.propagates_first:

@@ -11,7 +11,7 @@ from ..graph import Graph
 from ..ops.turns import exclusive
 from ..runs.predictions import prediction_columns
 from ..runs.stored_model import StoredModel
-from ..runtime.device import on_device
+from ..runtime.device import describe, on_device
 from ..runtime.inference import Predictor
 from ..system import interrupts
 from ..system.progress import log
@@ -51,6 +51,8 @@ class Application:
     @exclusive()
     def encoded(self) -> Encoded:
         model, prepared = self.model, self.prepared(self.model.config)
+        for line in describe(prepared.config):
+            log.info("%s", line)
         with interrupts.deferred():
             outputs, hidden = Predictor(prepared, self.task.output_dim)(model.weights)
         return Encoded(self.graph, model.preparation, prepared.features, hidden, outputs, model.weights)

@@ -36,7 +36,7 @@ def evaluate(
 def logged_scores(task: Task, encoded: Encoded, split: Split, started: float, group: str = "test") -> dict[str, float]:
     """The scores on the test part, as metrics.json names them. Empty if there is none."""
     if len(split.test) == 0:
-        log.info("No score is possible, since there are too few labels to spare any for a test.")
+        log.info("No score is possible, since nothing is set aside for a test.")
         return {}
     scores = task.test_scores(encoded, split)
     for line in task.test_lines(scores, time.perf_counter() - started):

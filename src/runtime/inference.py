@@ -40,7 +40,8 @@ def bytes_to_predict_whole(prepared: PreparedGraph, output_dim: int) -> float | 
         needed += portable_bytes(nodes, max(edges + nodes, stored_features), max(config.hidden1, output_dim))
     elif config.aggregation == "dense":
         needed += (2 if config.precision == "fp16" else 4) * nodes * (nodes + features.shape[1])
-    return needed if needed <= _within_card(WHOLE_BYTES) or config.hops > 1 else None
+    has_chunks = config.hops <= 1 or (config.has_one_long_convolution and isinstance(features, np.ndarray))
+    return None if has_chunks and needed > _within_card(WHOLE_BYTES) else needed
 
 
 def _within_card(size: float) -> float:
@@ -70,7 +71,7 @@ class Predictor:
             return self._layer_by_layer()
         if card is not None and needed > card:
             raise MindGCNError(
-                f"A model with --hops above 1 predicts the whole graph at once, which needs about {needed / 1e9:,.1f} "
+                f"With its --hops, this model predicts the whole graph at once, which needs about {needed / 1e9:,.1f} "
                 f"GB, and the card has {card / 1e9:,.1f} GB. Use --device_target CPU."
             )
         if self._inputs is None:
@@ -92,7 +93,7 @@ class Predictor:
     def _layer_by_layer(self) -> Outputs:
         """Each layer is finished for all nodes before the next begins, so no node is computed twice."""
         depth = self.network.depth
-        written = self.prepared.features
+        written = self.prepared.features if self.prepared.config.hops <= 1 else self.prepared.propagated_features()
         for index in range(depth):
             with progress_bar(f"Predicting, layer {index + 1} of {depth}", self.prepared.num_nodes, "node") as bar:
                 read, chunks = written, GrowingArray(on_disk=True)
@@ -107,7 +108,7 @@ class Predictor:
         prepared, config = self.prepared, self.prepared.config
         if config.aggregation == "dense":  # a dense block would grow with the square of its chunk
             prepared = replace(prepared, config=replace(config, aggregation="portable"))
-        convolves = index < self.network.convolutions and config.hops > 0
+        convolves = index < self.network.convolutions and config.hops == 1  # more hops have been taken already
         can_sum = isinstance(read, np.ndarray) and not config.learn_self_loop
         for rows in self._runs_of_nodes(can_sum):
             interrupts.check()

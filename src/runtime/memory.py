@@ -78,7 +78,8 @@ def host_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     nodes, outputs = dataset.graph.num_nodes, dataset.task.output_dim
     graph = 8 * dataset.prepared.cutter.adjacency.nnz + 2 * nodes * _feature_bytes(dataset, config)
     whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), outputs)
-    scoring = (WHOLE_BYTES if whole is None else graph + whole) + 12 * nodes * outputs
+    propagating = 2 * graph if config.hops > 1 else 0  # all features, over all hops, ahead of the chunks
+    scoring = (max(WHOLE_BYTES, propagating) if whole is None else graph + whole) + 12 * nodes * outputs
     step = (
         step_bytes(dataset, config) if config.device_target == "CPU" else _input_bytes(dataset, config, BATCHES_ON_HOST)
     )

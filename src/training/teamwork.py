@@ -22,7 +22,7 @@ from .seeds import train_seeds
 
 
 def brief_workers(team: Team, journal: Journal) -> None:
-    log.info("%d workers, each with up to %d training examples per step.", team.size, journal.config.batch_size)
+    log.info("%d workers share the steps, with --batch_size %d.", team.size, journal.config.batch_size)
     with tempfile.TemporaryDirectory() as scratch:
         journal.save(Path(scratch, RESUME))
         team.from_first(Path(scratch, RESUME).read_bytes())

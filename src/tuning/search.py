@@ -137,6 +137,8 @@ def _varied(candidate: Settings, steps: dict[str, int]) -> Settings:
         "input_dropout": rate(base.feature_dropout, steps["input_dropout"]),
         "self_loop_weight": base.self_loop_weight * 2.0 ** steps["loop"],
     }
+    if base.layers + base.head == 1:  # there is no hidden layer
+        del changed["hidden1"], changed["dropout"]
     if base.hops > 1:
         return candidate | changed | {"hops": max(2, round(base.hops * 1.4 ** steps["reach"]))}
     return candidate | changed | {"layers": max(1, base.layers + steps["reach"])}

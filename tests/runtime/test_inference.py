@@ -46,3 +46,15 @@ def test_a_small_card_predicts_in_chunks_or_says_why_it_cannot(monkeypatch):
     np.testing.assert_allclose(in_chunks, whole, atol=1e-4)
     with pytest.raises(MindGCNError, match="--device_target CPU"):
         random_model(graph, hops=2).predict(graph)
+
+
+@pytest.mark.parametrize("settings", [VARIANTS["teleport"], {"layers": 1, "hops": 2, "input_norm": True}])
+def test_one_convolution_over_several_hops_is_exact_in_chunks(settings, monkeypatch):
+    graph = random_graph(90)
+    applied = random_model(graph, **settings).applied_to(graph)
+    whole = applied.encoded().outputs
+    monkeypatch.setattr(inference, "WHOLE_BYTES", 0)
+    monkeypatch.setattr(inference, "CHUNK_BYTES", 12_000)
+    in_chunks = applied.encoded().outputs
+    assert isinstance(in_chunks.base.base, np.memmap)
+    np.testing.assert_allclose(in_chunks, whole, atol=1e-4)
