@@ -11,7 +11,8 @@ from ..formats import load
 from ..graph import Graph
 from ..pipeline import fit
 from ..system.progress import log
-from ..tasks.baselines import Contest, Method, contest_of
+from ..tasks import split_for_task, task_of
+from ..tasks.baselines import Contest, Method
 from .scoreboard import GCN, Comparison
 
 SEEDS = 5
@@ -26,8 +27,10 @@ def compare(graph: Any, *, config_path: str | os.PathLike | None = None, **setti
     """
     given = named_settings(config_path, settings)
     graph = load(graph)
-    contest = contest_of(graph, ConfigGCN(**given))
-    if len(contest.split.test) == 0:
+    config = ConfigGCN(**given)
+    shown, split = split_for_task(graph, config)
+    contest = task_of(graph, split.train, config).contest(shown, split, config)
+    if len(split.test) == 0:
         raise MindGCNError(
             f"{graph.name}: the split has no test part to compare on. Set one aside, as with --split_shares 60 20 20."
         )

@@ -16,9 +16,9 @@ from ..report.network import graph_charts
 from ..report.templating import render
 from ..report.text import shortened
 from ..system.wording import listing
+from ..tasks import label_type_of, task_type_of
 from ..tasks.colouring import class_sizes
-from ..tasks.formatting import amount
-from ..tasks.outlook import Outlook, outlook_of
+from ..tasks.outlook import NodeOutlook, Outlook
 from ..tasks.reviews.review import PART_NAMES
 from .census import component_sizes, connected_sample, degrees
 
@@ -54,7 +54,8 @@ class Inspection:
     @cached_property
     def pictures(self) -> dict[str, bytes]:
         split = self.split if self.outlook.examples == "nodes" else None
-        return graph_charts(self.graph, split, connected_sample(self.graph), degrees(self.graph))
+        values = self.label_outlook.distribution() if self.graph.labelled.any() else None
+        return graph_charts(self.graph, split, connected_sample(self.graph), degrees(self.graph), values)
 
     @cached_property
     def facts(self) -> dict[str, str]:
@@ -65,7 +66,7 @@ class Inspection:
             "Edges": f"{graph.num_edges:,} (undirected, without repeats or self-loops)",
             **self._kinds(),
             "Features": self._features(),
-            "Target" if graph.has_numbers else "Classes": self._target() if graph.has_numbers else self._labels(),
+            self.label_outlook.title: self._labels(),
             "Split": self._split(),
             "Components": f"{len(components):,}; the largest holds {largest:,} nodes ({largest / graph.num_nodes:.1%})",
             "Isolated nodes": f"{(counts == 0).sum():,}",
@@ -91,7 +92,12 @@ class Inspection:
 
     @cached_property
     def outlook(self) -> Outlook:
-        return outlook_of(self.graph)
+        return task_type_of(self.graph).outlook(self.graph)
+
+    @cached_property
+    def label_outlook(self) -> NodeOutlook:
+        """The nodes' labels are described even if something else is predicted."""
+        return label_type_of(self.graph).outlook(self.graph)
 
     def _features(self) -> str:
         features, columns = self.graph.features, [shortened(name) for name in self.graph.attributes]
@@ -109,26 +115,13 @@ class Inspection:
             facts["Relations"] = listing([*map(_relation, self.graph.relations)])
         return facts
 
-    def _target(self) -> str:
-        if not self.graph.labelled.any():
-            return "none"
-        numbers = np.asarray(self.graph.labels)[self.graph.labelled]
-        least, median, most = map(amount, np.quantile(numbers, (0, 0.5, 1)))
-        mean = amount(numbers.mean())
-        return f"a number from {least} to {most}, median {median}, mean {mean}; {self._labelled()}"
-
-    def _labelled(self) -> str:
-        kinds = self.graph.kinds
-        kind = f"{shortened(kinds.labelled)} " if kinds and kinds.labelled else ""
-        return f"{self.graph.labelled.sum():,} {kind}nodes are labelled"
-
     def _labels(self) -> str:
-        graph = self.graph
+        graph, kinds = self.graph, self.graph.kinds
         if not graph.labelled.any():
             return "none"
-        several = ", several per node" if class_sizes(graph).sum() > graph.labelled.sum() else ""
         listed = f" (the {MOST_CLASSES} largest are listed)" if graph.num_classes > MOST_CLASSES else ""
-        return f"{graph.num_classes:,}{several}{listed}; {self._labelled()}"
+        kind = f"{shortened(kinds.labelled)} " if kinds and kinds.labelled else ""
+        return f"{self.label_outlook.summary()}{listed}; {graph.labelled.sum():,} {kind}nodes are labelled"
 
     def _split(self) -> str:
         if self.split is None:
@@ -145,7 +138,7 @@ def inspect(graph: Any, **settings: Any) -> Inspection:
     """
     config, graph = ConfigGCN(**checked(settings)), load(graph)
     try:
-        return Inspection(graph, outlook_of(graph).split(config))
+        return Inspection(graph, task_type_of(graph).outlook(graph).split(config))
     except MindGCNError as error:
         if settings:
             raise

@@ -19,8 +19,10 @@ MOST_EDGES = 8000  # more would be one grey cloud
 
 
 @styled()
-def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, degrees: np.ndarray) -> dict[str, bytes]:
-    """PNG files by name. The layouts show `nodes`. Without a split there is no picture of the training nodes."""
+def graph_charts(
+    graph: Graph, split: Split | None, nodes: np.ndarray, degrees: np.ndarray, values: np.ndarray | None
+) -> dict[str, bytes]:
+    """PNG files by name. The layouts show `nodes`. A split adds the training nodes, and `values` their histogram."""
     adjacency = graph.undirected[nodes][:, nodes]
     layout, colours = graph_layout(adjacency), colouring(graph, nodes)
     edges = np.column_stack(sparse.triu(adjacency).nonzero())
@@ -47,8 +49,8 @@ def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, degrees: 
         shown = "" if training.sum() == len(split.train) else f"{training.sum():,} of the "
         charts["training_nodes"] = network(f"Where {shown or 'the '}{len(split.train):,} training nodes lie", training)
     charts |= {"top_degrees": _top_degrees(graph, degrees), "degree_distribution": _degree_distribution(degrees)}
-    if graph.has_numbers and graph.labelled.any():
-        charts["target_distribution"] = _target_distribution(np.asarray(graph.labels)[graph.labelled])
+    if values is not None:
+        charts["target_distribution"] = _target_distribution(values)
     return {name: png(drawing) for name, drawing in charts.items()}
 
 

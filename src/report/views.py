@@ -8,7 +8,6 @@ import numpy as np
 
 from ..runs.findings import Findings
 from ..tasks.colouring import Colouring
-from ..tasks.reviews import review_of
 from .animation import glide, key_snapshots
 from .canvas import sample_note
 from .layouts import snapshot_layouts, vector_layout
@@ -20,7 +19,7 @@ class Views:
 
     @cached_property
     def review(self) -> Any:
-        return review_of(self.findings.task, self.findings)
+        return self.findings.task.review(self.findings)
 
     @property
     def judged(self) -> str:

@@ -17,34 +17,34 @@ from .numbers import Numbers
 from .task import Task
 from .two_classes import TwoClasses
 
-__all__ = ["Task", "label_task", "split_for_task", "task_from_json", "task_of"]
+__all__ = ["Task", "label_task", "label_type_of", "split_for_task", "task_from_json", "task_of", "task_type_of"]
 
-KINDS: dict[str, type[Task]] = {kind.name: kind for kind in (Classes, TwoClasses, Labels, Numbers, Links)}
+TASK_TYPES: dict[str, type[Task]] = {each.name: each for each in (Classes, TwoClasses, Labels, Numbers, Links)}
 
 
 def task_of(graph: Graph, train: np.ndarray | None = None, config: ConfigGCN | None = None) -> Task:
     """The task that the graph poses. Only the labels of the examples `train`, or else all, decide how it is set up."""
     try:
-        return _kind_of(graph).of(graph, train).configured(config or ConfigGCN())
+        return task_type_of(graph).of(graph, train).configured(config or ConfigGCN())
     except MindGCNError as error:
         raise MindGCNError(f"{graph.name}: {error}") from None
 
 
 def label_task(graph: Graph) -> NodeTask:
     """The task that a graph's labels pose, which knows how to show them."""
-    return _label_kind(graph).of(graph, None)
+    return label_type_of(graph).of(graph, None)
 
 
 def split_for_task(graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
     """See `Task.split`."""
-    return _kind_of(graph).split(graph, config)
+    return task_type_of(graph).split(graph, config)
 
 
-def _kind_of(graph: Graph) -> type[Task]:
-    return Links if graph.reading.task == Links.name else _label_kind(graph)
+def task_type_of(graph: Graph) -> type[Task]:
+    return Links if graph.reading.predicts_links else label_type_of(graph)
 
 
-def _label_kind(graph: Graph) -> type[NodeTask]:
+def label_type_of(graph: Graph) -> type[NodeTask]:
     labels = np.zeros(0, int) if graph.labels is None else graph.labels
     if labels.dtype.kind == "f":
         return Numbers
@@ -53,13 +53,13 @@ def _label_kind(graph: Graph) -> type[NodeTask]:
 
 def task_from_json(stored: Mapping[str, Any]) -> Task:
     """The reverse of `Task.as_json`. Other keys are ignored."""
-    kind = KINDS[stored["task"]]
-    values: Any = {field.name: stored[field.name] for field in fields(kind)}
-    return kind(**values | {name: tuple(value) for name, value in values.items() if isinstance(value, list)})
+    task_type = TASK_TYPES[stored["task"]]
+    values: Any = {field.name: stored[field.name] for field in fields(task_type)}
+    return task_type(**values | {name: tuple(value) for name, value in values.items() if isinstance(value, list)})
 
 
 def task_from_version_1(stored: Mapping[str, Any]) -> dict[str, Any]:
     """What `Task.as_json` would have given for a model of format 1."""
-    kind = Labels if stored["multi_label"] else Classes
+    task_type = Labels if stored["multi_label"] else Classes
     names = stored["class_names"]
-    return kind(kind.metrics[0], names, names, temperature=stored["temperature"]).as_json()
+    return task_type(task_type.metrics[0], names, names, temperature=stored["temperature"]).as_json()

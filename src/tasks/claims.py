@@ -3,17 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 
 from ..graph import UNLABELLED
-from .classification import Classification
 from .colouring import Colouring, on_a_scale
 from .formatting import amount, amount_form, chance
-from .node_task import NodeTask
-from .numbers import Numbers
 
 STEPS = 4  # of the scale that colours a few neighbours
 
@@ -72,7 +69,6 @@ class Claim(ABC):
 class ClassClaim(Claim):
     """Effects are in log-odds, which tell reasons apart even at a probability near 1."""
 
-    task: Classification
     number: int
 
     scale = "the log-odds"
@@ -93,7 +89,7 @@ class ClassClaim(Claim):
         return float(expit(score))
 
     def predictions(self, outputs: np.ndarray) -> list:
-        return [self.task.class_names[number] for number in _leading(self.task, outputs)]
+        return [self.task.class_names[number] for number in leading_classes(self.task, outputs)]
 
     def statement(self) -> str:
         return f"class {self.prediction} with probability {chance(self.probability)}"
@@ -114,8 +110,6 @@ class ClassClaim(Claim):
 @dataclass(frozen=True, eq=False)
 class NumberClaim(Claim):
     """Effects are in the user's units."""
-
-    task: Numbers
 
     scale = "the prediction"
     key = (
@@ -154,14 +148,7 @@ class NumberClaim(Claim):
         return amount(value) if isinstance(value, float) else str(value)
 
 
-def claim_of(task: NodeTask, outputs: np.ndarray, class_number: int | None = None) -> Claim:
-    """By default it is about what the model predicts, which with a threshold need not be the likeliest class."""
-    if not isinstance(task, Classification):
-        return NumberClaim(cast(Numbers, task), outputs)
-    return ClassClaim(task, outputs, _leading(task, outputs[None])[0] if class_number is None else class_number)
-
-
-def _leading(task: Classification, outputs: np.ndarray) -> list[int]:
+def leading_classes(task: Any, outputs: np.ndarray) -> list[int]:
     """For each node the likeliest of the classes that it is given or, if it is given none, of all."""
     is_given = task.indicators(task.predicted(task.estimates(outputs)))
     return np.where(is_given | ~is_given.any(axis=1, keepdims=True), outputs, -np.inf).argmax(axis=1).tolist()

@@ -9,9 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.optimize import brentq
 
-from ..graph import Graph
+from ..config import ConfigGCN
+from ..graph import Graph, Split
+from .baselines import Contest
+from .claims import ClassClaim, leading_classes
 from .node_task import NodeTask, blanked, is_predicted
+from .outlook import ClassOutlook
 from .results import Columns, Encoded
+from .reviews import Outcome
+from .reviews.classes import ClassReview
 from .scores import calibration_error
 
 LOG_TEMPERATURES = math.log(0.02), math.log(50)
@@ -140,6 +146,26 @@ class Classification(NodeTask):
     @property
     def panels(self) -> Sequence[str]:
         return "curves", "calibration", "by_degree", "classes", "maps", "mistakes", "worth_labelling"
+
+    def review(self, outcome: Outcome) -> ClassReview:
+        return ClassReview(self, outcome)
+
+    def claim(self, outputs: np.ndarray, class_number: int | None = None) -> ClassClaim:
+        """With a threshold, the predicted class need not be the likeliest."""
+        number = leading_classes(self, outputs[None])[0] if class_number is None else class_number
+        return ClassClaim(self, outputs, number)
+
+    def contest(self, graph: Graph, split: Split, config: ConfigGCN) -> Contest:
+        from .baselines.nodes import NodeContest  # loads scikit-learn
+
+        return NodeContest(self, graph, split, config)
+
+    def baseline_targets(self, labels: np.ndarray) -> np.ndarray:
+        return self.indicators(labels)
+
+    @classmethod
+    def outlook(cls, graph: Graph) -> ClassOutlook:
+        return ClassOutlook(cls, graph)
 
     def _class_numbers(self, graph: Graph) -> np.ndarray:
         """This task's number for each of the graph's classes, which may be only some of them."""

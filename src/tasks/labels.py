@@ -11,6 +11,7 @@ from scipy.special import expit, log_expit
 
 from ..graph import UNLABELLED, Graph
 from .homophily import MOST_PAIRS, Homophily, measure_homophily
+from .outlook import MultiLabelOutlook
 from .scores import Ranking
 from .task import Metric
 from .threshold import Thresholded
@@ -101,6 +102,10 @@ class Labels(Thresholded):
     def test_lines(self, scores: dict[str, float], seconds: float) -> list[str]:
         f1 = f"Test F1: micro= {scores['f1_micro']:.5f} macro= {scores['f1_macro']:.5f}"
         return [f1, *super().test_lines(scores, seconds)]
+
+    @classmethod
+    def outlook(cls, graph: Graph) -> MultiLabelOutlook:
+        return MultiLabelOutlook(cls, graph)
 
     def homophily(self, graph: Graph, nodes: np.ndarray | None = None) -> Homophily | None:
         """Two nodes are alike if they have a label in common."""

@@ -13,6 +13,8 @@ from ..features.spreading import TrainingLabels
 from ..graph import Graph, Split
 from ..splits import checked_split
 from ..splits.known import KnownNodes
+from .claims import Claim
+from .outlook import NodeOutlook
 from .results import Arrays, Columns, Encoded, Exam, Question
 from .task import Task
 
@@ -38,6 +40,18 @@ class NodeTask(Task):
     @abstractmethod
     def labels_of(self, graph: Graph) -> np.ndarray:
         """Another graph's labels in this task's terms."""
+
+    @abstractmethod
+    def claim(self, outputs: np.ndarray, class_number: int | None = None) -> Claim:
+        """What an explanation of one node's outputs is about: the prediction, unless a class is named."""
+
+    @abstractmethod
+    def baseline_targets(self, labels: np.ndarray) -> np.ndarray:
+        """(N, output_dim) what the methods of `compare` learn: true under a node's classes, or else its output."""
+
+    @classmethod
+    @abstractmethod
+    def outlook(cls, graph: Graph) -> NodeOutlook: ...
 
     @property
     def threshold_rule(self) -> str:

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from ..config import ConfigGCN
 from ..features.spreading import TrainingLabels
-from ..graph import Graph
+from ..graph import Graph, Split
+from .baselines import Contest
+from .claims import NumberClaim
 from .formatting import amount_form
 from .homophily import Homophily, measure_homophily
 from .node_task import NodeTask
+from .outlook import NumberOutlook
 from .results import Columns
+from .reviews import Outcome
+from .reviews.numbers import NumberReview
 from .task import Metric
 
 if TYPE_CHECKING:
@@ -157,6 +163,24 @@ class Numbers(NodeTask):
     @property
     def panels(self) -> Sequence[str]:
         return "curves", "predicted_against_true", "maps", "largest_errors"
+
+    def review(self, outcome: Outcome) -> NumberReview:
+        return NumberReview(self, outcome)
+
+    def claim(self, outputs: np.ndarray, class_number: int | None = None) -> NumberClaim:
+        return NumberClaim(self, outputs)
+
+    def contest(self, graph: Graph, split: Split, config: ConfigGCN) -> Contest:
+        from .baselines.nodes import NodeContest  # loads scikit-learn
+
+        return NodeContest(self, graph, split, config)
+
+    def baseline_targets(self, labels: np.ndarray) -> np.ndarray:
+        return self.to_outputs(labels)[:, None]
+
+    @classmethod
+    def outlook(cls, graph: Graph) -> NumberOutlook:
+        return NumberOutlook(cls, graph)
 
     def homophily(self, graph: Graph, nodes: np.ndarray | None = None) -> Homophily | None:
         """Two nodes are alike if their numbers lie on the same side of the median."""

@@ -1,30 +1,60 @@
 """What `inspect` says about a graph's target before any training: its split, and whether the edges should help."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..config import ConfigGCN
 from ..graph import Graph, Split
 from ..splits.drawing import split_of
-from ..splits.edges import split_edges
-from . import label_task
+from .formatting import amount
 from .homophily import Homophily
-from .links import Links
-from .links.heuristics import common_neighbours
-from .sampling import at_most
-
-MOST_EDGES = 5000  # a share measured on this many is right to about a point
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
-    """For labels on nodes, and for a graph that has no target yet."""
+class Outlook(ABC):
+    """`task_type` is the class of the task, since the graph may be one on which no task can be set up."""
 
+    task_type: Any
     graph: Graph
 
+    examples: ClassVar[str]  # what the split consists of
+
+    @property
+    def has_target(self) -> bool:
+        return True
+
+    @abstractmethod
+    def split(self, config: ConfigGCN) -> Split: ...
+
+    @abstractmethod
+    def facts(self) -> dict[str, str]:
+        """By title, what the edges say about the target."""
+
+    @abstractmethod
+    def remarks(self) -> list[str]:
+        """What those facts mean for a GCN."""
+
+
+class NodeOutlook(Outlook):
+    """For labels on nodes, and for a graph that has no target yet."""
+
     examples = "nodes"
+    title: ClassVar[str]  # of the line that has the `summary`
+    alike: ClassVar[str]  # what neighbours do if their labels are alike
+    homophily_title: ClassVar[str]
+    homophily_rule: ClassVar[str] = ""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """The labels in a few words. There must be some."""
+
+    def distribution(self) -> np.ndarray | None:
+        """The values to draw a histogram of, if that suits the labels."""
+        return None
 
     def split(self, config: ConfigGCN) -> Split:
         return split_of(self.graph, config)
@@ -38,7 +68,7 @@ class Outlook:
             return {}
         edges = f"{measured.edges:,} sampled edges" if measured.sampled else "edges"
         between = "" if self.graph.labelled.all() else " between labelled nodes"
-        name, how = ("Alike", " stay on one side of the median") if self.graph.has_numbers else ("Same class", "")
+        name, how = self.homophily_title, self.homophily_rule
         return {name: f"{measured.share:.1%} of {edges}{between}{how}; {measured.chance:.1%} by chance"}
 
     def remarks(self) -> list[str]:
@@ -50,43 +80,40 @@ class Outlook:
                 "or predict missing edges with --task links.",
             ]
         if self._homophily:
-            return [_reading(self._homophily, "have like numbers" if self.graph.has_numbers else "share a class")]
+            return [_verdict(self._homophily, self.alike)]
         return remarks or ["No edge joins two labelled nodes, so it is not known whether neighbours are alike."]
 
     @cached_property
     def _homophily(self) -> Homophily | None:
-        return label_task(self.graph).homophily(self.graph) if self.has_target else None
+        return self.task_type.of(self.graph, None).homophily(self.graph) if self.has_target else None
 
 
-class LinkOutlook(Outlook):
-    examples = "edges"
-    has_target = True
+class ClassOutlook(NodeOutlook):
+    title, alike, homophily_title = "Classes", "share a class", "Same class"
 
-    def split(self, config: ConfigGCN) -> Split:
-        return split_edges(self.graph, config)[1]
-
-    def facts(self) -> dict[str, str]:
-        sample = f"{MOST_EDGES:,} sampled " if self.graph.undirected.nnz > MOST_EDGES else ""
-        return {"Triangles": f"{self._closed:.1%} of {sample}edges join nodes that share a neighbour"}
-
-    def remarks(self) -> list[str]:
-        if self._closed >= 0.3:
-            return ["Linked nodes often share a neighbour, which makes missing links easier to find."]
-        return ["Linked nodes seldom share a neighbour, so a model has to go by longer paths, degrees and features."]
-
-    @cached_property
-    def _closed(self) -> float:
-        edges = self.graph.undirected
-        entries = at_most(MOST_EDGES, np.arange(edges.nnz))
-        pairs = np.column_stack([np.searchsorted(edges.indptr, entries, side="right") - 1, edges.indices[entries]])
-        return np.count_nonzero(common_neighbours(self.graph, pairs)) / max(len(pairs), 1)
+    def summary(self) -> str:
+        return f"{self.graph.num_classes:,}"
 
 
-def outlook_of(graph: Graph) -> Outlook:
-    return (LinkOutlook if graph.reading.task == Links.name else Outlook)(graph)
+class MultiLabelOutlook(ClassOutlook):
+    def summary(self) -> str:
+        return f"{super().summary()}, several per node"
 
 
-def _reading(measured: Homophily, alike: str) -> str:
+class NumberOutlook(NodeOutlook):
+    title, alike, homophily_title = "Target", "have like numbers", "Alike"
+    homophily_rule = " stay on one side of the median"
+
+    def summary(self) -> str:
+        numbers = self.distribution()
+        least, median, most = map(amount, np.quantile(numbers, (0, 0.5, 1)))
+        return f"a number from {least} to {most}, median {median}, mean {amount(numbers.mean())}"
+
+    def distribution(self) -> np.ndarray:
+        return np.asarray(self.graph.labels)[self.graph.labelled]
+
+
+def _verdict(measured: Homophily, alike: str) -> str:
     if measured.chance == 1:
         return f"All linked labelled nodes {alike}, so the edges say nothing about the label yet."
     if measured.adjusted >= 0.5:

@@ -20,6 +20,7 @@ from .results import Arrays, Columns, Encoded, Exam, PairReasons, Question, Samp
 if TYPE_CHECKING:
     from ..features.prepared import PreparedGraph
     from ..framework import nn
+    from .outlook import Outlook
 
 Self = TypeVar("Self", bound="Task")
 
@@ -225,6 +226,19 @@ class Task(ABC):
     @abstractmethod
     def panels(self) -> Sequence[str]:
         """The parts of the report that suit this task."""
+
+    @abstractmethod
+    def review(self, outcome: Any) -> Any:
+        """A `Review` of a run's `Outcome`, with the further methods that those panels call."""
+
+    @abstractmethod
+    def contest(self, graph: Graph, split: Split, config: ConfigGCN) -> Any:
+        """The `Contest` of simpler methods that `compare` runs."""
+
+    @classmethod
+    @abstractmethod
+    def outlook(cls, graph: Graph) -> Outlook:
+        """What `inspect` says about the target."""
 
     def homophily(self, graph: Graph, nodes: np.ndarray | None = None) -> Homophily | None:
         """How alike the labels at the ends of an edge are, among these nodes or all. None if no edge joins two."""

@@ -11,6 +11,9 @@ import numpy as np
 from ..graph import Graph
 from .classes import Classes, has_rare_class
 from .results import Columns
+from .reviews import Outcome
+from .reviews.classes import ClassReview
+from .reviews.rare_class import RareClassReview
 from .scores import Ranking
 from .threshold import Thresholded
 
@@ -97,6 +100,9 @@ class TwoClasses(Thresholded, Classes):
         if not self.seeks_rare_class:
             return super().panels
         return "precision_recall", "top_nodes", *(name for name in super().panels if name not in BY_ACCURACY)
+
+    def review(self, outcome: Outcome) -> ClassReview:
+        return RareClassReview(self, outcome) if self.seeks_rare_class else super().review(outcome)
 
     @property
     def _thresholded(self) -> str:

@@ -16,7 +16,7 @@ from ...ops.weights import copy_weights, load_weights
 from ...runs.stored_model import StoredModel
 from ...system import interrupts
 from ...tasks import label_task
-from ...tasks.claims import Claim, claim_of
+from ...tasks.claims import Claim
 from ...tasks.node_task import NodeTask, is_predicted
 from .explanation import Explanation, Feature, Neighbour
 from .reasons import Reason, reasons_of
@@ -63,7 +63,7 @@ class Explainer:
         around, graph = Surroundings.of(self.prepared, np.array([node])), self.graph
         inputs = around.inputs()
         number = None if class_name is None else self.model.task.class_names.index(class_name)
-        claim = claim_of(self.task, self._outputs(inputs)[0], number)
+        claim = self.task.claim(self._outputs(inputs)[0], number)
         score, slope = claim.score(claim.outputs)
 
         def measured(changed: np.ndarray) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ...graph import Matrix, dense
 from ..sampling import at_most
-from .visible import Rows, VisibleLabels, targets_of
+from .visible import Rows, VisibleLabels
 
 MOST_COLUMNS, MIXTURES = 256, 32
 MOST_CLASSES = 200  # each needs a tree of its own in every round
@@ -51,7 +51,7 @@ def boosted_trees(visible: VisibleLabels, rows: Rows) -> np.ndarray:
     """`rows` are dense."""
     plan, asked = Plan.of(visible, rows.train.shape[1]), np.vstack(rows[1:])
     train, val = (at_most(plan.rows, np.arange(len(part))) for part in rows[:2])
-    targets, val_targets = visible.targets[train], targets_of(visible.task, visible.val_labels[val])
+    targets, val_targets = visible.targets[train], visible.task.baseline_targets(visible.val_labels[val])
 
     def fitted(labels: np.ndarray, val_labels: np.ndarray) -> np.ndarray:
         """The probability of each class that occurs, or the number."""

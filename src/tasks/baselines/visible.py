@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import logit
 
 from ...graph import Graph, Matrix, Split
-from ..classification import Classification
 from ..node_task import NodeTask
 
 LEAST_SHARE = 1e-9  # keeps the logarithm finite
@@ -36,7 +35,7 @@ class VisibleLabels:
     @classmethod
     def of(cls, task: NodeTask, graph: Graph, split: Split) -> "VisibleLabels":
         labels = np.asarray(graph.labels)
-        return cls(task, split, targets_of(task, labels[split.train]), labels[split.val])
+        return cls(task, split, task.baseline_targets(labels[split.train]), labels[split.val])
 
     @property
     def has_classes(self) -> bool:
@@ -56,7 +55,3 @@ class VisibleLabels:
     def calibrated(self, val_outputs: np.ndarray) -> NodeTask:
         """The task with the threshold or the intervals that suit these outputs, found as for the network."""
         return self.task.calibrated(val_outputs, self.val_labels) if len(self.val_labels) else self.task
-
-
-def targets_of(task: Any, labels: np.ndarray) -> np.ndarray:
-    return task.indicators(labels) if isinstance(task, Classification) else task.to_outputs(labels)[:, None]

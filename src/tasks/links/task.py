@@ -16,7 +16,10 @@ from ...features.kinds import kind_names
 from ...graph import Graph, Split
 from ...splits.edges import EdgeSplit, split_edges
 from ...splits.non_edges import kind_numbers
+from ..baselines import Contest
+from ..outlook import Outlook
 from ..results import Arrays, Columns, Encoded, Exam, PairReasons, Question, Sampler
+from ..reviews import Outcome, Review
 from ..scores import Ranking
 from ..task import Task
 from .known import KnownEdges
@@ -54,6 +57,8 @@ class Links(Task):
 
     name: ClassVar[str] = "links"
     metrics: ClassVar[tuple[str, ...]] = "auc", "average_precision"
+    top: ClassVar[int] = TOP
+    hits: ClassVar[int] = HITS
 
     directed: bool = False
     source_kinds: tuple[str, ...] = ("",)
@@ -236,6 +241,22 @@ class Links(Task):
     @property
     def panels(self) -> Sequence[str]:
         return "curves", "ranking", "suggested_links", "maps"
+
+    def review(self, outcome: Outcome) -> Review:
+        from .review import LinkReview
+
+        return LinkReview(self, outcome)
+
+    def contest(self, graph: Graph, split: Split, config: ConfigGCN) -> Contest:
+        from .contest import LinkContest
+
+        return LinkContest(self, graph, split, config)
+
+    @classmethod
+    def outlook(cls, graph: Graph) -> Outlook:
+        from .outlook import LinkOutlook
+
+        return LinkOutlook(cls, graph)
 
 
 def _ends(graph: Graph, pairs: np.ndarray, in_text: bool) -> Columns:

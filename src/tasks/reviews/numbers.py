@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..formatting import amount
-from ..numbers import Numbers
 from ..sampling import at_most
 from .review import Answer, NodeReview
 
@@ -11,8 +10,6 @@ MOST_DOTS = 3000
 
 
 class NumberReview(NodeReview):
-    task: Numbers
-
     def remarks(self) -> list[str]:
         if not len(self.nodes):
             return []

@@ -6,15 +6,12 @@ import numpy as np
 
 from ..formatting import chance
 from ..scores import Ranking
-from ..two_classes import TwoClasses
 from .classes import ClassReview
 
 MOST_DEPTHS = 8
 
 
 class RareClassReview(ClassReview):
-    task: TwoClasses
-
     @property
     def name(self) -> str:
         return self.task.class_texts[self.task.rare]

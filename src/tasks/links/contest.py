@@ -10,10 +10,10 @@ import numpy as np
 from ...features import fit_preparation
 from ...graph import Graph
 from ...splits.edges import EdgeSplit
-from ..links.heuristics import HEURISTICS, untrained_cosine
+from ..baselines.contest import Contest, Method
 from ..reviews import Outcome
 from ..sampling import at_most
-from .contest import Contest, Method
+from .heuristics import HEURISTICS, untrained_cosine
 
 MOST_COMMON = 10_000  # pairs on which the gap between two methods is tested
 

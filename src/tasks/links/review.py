@@ -5,18 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from ..colouring import Colouring, colouring, on_a_scale
-from ..links import Links
-from ..links.heuristics import common_neighbours
-from ..links.task import HITS, TOP
+from ..reviews.review import Review
 from ..sampling import at_most
-from .review import Review
+from .heuristics import common_neighbours
 
 MOST_SOURCES = 1000
 
 
 class LinkReview(Review):
-    task: Links
-
     examples = "edges"
 
     @cached_property
@@ -34,7 +30,8 @@ class LinkReview(Review):
         return [
             f"The model ranks {self.judged_in_words}, which it never saw, among as many pairs that have no edge. "
             "A random order would score 0.5 in ROC AUC.",
-            f"In use, far more pairs have no edge. The recall in each node's top {TOP} is measured against them all.",
+            f"In use, far more pairs have no edge. "
+            f"The recall in each node's top {self.task.top} is measured against them all.",
         ]
 
     def details(self, nodes: np.ndarray) -> list[list[str]]:
@@ -45,7 +42,8 @@ class LinkReview(Review):
         assert self.outcome.scored
         scores, is_edge = self.task.judged(self.outcome.scored, self.outcome.split, self.part)
         others = np.sort(scores[~is_edge])
-        return scores[is_edge], others, float(others[-HITS]) if len(others) >= HITS else None
+        hits = self.task.hits
+        return scores[is_edge], others, float(others[-hits]) if len(others) >= hits else None
 
     @cached_property
     def sources(self) -> np.ndarray:
@@ -54,7 +52,7 @@ class LinkReview(Review):
 
     def suggestions(self, count: int) -> list[tuple[list[str], float, int]]:
         """The best of each source's first suggestion: the two ends, their score and their shared neighbours."""
-        from ..links.suggestions import suggest
+        from .suggestions import suggest
 
         assert self.outcome.encoded
         found = suggest(self.task.pair_scores(self.outcome.encoded), self.sources, 1)
