@@ -136,7 +136,7 @@ def _architectures(traits: Traits) -> dict[str, Settings]:
     if traits.adjustments:
         return candidates if is_large else candidates | {"skip": SKIP | traits.adjustments}
     if traits.label_rate < FEW_LABELS and alike and not (is_large and traits.labels > MOST_FEW_LABELS):
-        return candidates | few_label_candidates(traits.labels, traits.nodes * traits.features, is_large)
+        return candidates | few_label_candidates(traits.labels, traits.features, is_large)
     if is_large:
         return candidates
     candidates["skip"] = SKIP | {"input_dropout": 0.2 if traits.is_blank else 0.0}

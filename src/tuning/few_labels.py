@@ -6,7 +6,7 @@ from typing import Any
 Settings = dict[str, Any]
 
 STEPS_PER_EPOCH = 12  # in mini-batches, whatever the number of labels
-MOST_DENSE_VALUES = 150_000_000  # a norm of the propagated features makes them dense for prediction
+MOST_NORMED_FEATURES = 2048  # their norm makes the propagated features dense, in every step and in prediction
 
 COMMON: Settings = {"bias": True, "head": True, "decay_layers": "all", "monitor": "score"}
 WIDE = COMMON | {"head": False, "hidden1": 64, "row_normalize": False, "dropout": 0.7, "input_dropout": 0.5}
@@ -26,10 +26,10 @@ HIDDEN = _PROPAGATED | {"hidden1": 64, "teleport": 0.2, "input_dropout": 0.3, "c
 HIDDEN |= {"epochs": 150, "early_stopping": 40}
 
 
-def few_label_candidates(labels: int, feature_values: int, is_large: bool) -> dict[str, Settings]:
-    """`feature_values` is nodes × features. On a large graph, only mini-batches will do."""
+def few_label_candidates(labels: int, features: int, is_large: bool) -> dict[str, Settings]:
+    """On a large graph, only mini-batches will do."""
     batches = {"batch_size": math.ceil(labels / STEPS_PER_EPOCH)}
-    linear = {"propagated, linear": LINEAR | batches} if feature_values <= MOST_DENSE_VALUES else {}
+    linear = {"propagated, linear": LINEAR | batches} if features <= MOST_NORMED_FEATURES else {}
     if is_large:
         return linear | {"propagated": HIDDEN | batches}
     near = SMOOTH | {"hops": 3, "dropout": 0.3, "consistency": 1.5, "hidden1": 64}

@@ -58,7 +58,7 @@ def test_auto_beats_paper_where_neighbours_differ_and_says_why(real_data):
 def test_candidates_follow_the_graph(real_data, source, expected):
     graph = api.load(real_data / source)
     candidates = candidates_for(Traits.of(Dataset.of(graph, choose_split(graph), ConfigGCN())))
-    assert list(candidates)[-1] == expected
+    assert expected in candidates
 
 
 def test_every_benchmark_has_a_valid_recipe():

@@ -59,9 +59,8 @@ def test_one_positive_in_400_is_found():
 def test_a_column_of_noise_leaves_the_candidates_of_a_graph_without_columns():
     plain = raced(with_columns(communities()))
     noisy = raced(with_columns(communities(), noise=np.random.default_rng(5).normal(size=N)))
-    assert list(noisy) == list(plain)
-    assert noisy["skip"] == plain["skip"] | {"position": True}
-    assert "position" not in raced(communities())["skip"]
+    assert noisy.pop("skip with columns") == plain["skip"]
+    assert noisy == {name: settings | {"own_columns": False} for name, settings in plain.items()}
 
 
 def test_words_without_columns_race_no_further_inputs():
