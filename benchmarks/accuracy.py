@@ -5,7 +5,8 @@
 Cells go to benchmarks/results/accuracy.jsonl, from which publish.py writes the docs. Delete a line to measure it anew.
 The citation sets take the seeds 0 to 9 on the public split. The others take three runs: on the first three splits
 where the source has several, else the seeds 0 to 2. Chameleon takes all its ten splits. Candidates and recipes were
-chosen with seeds from 1000 up. The column "with noise" is `auto` once more, after a random column has been added.
+chosen with seeds from 1000 up. The column "with noise" is `auto` once more, after a random column has been added;
+on graphs of over 500 nodes, only its first run.
 """
 
 import argparse
@@ -84,6 +85,8 @@ def measure(name, graph, preset):
         noise = np.random.default_rng(0).normal(size=graph.num_nodes)
         graph = replace(graph, attributes={**graph.attributes, "noise": noise})
     fits = several if len(graph.splits) > 1 else [{"seed": 0, "runs": 10 if name in CITATION else 3}]
+    if preset == "with noise" and graph.num_nodes > 500:
+        fits = [fits[0] | {"runs": 1}]
     started, runs, reasons = time.process_time(), [], []
     for keywords in fits:
         run = fit(graph, **PRESETS[preset], **keywords, save_TSNE=False)

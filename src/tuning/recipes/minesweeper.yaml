@@ -1,4 +1,4 @@
-# As in Luo, Shi & Wu 2024, with fewer epochs.
+# As in Luo, Shi & Wu 2024.
 hidden1: 64
 layers: 12
 bias: true
@@ -6,9 +6,9 @@ skip: true
 norm: batch
 head: true
 row_normalize: false
-epochs: 1500
+epochs: 2000
 early_stopping: 0
-monitor: loss
+monitor: auc
 weight_decay: 0.0
 decay_layers: all
 dropout: 0.2
