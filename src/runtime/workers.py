@@ -42,7 +42,8 @@ class Team:
         if self.size > 1 and (not config.batch_size or config.needs_whole_graph):
             raise MindGCNError(
                 "Workers share out mini-batches, and these settings take the whole graph (--batch_size 0, "
-                "--norm batch, or --consistency or --hops above 1 with several layers). Change them, or train on one worker."
+                "--norm batch, or --consistency or --hops above 1 with several layers). "
+                "Change them, or train on one worker."
             )
 
     def _bytes_from_first(self, content: bytes, length: int) -> bytes:

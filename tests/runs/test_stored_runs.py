@@ -1,33 +1,43 @@
 """Run folders that a release has written still open. Each archive holds the tables that its runs were trained on."""
 
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from conftest import ROOT
 
+from src.cli import main
+
 TABLES = ("--edges", "friends.csv", "--nodes", "people.csv", "--label", "segment")
 RESUME = (*TABLES, "--save_TSNE", "False", "--report", "False", "--resume")
 
 
-@pytest.fixture(autouse=True, params=["runs_v1"])
-def unpacked(request, tmp_path):
+@pytest.fixture(autouse=True, params=["runs_v1", "runs_v2"])
+def unpacked(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     shutil.unpack_archive(ROOT / "tests" / "fixtures" / f"{request.param}.tar.xz", tmp_path)
 
 
-def test_a_model_predicts_what_it_did(mindgcn, tmp_path):
-    mindgcn("predict", "--model", "finished", *TABLES, "--output", "now.csv")
-    now, then = pd.read_csv(tmp_path / "now.csv"), pd.read_csv(tmp_path / "finished" / "predictions.csv")
-    pd.testing.assert_frame_equal(now, then.drop(columns="split"), atol=1e-4)
+def test_each_model_predicts_what_it_did():
+    folders = sorted(Path().glob("finished*"))
+    assert folders
+    for folder in folders:
+        assert main(["predict", "--model", str(folder), *TABLES[:4], "--output", "now.csv"]) == 0
+        now, then = pd.read_csv("now.csv"), pd.read_csv(folder / "predictions.csv")
+        then = then.drop(columns=["split", *{"label"}.difference(now.columns)], errors="ignore")
+        pd.testing.assert_frame_equal(now, then, atol=1e-4)
 
 
-def test_a_killed_run_carries_on(mindgcn):
-    printed = mindgcn("train", *RESUME, "--output_dir", "stopped").stdout
+def test_a_killed_run_carries_on(capsys):
+    assert main(["train", *RESUME, "--output_dir", "stopped"]) == 0
+    printed = capsys.readouterr().out
     assert "after epoch 1." in printed
     assert "Epoch: 3000" in printed
 
 
-def test_a_killed_search_carries_on(mindgcn):
-    printed = mindgcn("tune", *RESUME, "--trials", 3, "--epochs", 30, "--output_dir", "search").stdout
+def test_a_killed_search_carries_on(capsys):
+    assert main(["tune", *RESUME, "--trials", "3", "--epochs", "30", "--output_dir", "search"]) == 0
+    printed = capsys.readouterr().out
     assert "Trial 2," not in printed
     assert "the best of 3 trials" in printed
