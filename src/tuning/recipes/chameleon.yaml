@@ -1,9 +1,8 @@
-# After Luo, Shi & Wu 2024, at half the width.
-hidden1: 256
+# As in Luo, Shi & Wu 2024.
+hidden1: 512
 layers: 5
 bias: true
 head: true
-self_loop_weight: 0.25
 row_normalize: false
 learning_rate: 0.005
 epochs: 200
@@ -11,4 +10,5 @@ early_stopping: 0
 monitor: score
 weight_decay: 0.001
 decay_layers: all
+dropout: 0.2
 input_dropout: 0.0
