@@ -35,7 +35,7 @@ class MindGCN:
 
     def predict(self):
         model = Model(self.config, self.dataset.task, self.dataset.preparation, self.trainer.weights(), {})
-        return model.predict_proba(copy(self.as_loaded)).argmax(1)  # a copy has nothing cached
+        return model.applied_to(copy(self.as_loaded)).encoded().outputs.argmax(1)  # a copy has nothing cached
 
 
 serve(MindGCN)

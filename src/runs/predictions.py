@@ -1,7 +1,10 @@
 """The table of predictions, in the user's own ids and class names."""
 
+import csv
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +19,9 @@ from ..tasks.results import Columns, Encoded, Question
 USUAL = Question()
 DECIMALS = 6
 CELLS_AT_ONCE = 1 << 22
-FORMULA_START, SIGNED_NUMBER = "^[=+\\-@\t\r＝＋－＠]", r"^[+-]?[0-9]*\.?[0-9]+$"
+FEW_CELLS = 1 << 18  # Python writes this many in about the time that polars takes to load
+FORMULA_START = "[=+\\-@\t\r＝＋－＠]"
+FORMULA = re.compile(rf"(?![+-]?[0-9]*\.?[0-9]+\Z){FORMULA_START}")  # a signed number is safe
 
 
 class Wide(NamedTuple):
@@ -59,19 +64,35 @@ def write_table(path: Path, columns: Columns, wide: Sequence[Wide] = ()) -> None
 
 
 def _write_csv(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:
-    import polars as pl
+    columns = _spread(columns, wide)
+    count, step = len(next(iter(columns.values()))), max(CELLS_AT_ONCE // len(columns), 1)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        # The writer quotes what its line ending holds, and a carriage return needs quotes as well.
+        lines = csv.writer(SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n")), lineterminator="\r\n")
+        lines.writerow(columns)
+        for top in range(0, count, step):
+            chunk = {name: _csv_cells(values[top : top + step]) for name, values in columns.items()}
+            if count * len(columns) <= FEW_CELLS:
+                lines.writerows(zip(*map(_rounded, chunk.values()), strict=True))
+            else:
+                file.write(_frame(chunk).fill_nan(None).write_csv(include_header=False, float_precision=DECIMALS))
 
-    columns, text = _spread(columns, wide), pl.col(pl.String)
-    # An apostrophe keeps a spreadsheet from running text as a formula.
-    is_formula = text.str.contains(FORMULA_START) & ~text.str.contains(SIGNED_NUMBER)
-    safe = pl.when(is_formula).then("'" + text).when(text != "").then(text).name.keep()
-    in_full = pl.col(pl.Float64).cast(pl.String)  # the user's own numbers may be too small for a few decimals
-    rows = max(CELLS_AT_ONCE // len(columns), 1)
-    with path.open("wb") as file:
-        for top in range(0, len(next(iter(columns.values()))), rows):
-            chunk = _frame({name: values[top : top + rows] for name, values in columns.items()}).fill_nan(None)
-            chunk = chunk.with_columns(safe, in_full)
-            file.write(chunk.write_csv(include_header=not top, float_precision=DECIMALS).encode())
+
+def _csv_cells(values: np.ndarray) -> np.ndarray:
+    """Text goes behind an apostrophe where a spreadsheet would run it. The user's own numbers keep all their digits."""
+    if values.dtype == np.float64:
+        return np.array([repr(number) if number == number else None for number in values.tolist()], object)
+    if values.dtype != object:
+        return values
+    texts = values.tolist()
+    if re.search(f"\0{FORMULA_START}", "\0" + "\0".join(texts)):  # one search spares most columns a visit to each cell
+        texts = [f"'{text}" if FORMULA.match(text) else text for text in texts]
+    return np.array([text or None for text in texts], object)
+
+
+def _rounded(values: np.ndarray) -> list:
+    cells = values.tolist()
+    return [f"{cell:.{DECIMALS}f}" if cell == cell else None for cell in cells] if values.dtype == np.float32 else cells
 
 
 def _write_parquet(path: Path, columns: Columns, wide: Sequence[Wide]) -> None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.optimize import brentq
 
 from ..config import ConfigGCN
 from ..graph import Graph, Split
@@ -21,6 +20,7 @@ from .reviews.classes import ClassReview
 from .scores import calibration_error
 
 LOG_TEMPERATURES = math.log(0.02), math.log(50)
+BISECTIONS = 12  # loading SciPy's root finders would add 4 % to a short run
 
 Self = TypeVar("Self", bound="Classification")
 
@@ -77,13 +77,13 @@ class Classification(NodeTask):
         logits, doubt = outputs.astype(np.float64), 1 / (len(labels) + 2)
         observed = logits[self.indicators(labels)].sum() * (1 - doubt) + doubt * logits.mean(axis=1).sum()
 
-        def excess(log_temperature: float) -> float:
-            """The likeliest temperature makes the expected logit equal the observed one."""
-            return (replace(self, temperature=math.exp(log_temperature)).estimates(logits) * logits).sum() - observed
-
+        # The best temperature makes the expected logit equal the observed one, and the expectation falls as it rises.
         low, high = LOG_TEMPERATURES
-        best = low if excess(low) <= 0 else high if excess(high) >= 0 else brentq(excess, low, high, xtol=1e-4)
-        return replace(self, temperature=math.exp(best))
+        for _ in range(BISECTIONS):
+            middle = (low + high) / 2
+            too_sure = (replace(self, temperature=math.exp(middle)).estimates(logits) * logits).sum() > observed
+            low, high = (middle, high) if too_sure else (low, middle)
+        return replace(self, temperature=math.exp((low + high) / 2))
 
     @property
     def calibration(self) -> dict[str, float]:

@@ -171,13 +171,14 @@ CELLS = st.text(st.sampled_from("=+-@\t\r\n,;\"' 1.e汉")) | st.sampled_from(["=
 
 
 @given(st.lists(CELLS, min_size=1, max_size=6), st.floats(-1e4, 1e4, width=32))
-def test_csv_keeps_any_text_and_runs_none(tmp_path_factory, texts, number):
+def test_both_csv_writers_keep_any_text_and_run_none(tmp_path_factory, texts, number):
     path = tmp_path_factory.mktemp("csv") / "out.csv"
     columns = {"id": np.array(texts, object)}
     wide = [Wide("probabilities", [f"p_{texts[0]}"], np.full((len(texts), 1), number, np.float32))]
     write_table(path, columns, wide)
     at_once = path.read_bytes()
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(predictions, "FEW_CELLS", 0)
         patch.setattr(predictions, "CELLS_AT_ONCE", 4)
         write_table(path, columns, wide)
     assert path.read_bytes() == at_once
