@@ -79,8 +79,19 @@ def publish_accuracy(cells, order, presets):
             f"{cells[name, each]['cpu_seconds_per_run']:.0f}" for each in ("auto", "best") if (name, each) in cells
         )
 
-    rows = [[name, *(score(cells.get((name, preset))) for preset in presets), seconds(name)] for name in order]
-    fill("accuracy.md", "scores", table(["Test score, %", *presets, "Seconds per run, auto / best"], rows))
+    def change_by_noise(name):
+        if (name, "with noise") not in cells:
+            return ""
+        pairs = zip(cells[name, "with noise"]["scores"], cells[name, "auto"]["scores"], strict=False)
+        return f"{statistics.mean(noisy - plain for noisy, plain in pairs):+.1f}"
+
+    presets = [preset for preset in presets if preset != "with noise"]
+    rows = [
+        [name, *(score(cells.get((name, preset))) for preset in presets), change_by_noise(name), seconds(name)]
+        for name in order
+    ]
+    header = ["Test score, %", *presets, "auto, with a random column", "Seconds per run, auto / best"]
+    fill("accuracy.md", "scores", table(header, rows))
 
 
 if __name__ == "__main__":
