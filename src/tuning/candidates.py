@@ -7,6 +7,7 @@ from scipy.special import fdtrc
 
 from ..config import ConfigGCN
 from ..dataset import Dataset
+from ..features import FeatureMatrix
 from ..features.summaries import sample_rows
 from ..graph import dense
 from ..runtime.memory import BATCH_SIZE, step_sizes
@@ -58,7 +59,7 @@ class Traits:
         homophily = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
         kind, adjustments = dataset.preparation.kind, dataset.task.adjustments
         is_table = bool(dataset.graph.attributes) or (kind != "counts" and bool(dataset.graph.feature_names))
-        has_columns = kind != "structure" and (features <= FEW_FEATURES or is_table)
+        has_columns = kind != "structure" and (features <= FEW_FEATURES or (is_table and not _only_adds_noise(dataset)))
         is_blank = kind == "structure" or (features <= FEW_FEATURES and not _features_tell_labels(dataset))
         metric, has_kinds = dataset.task.metric, bool(dataset.graph.kinds)
         return cls(nodes, features, kind, len(train), metric, homophily, has_kinds, has_columns, is_blank, adjustments)
@@ -106,10 +107,20 @@ def candidates_for(traits: Traits) -> dict[str, Settings]:
     return candidates
 
 
-def _features_tell_labels(dataset: Dataset) -> bool:
+def _only_adds_noise(dataset: Dataset) -> bool:
+    """Whether the table only sets a few columns that say nothing beside a long matrix of features."""
+    first, width = dataset.preparation.encoders[0], dataset.prepared.features.shape[1]
+    start = len(first.names) if isinstance(first, FeatureMatrix) and dataset.graph.features is not None else 0
+    return start > FEW_FEATURES >= width - start > 0 and not _features_tell_labels(dataset, start)
+
+
+def _features_tell_labels(dataset: Dataset, first_column: int = 0) -> bool:
     """Whether a linear fit on the training nodes does better than chance would, by an F-test for each target."""
     nodes = dataset.split.train[sample_rows(len(dataset.split.train))]
-    features, targets = dense(dataset.prepared.features[nodes]), dataset.task.targets(dataset.labels[nodes], 1)
+    features, targets = (
+        dense(dataset.prepared.features[nodes][:, first_column:]),
+        dataset.task.targets(dataset.labels[nodes], 1),
+    )
     features, targets = features - features.mean(axis=0), targets - targets.mean(axis=0)
     weights, _, rank, _ = np.linalg.lstsq(features, targets, rcond=1e-4)
     freedom, fitted = len(nodes) - rank - 1, features @ weights
