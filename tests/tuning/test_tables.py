@@ -66,7 +66,7 @@ def test_a_column_of_noise_leaves_the_candidates_of_a_graph_without_columns():
 def test_words_without_columns_race_no_further_inputs():
     words = sparse.csr_array(np.random.default_rng(0).random((N, 300)) < 0.05, dtype=np.float32)
     assert list(raced(communities(features=words))) == ["paper", "no edges", "skip"]
-    beside_noise = with_columns(communities(features=words), noise=np.random.default_rng(5).normal(size=N))
+    beside_noise = replace(communities(features=words), attributes={"noise": np.random.default_rng(5).normal(size=N)})
     assert raced(beside_noise) == raced(communities(features=words))
 
 
