@@ -13,6 +13,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# MindSpore's idle threads spin, so two of pytest-xdist's workers that shared their cores would slow each other tenfold.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [cores[int(worker.removeprefix("gw")) % len(cores)]])
+
 
 @pytest.fixture(scope="session")
 def real_data():
