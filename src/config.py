@@ -45,6 +45,7 @@ class ConfigGCN:
 
     # The inputs
     own_columns: bool = setting(True, "Use the nodes' features; without them, the inputs come from the edges alone")
+    table_columns: bool = setting(True, "Use the columns of a node table also where there is a matrix of features")
     quantiles: bool = setting(False, "Map each column of numbers to the quantiles of a normal distribution")
     aggregates: bool = setting(False, "Add degrees, and the mean, maximum and minimum of the neighbours' columns")
     spread_labels: bool = setting(False, "Add what the training labels of other nodes say, spread over the edges")
@@ -144,7 +145,7 @@ class ConfigGCN:
         return self.hops > 1 and self.layers == 1 and not (self.skip or self.learn_self_loop)
 
 
-INPUT_SETTINGS = ("own_columns", "quantiles", "aggregates", "spread_labels", "position")
+INPUT_SETTINGS = ("own_columns", "table_columns", "quantiles", "aggregates", "spread_labels", "position")
 
 FIELDS: dict[str, Field] = {declared.name: declared for declared in fields(ConfigGCN)}
 

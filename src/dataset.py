@@ -33,9 +33,9 @@ class Dataset:
     @classmethod
     def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
         _check_hops(config)
-        task = task_of(graph, split.train, config)
+        task, known = task_of(graph, split.train, config), graph.known_at(split.train)
         preparation = fit_preparation(
-            graph.known_at(split.train),
+            known if config.table_columns or graph.features is None else replace(known, attributes={}),
             row_normalize=config.row_normalize,
             own_columns=config.own_columns,
             position=config.position,

@@ -21,7 +21,8 @@ SMOOTH |= {"epochs": 600, "early_stopping": 100}
 _PROPAGATED = _CONSISTENT | {"adjacency_norm": "random_walk", "hops": 10, "fanout": 32, "sharpening": 0.1}
 LINEAR = _PROPAGATED | {"head": False, "teleport": 0.3, "input_norm": True, "input_dropout": 0.2, "weight_decay": 0.01}
 LINEAR |= {"consistency_loss": "cross_entropy", "consistency_ramp": 100, "gradient_clip": 0.1}
-LINEAR |= {"epochs": 200, "early_stopping": 60}
+# A standardised column would take up all the unit length of a row whose other values are shares of words.
+LINEAR |= {"table_columns": False, "epochs": 200, "early_stopping": 60}
 HIDDEN = _PROPAGATED | {"hidden1": 64, "teleport": 0.2, "input_dropout": 0.3, "consistency_ramp": 500}
 HIDDEN |= {"epochs": 150, "early_stopping": 40}
 

@@ -74,3 +74,11 @@ def test_the_users_hops_rule_out_candidates():
     assert "spread labels" in raced(communities()).keys() - raced(communities(), hops=1).keys()
     for settings in raced(communities(), hops=0).values():
         assert not (settings["aggregates"] or settings["spread_labels"] or settings["position"])
+
+
+def test_a_model_can_leave_out_the_columns_beside_its_matrix():
+    words = sparse.csr_array(np.random.default_rng(0).random((N, 300)) < 0.05, dtype=np.float32)
+    graph = replace(communities(features=words), attributes={"age": np.random.default_rng(5).normal(size=N)})
+    dataset = Dataset.of(graph, choose_split(graph), ConfigGCN())
+    assert "age" in dataset.preparation.feature_names
+    assert len(dataset.with_config(ConfigGCN(table_columns=False)).preparation.feature_names) == 300
