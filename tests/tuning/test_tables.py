@@ -8,6 +8,8 @@ from feature_graphs import N, communities, with_columns
 from scipy import sparse
 
 import src as api
+from src.config import ConfigGCN
+from src.dataset import Dataset
 from src.graph import Graph, Split, numbered
 from src.splits.drawing import choose_split
 from src.tuning.trials import Trials
