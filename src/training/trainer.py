@@ -41,7 +41,8 @@ class Trainer:
         else:
             nodes = dataset.split.parts()
             whole = [period.whole_batch(nodes[part], part == "train") for part, period in periods.items()]
-            self._learn_and_score = CompiledStep(_LearnThenScore(learner, scorer)).bind(whole)
+            step = CompiledStep(_LearnThenScore(learner, scorer) if "val" in periods else learner)
+            self._learn_and_score = step.bind(*(part for batch in whole for part in batch))
 
     def start(self, seed: int) -> None:
         """Forget all training, and draw new weights."""
@@ -99,9 +100,8 @@ class _LearnThenScore(nn.Cell):
         super().__init__(auto_prefix=False)
         self.learner, self.scorer = learner, scorer
 
-    def construct(self, batches: list, seed: Tensor) -> Tensor:
-        learned = self.learner(batches[0][0], batches[0][1], seed)
-        return learned if len(batches) == 1 else ops.concat([learned, self.scorer(*batches[1])])
+    def construct(self, inputs: tuple, targets: Tensor, val_inputs: tuple, val_targets: Tensor, seed: Tensor) -> Tensor:
+        return ops.concat([self.learner(inputs, targets, seed), self.scorer(val_inputs, val_targets)])
 
 
 def _mini_batches(dataset: Dataset, part: str, team: Team) -> MiniBatches | PropagatedBatches | None:

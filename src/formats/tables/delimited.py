@@ -119,9 +119,10 @@ def _parse(block: str, table: Table, columns: list[str], first_row: int) -> pl.D
     )
     extra = chunk.drop_in_place(str(len(columns)))
     if extra.null_count() < len(extra) and (too_long := (extra.str.strip_chars() != "").arg_true()).len():
+        as_list = " If a row is a node and its neighbours, give --edge_format adjlist." if separator.isspace() else ""
         raise MindGCNError(
             f"{table.name}: row {first_row + too_long[0]:,} has more cells than the {len(columns)} columns. "
-            f"Put quotation marks around a cell that holds {separator!r}."
+            f"Put quotation marks around a cell that holds {separator!r}.{as_list}"
         )
     chunk.columns = columns
     return chunk.with_row_index(ROW, first_row)
