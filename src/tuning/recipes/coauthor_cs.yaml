@@ -1,13 +1,13 @@
-# After Luo, Shi & Wu 2024, at a quarter of the width.
-hidden1: 128
+# As in Luo, Shi & Wu 2024. It stops early, since a run of all its epochs did best on validation before the 50th.
+hidden1: 512
 bias: true
 skip: true
 norm: layer
 head: true
-row_normalize: false
-learning_rate: 0.003
-epochs: 250
-early_stopping: 60
+learning_rate: 0.001
+epochs: 1500
+early_stopping: 40
 monitor: score
 decay_layers: all
-input_dropout: 0.2
+dropout: 0.3
+input_dropout: 0.0
