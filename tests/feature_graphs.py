@@ -9,11 +9,14 @@ import numpy as np
 from conftest import ROOT
 from scipy import sparse
 
+from src.config import ConfigGCN
 from src.features import Preparation, fit_preparation
 from src.formats import load
-from src.graph import Graph, numbered
+from src.graph import Graph, Split, numbered
 
 N = 240
+SPLIT = Split(np.arange(150), np.arange(150, 195), np.arange(195, N))
+SPREAD = ConfigGCN(hops=0, quantiles=True, aggregates=True, spread_labels=True)
 
 
 def text(values):
@@ -43,13 +46,14 @@ def in_matrix(graph, store=np.asarray):
 
 
 def part_of(graph, nodes):
+    """The graph of just these nodes, in this order."""
     return replace(
         graph,
         adjacency=graph.adjacency[nodes][:, nodes],
         ids=graph.ids[nodes],
         features=None if graph.features is None else graph.features[nodes],
         attributes={name: values[nodes] for name, values in graph.attributes.items()},
-        labels=graph.labels[nodes],
+        labels=None if graph.labels is None else graph.labels[nodes],
         splits=(),
     )
 

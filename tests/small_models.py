@@ -57,16 +57,3 @@ def random_model(graph, **settings):
     train, val, _, test = np.array_split(np.arange(graph.num_nodes), 4)
     known = KnownNodes.of(graph, Split(train, val, test), preparation.columns).arrays()
     return Model(config, replace(task_of(graph), temperature=1.7), preparation, weights, known, graph.reading)
-
-
-def with_nodes(graph, nodes):
-    """The graph of just these nodes, in this order."""
-    return replace(
-        graph,
-        adjacency=graph.adjacency[nodes][:, nodes],
-        ids=graph.ids[nodes],
-        features=None if graph.features is None else graph.features[nodes],
-        attributes={name: values[nodes] for name, values in graph.attributes.items()},
-        labels=graph.labels[nodes],
-        splits=(),
-    )

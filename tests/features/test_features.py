@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from feature_graphs import fit, text
+from feature_graphs import fit, part_of, text
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -15,7 +15,7 @@ from src import features
 from src.errors import MindGCNError
 from src.features import fit_preparation
 from src.formats import load
-from src.graph import Graph, numbered
+from src.graph import Graph, dense, numbered
 from src.splits.drawing import choose_split
 from src.splits.leakage import find_giveaways
 
@@ -42,17 +42,8 @@ def people(seed=0):
 
 
 def reordered(graph, order):
-    return replace(
-        graph,
-        adjacency=graph.adjacency[order][:, order],
-        ids=graph.ids[order],
-        features=None if graph.features is None else graph.features[order],
-        attributes={name: values[order] for name, values in reversed(graph.attributes.items())},
-    )
-
-
-def dense(matrix):
-    return sparse.csr_array(matrix).toarray()
+    """The nodes in this order, and the columns in reverse."""
+    return part_of(replace(graph, attributes=dict(reversed(graph.attributes.items()))), order)
 
 
 def test_counts_are_divided_by_their_row_sum_on_request():

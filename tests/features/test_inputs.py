@@ -4,19 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from feature_graphs import N, communities, fit, part_of, text, with_columns
+from feature_graphs import SPLIT, SPREAD, N, communities, fit, part_of, text, with_columns
 from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 
-from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.errors import MindGCNError
 from src.features import aggregates
 from src.features.spreading import TrainingLabels
 from src.graph import Graph, Split, dense, numbered
-
-SPREAD = ConfigGCN(hops=0, quantiles=True, aggregates=True, spread_labels=True)
-SPLIT = Split(np.arange(150), np.arange(150, 195), np.arange(195, N))
 
 
 def features(graph, preparation):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from feature_graphs import N, communities, fit, text
+from feature_graphs import SPLIT, SPREAD, N, communities, fit, text
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
@@ -12,10 +12,8 @@ import src as api
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.errors import MindGCNError
-from src.graph import EdgeHistory, Graph, Kinds, Relation, Split, dense, sum_of
+from src.graph import EdgeHistory, Graph, Kinds, Relation, dense, sum_of
 
-SPREAD = ConfigGCN(hops=0, quantiles=True, aggregates=True, spread_labels=True)
-SPLIT = Split(np.arange(150), np.arange(150, 195), np.arange(195, N))
 ITEMS = 30
 
 

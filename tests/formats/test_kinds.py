@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from graph_checks import assert_same_graph, refusal, sample_frames, saved
+from graph_checks import meaning as plain_meaning
 from scipy import sparse
 
 from src.cli.graph_flags import add_graph_flags, input_paths, read_graph
@@ -39,14 +40,8 @@ def pairs(graph, adjacency, rename=str):
 
 
 def meaning(graph, rename=str):
-    ids, classes = [*map(rename, graph.id_texts)], [*graph.class_texts, None]
-    return {
-        "edges": {
-            (each.name, each.source, each.target): pairs(graph, each.adjacency, rename) for each in graph.relations
-        },
-        "labels": dict(zip(ids, (classes[number] for number in graph.labels), strict=True)),
-        **{name: dict(zip(ids, map(str, values.tolist()), strict=True)) for name, values in graph.attributes.items()},
-    }
+    edges = {(each.name, each.source, each.target): pairs(graph, each.adjacency, rename) for each in graph.relations}
+    return plain_meaning(graph, rename) | {"edges": edges}
 
 
 def files(folder, frames, **options):

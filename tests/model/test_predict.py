@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 import polars
 import pytest
+from feature_graphs import part_of
 from hypothesis import given
 from hypothesis import strategies as st
-from small_models import VARIANTS, random_graph, random_model, with_nodes
+from small_models import VARIANTS, random_graph, random_model
 
 import src as mindgcn_api
 from src.cli import main
@@ -93,7 +94,7 @@ def test_cora_without_its_test_nodes_carries_over_to_them(real_data):
     split = cora.splits[0]
     kept = np.setdiff1d(np.arange(cora.num_nodes), split.test)
     parts = (np.searchsorted(kept, split.train), np.searchsorted(kept, split.val), kept[:0])
-    model = mindgcn_api.fit(replace(with_nodes(cora, kept), splits=(Split(*parts),)), preset="paper").model
+    model = mindgcn_api.fit(replace(part_of(cora, kept), splits=(Split(*parts),)), preset="paper").model
     accuracy = (model.predict(cora)[split.test] == np.array(cora.class_names)[cora.labels[split.test]]).mean()
     print(f"Accuracy on the nodes that training never saw: {accuracy}")
     assert accuracy >= 0.78
@@ -113,7 +114,7 @@ def saved_models(tmp_path_factory):
 def test_renaming_and_reordering_nodes_changes_no_prediction(saved_models, order, prefix, which):
     graph, model = saved_models[0], saved_models[1][which]
     names = np.array([f"{prefix}{number}" for number in range(50)], object)
-    other = replace(with_nodes(graph, np.array(order)), ids=names)
+    other = replace(part_of(graph, np.array(order)), ids=names)
     np.testing.assert_allclose(model.predict_proba(other), model.predict_proba(graph)[order], atol=1e-5)
     assert model.predict(other).tolist() == model.predict(graph)[order].tolist()
 
@@ -122,7 +123,7 @@ def test_a_model_without_features_follows_its_graph_and_refuses_another():
     graph = replace(random_graph(60, degree=6), features=None)
     model, order = random_model(graph), np.random.default_rng(0).permutation(60)
     expected = model.predict_proba(graph)
-    np.testing.assert_allclose(model.predict_proba(with_nodes(graph, order)), expected[order], atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(part_of(graph, order)), expected[order], atol=1e-5)
     np.testing.assert_allclose(model.predict_proba(replace(graph, ids="x" + graph.ids)), expected, atol=1e-5)
     with pytest.raises(MindGCNError, match="no node features"):
         model.predict(replace(random_graph(60, seed=1, degree=6), features=None))
@@ -296,7 +297,7 @@ def test_evaluate_scores_no_training_node_of_a_renamed_copy_and_new_labels_on_th
     graph = mindgcn_api.load(edges="friends.csv", nodes="people.csv", label="segment")
     model, order = mindgcn_api.load_model("run"), np.random.default_rng(0).permutation(150)
     expected = mindgcn_api.evaluate(model, graph)
-    renamed = replace(with_nodes(graph, order), ids=np.array([f"p{number}" for number in range(150)], object))
+    renamed = replace(part_of(graph, order), ids=np.array([f"p{number}" for number in range(150)], object))
     assert mindgcn_api.evaluate(model, renamed) == pytest.approx(expected, abs=1e-5)
 
     new = np.flatnonzero(~graph.labelled)

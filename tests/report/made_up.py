@@ -1,5 +1,6 @@
-"""A run whose classes drift apart, made without training."""
+"""A run whose classes drift apart, made without training, and the sections of a page."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -78,3 +79,7 @@ def made_up_outputs(graph):
         sample=sample,
         snapshots=[Snapshot(epoch, 0.5, hidden[sample]) for epoch in (0, 2)],
     )
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page)

@@ -1,10 +1,9 @@
 """The page, `inspect` and `compare` for missing links."""
 
-import re
-
 import networkx as nx
 import numpy as np
 import pytest
+from report.made_up import sections
 from sklearn.metrics import roc_auc_score
 
 from src import compare, fit, inspect, load
@@ -25,7 +24,7 @@ def test_the_page_ranks_and_suggests_and_calls_no_score_a_probability(graph, tmp
     page, review = (tmp_path / "run/report.html").read_text(), Views(run.findings).review
     assert "Could not draw" not in caplog.text and list(tmp_path.glob("run/*.gif"))
     panels = ["result", "ranking", "suggested_links", "settings", "curves", "maps", "repeat"]
-    assert re.findall(r'<section id="(\w+)"', page) == panels
+    assert sections(page) == panels
     assert f"{len(run.findings.split.test)} test edges" in page
     assert page.count("probability") == page.count("not a probability")
 

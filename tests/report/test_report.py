@@ -1,13 +1,12 @@
 """The animation and the page, drawn from a made-up run whose classes drift apart."""
 
 import dataclasses
-import re
 
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image, ImageSequence
-from report.made_up import AWKWARD, made_up_run
+from report.made_up import AWKWARD, made_up_run, sections
 from scipy.spatial.distance import pdist
 from sklearn.neighbors import kneighbors_graph
 
@@ -97,7 +96,7 @@ def test_with_only_training_nodes_the_page_says_that_no_score_is_possible(tmp_pa
     assert not caplog.messages
     assert "No score is possible" in page
     assert "<dt>Score</dt><dd>none</dd>" in page
-    assert re.findall(r'<section id="(\w+)"', page) == [
+    assert sections(page) == [
         "result",
         "settings",
         "curves",
@@ -111,8 +110,7 @@ def test_with_only_training_nodes_the_page_says_that_no_score_is_possible(tmp_pa
 def test_a_task_gets_the_panels_that_it_names_and_no_others(monkeypatch):
     findings = made_up_run(30)
     monkeypatch.setattr(type(findings.task), "panels", ("mistakes", "curves"))
-    sections = re.findall(r'<section id="(\w+)"', render_page(findings))
-    assert sections == ["result", "settings", "curves", "mistakes", "repeat"]
+    assert sections(render_page(findings)) == ["result", "settings", "curves", "mistakes", "repeat"]
 
 
 def test_without_the_animation_the_page_has_no_player(tmp_path):

@@ -7,16 +7,12 @@ import numpy as np
 import pytest
 from made_up_targets import authors_and_papers, priced, with_fraud
 from PIL import Image
-from report.made_up import made_up_outputs
+from report.made_up import made_up_outputs, sections
 
 from src import inspect
 from src.report import draw_run, render_page
 from src.report.palette import look
 from src.report.views import Views
-
-
-def sections(page):
-    return re.findall(r'<section id="(\w+)"', page)
 
 
 def test_a_rare_class_leads_with_precision_and_recall_and_names_the_threshold():

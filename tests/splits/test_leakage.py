@@ -131,9 +131,7 @@ def test_a_copy_of_a_number_is_found_in_any_unit_and_a_good_predictor_is_not(as_
         "flag": (price > np.median(price)) * 1.0,
         "one": np.ones(N),
     }
-    columns = copies | fair
-    graph = replace(GRAPH, labels=price, class_names=(), attributes=columns, features=None, feature_names=())
+    graph = replace(GRAPH, labels=price, class_names=(), attributes=copies | fair)
     if as_matrix:
-        matrix = sparse.csr_array(np.column_stack([*columns.values()]).astype(np.float32))
-        graph = replace(graph, attributes={}, features=matrix, feature_names=tuple(columns))
+        graph = in_matrix(graph, sparse.csr_array)
     assert find_giveaways(graph, TRAIN) == list(copies)

@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from feature_graphs import N, communities, with_columns
+from feature_graphs import SPLIT, N, communities, with_columns
 from scipy import sparse
 
 import src as api
 from src.config import ConfigGCN
 from src.dataset import Dataset
-from src.graph import Graph, Split, numbered
+from src.graph import Graph, numbered
 from src.splits.drawing import choose_split
 from src.tuning.trials import Trials
 
-SPLIT = Split(np.arange(150), np.arange(150, 195), np.arange(195, N))
 QUIET = {"save_TSNE": False, "report": False}
 ALL_INPUTS = {"preset": "paper", "hops": 0, "quantiles": True, "aggregates": True, "spread_labels": True}
 
