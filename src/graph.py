@@ -400,6 +400,11 @@ def dense(matrix: Matrix) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def ends_of(matrix: sparse.csr_array, entries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns of these stored entries."""
+    return np.searchsorted(matrix.indptr, entries, side="right") - 1, matrix.indices[entries]
+
+
 def without_self_loops(rows: sparse.csr_array, first_node: int = 0) -> sparse.csr_array:
     """`rows` is an adjacency, or the band of one that starts at `first_node`."""
     loops = rows.diagonal(first_node)

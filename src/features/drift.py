@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graph import Graph, Matrix, dense
+from ..graph import Graph, Matrix, dense, ends_of
 from ..system.wording import listing
 from .columns import Number, Terms
 from .fitting import ColumnEncoder
@@ -236,7 +236,7 @@ def _mark_matrix(matrix: FeatureMatrix, graph: Graph, odd: np.ndarray) -> None:
         else:
             wild = (chunk.data < below[chunk.indices]) | (chunk.data > above[chunk.indices])
             entries = np.flatnonzero(wild & np.isfinite(chunk.data))
-            rows, columns = np.searchsorted(chunk.indptr, entries, side="right") - 1, chunk.indices[entries]
+            rows, columns = ends_of(chunk, entries)
         rows, first = np.unique(rows, return_index=True)
         names = (matrix.columns[place] if matrix.columns else f"feature {place}" for place in columns[first].tolist())
         odd[top + rows] = [*map(_far_outside, names)]

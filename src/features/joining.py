@@ -32,7 +32,7 @@ def side_by_side(blocks: Sequence[Iterable[Matrix]], is_sparse: bool) -> Matrix:
     return rows.finish()
 
 
-def stacked(chunks: list[Matrix]) -> Matrix:
+def stacked(chunks: Sequence[Matrix]) -> Matrix:
     if len(chunks) == 1:
         return chunks[0]
     return np.vstack(chunks) if isinstance(chunks[0], np.ndarray) else sparse.csr_array(sparse.vstack(chunks))

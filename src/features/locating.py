@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import Graph
+from ..graph import Graph, ends_of
 from .lookup import plain_id
 
 REMEMBERED_EDGES = 1000
@@ -39,9 +39,12 @@ class TiedToGraph:
             return same_rows  # the nodes were only renamed
         if kept >= 0.5:
             return position
-        row_of = {plain_id(node): row for node, row in row_of.items()}
-        position = np.array([row_of.get(plain_id(node), -1) for node in self.ids.tolist()])
+        position = self._by_plain_id(graph)
         return position if self._share_of_edges_kept(graph, position) >= 0.5 else None
+
+    def _by_plain_id(self, graph: Graph) -> np.ndarray:
+        row_of = {plain_id(node): row for row, node in enumerate(graph.id_texts.tolist())}
+        return np.array([row_of.get(plain_id(node), -1) for node in self.ids.tolist()])
 
     def _share_of_edges_kept(self, graph: Graph, position: np.ndarray) -> float:
         sources, targets = position[self.sample_edges]
@@ -53,4 +56,4 @@ class TiedToGraph:
 
 def sample_edges(adjacency: sparse.csr_array) -> np.ndarray:
     entries = np.random.default_rng(0).integers(adjacency.nnz, size=REMEMBERED_EDGES)
-    return np.stack([np.searchsorted(adjacency.indptr, entries, side="right") - 1, adjacency.indices[entries]])
+    return np.stack(ends_of(adjacency, entries))

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..graph import Graph, without_self_loops
+from ..graph import Graph, ends_of, without_self_loops
 from .kinds import ONE_KIND
 from .lookup import mismatch
 from .summaries import sample_rows
@@ -114,6 +114,6 @@ def in_words(path: Path) -> str:
 def _has_direction(edges: sparse.csr_array) -> bool:
     """Whether some edges are returned and others are not. An undirected list has each pair once, or each both ways."""
     entries = sample_rows(edges.nnz)
-    sources, targets = np.searchsorted(edges.indptr, entries, side="right") - 1, edges.indices[entries]
+    sources, targets = ends_of(edges, entries)
     apart = sources != targets
     return bool(apart.any() and 0.02 < np.mean(edges[targets[apart], sources[apart]] != 0) < 0.98)

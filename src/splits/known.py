@@ -13,7 +13,7 @@ from ..errors import MindGCNError
 from ..features import fingerprints
 from ..features.lookup import plain_id
 from ..features.summaries import sample_rows
-from ..graph import Graph, Split
+from ..graph import Graph, Split, ends_of
 
 # What a node was to the training run. Where a node may be one of several, the highest role counts.
 NEW, UNUSED, TESTED, SEEN = range(4)
@@ -58,7 +58,7 @@ class KnownNodes:
         roles[split.test], roles[split.train], roles[split.val] = TESTED, SEEN, SEEN
         nodes, adjacency = np.flatnonzero(roles), graph.undirected
         entries = sample_rows(adjacency.nnz)[::4]
-        ends = np.stack([np.searchsorted(adjacency.indptr, entries, side="right") - 1, adjacency.indices[entries]])
+        ends = np.stack(ends_of(adjacency, entries))
         columns = _columns(graph, {*graph.attributes, *graph.feature_names} if used is None else set(used))
         return cls(
             _stored_ids(graph.id_texts[nodes].tolist()),

@@ -50,13 +50,19 @@ def find_giveaways(graph: Graph, train_nodes: np.ndarray) -> list[str]:
     return [name for name in names if name in found and name.casefold() not in allowed]
 
 
+def _feature_rows(graph: Graph, rows: np.ndarray) -> Any:
+    """In a form from which single columns are quick to take."""
+    matrix: Any = graph.features
+    sample = sparse.csc_array(matrix[rows]) if sparse.issparse(matrix) else matrix[rows]
+    release(matrix)
+    return sample
+
+
 def _copies(graph: Graph, rows: np.ndarray, columns: dict[str, np.ndarray]) -> set[str]:
     """The columns that hold the number to be predicted: in any unit, rounded, or as its logarithm or rank."""
     labels = np.asarray(graph.labels)[rows]
     if graph.feature_names:
-        matrix: Any = graph.features
-        sample = sparse.csc_array(matrix[rows]) if sparse.issparse(matrix) else matrix[rows]
-        release(matrix)
+        sample = _feature_rows(graph, rows)
         filled = np.flatnonzero((sample != 0).sum(axis=0) >= np.count_nonzero(labels) / 2)
         columns = columns | {graph.feature_names[place]: dense(sample[:, [place]])[:, 0] for place in filled}
 
@@ -82,9 +88,7 @@ def _recodings(graph: Graph, rows: np.ndarray, columns: dict[str, np.ndarray]) -
     target = _Target(np.asarray(graph.labels)[rows], len(names))
     flags = [_flags(np.column_stack([*map(_as_flag, columns.values())]))] if columns else []
     if graph.feature_names:
-        matrix: Any = graph.features
-        sample = sparse.csc_array(matrix[rows]) if sparse.issparse(matrix) else matrix[rows]
-        release(matrix)
+        sample = _feature_rows(graph, rows)
         flags.append(_flags(sample))
         places = target.columns_worth_a_look(sample)
         columns |= {graph.feature_names[place]: dense(sample[:, [place]])[:, 0] for place in places}

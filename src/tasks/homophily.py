@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graph import Graph
+from ..graph import Graph, ends_of
 
 MOST_PAIRS = 1_000_000  # a share measured on this many is right to a tenth of a point
 
@@ -32,7 +32,7 @@ def measure_homophily(
     adjacency, sampled = graph.undirected, graph.num_edges > MOST_PAIRS
     random = np.random.default_rng(0)
     entries = np.sort(random.integers(adjacency.nnz, size=MOST_PAIRS)) if sampled else np.arange(adjacency.nnz)
-    sources, targets = np.searchsorted(adjacency.indptr, entries, side="right") - 1, adjacency.indices[entries]
+    sources, targets = ends_of(adjacency, entries)
     allowed = graph.labelled if nodes is None else np.bincount(nodes, minlength=graph.num_nodes) > 0
     known = allowed[sources] & allowed[targets]
     if not known.any():

@@ -1,6 +1,6 @@
 """Baselines on nodes: one answer for all, linear regression, an SVM, and label propagation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -12,6 +12,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
+from ...features.joining import stacked
 from ...graph import Matrix, Split
 from ..sampling import at_most
 from .visible import Rows, VisibleLabels
@@ -93,10 +94,6 @@ def propagation_over_features(visible: VisibleLabels, rows: Rows, others: Matrix
     nearest = sparse.csr_array(kneighbors_graph(points, neighbours), dtype=np.float32)
     edges = nearest.maximum(nearest.T)
     return propagation(replace(visible, split=Split(*np.split(np.arange(ends[-1]), ends[:-1]))), edges, edges)
-
-
-def stacked(parts: Sequence[Matrix]) -> Matrix:
-    return np.vstack(parts) if isinstance(parts[0], np.ndarray) else sparse.csr_array(sparse.vstack(parts))
 
 
 def _for_all(visible: VisibleLabels, outputs: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...errors import MindGCNError
 from ...features.locating import TiedToGraph, sample_edges
-from ...features.lookup import plain_id
 from ...graph import Graph
 from ...splits.edges import SHARES, EdgeSplit, by_id, edges_of, linked, with_only
 from ...splits.non_edges import NonEdges, has_edges
@@ -47,7 +46,7 @@ class KnownEdges(TiedToGraph):
                 f"{graph.name} looks like the training graph under other ids, so the edges that the model has learned "
                 "from cannot be left out. Give it with the ids of training."
             )
-        position = self.locate(graph) if is_same else self._by_id(graph)
+        position = self.locate(graph) if is_same else self._by_plain_id(graph)
         train, val, test, for_test = (
             (pairs := position[part].astype(np.int32))[(pairs >= 0).all(axis=1)]
             for part in (self.train, self.val, self.test, self.test_non_edges)
@@ -81,7 +80,3 @@ class KnownEdges(TiedToGraph):
     def _has_the_degrees_of(self, graph: Graph) -> bool:
         own = linked(np.concatenate([self.train, self.val, self.test]), len(self.ids))
         return np.array_equal(np.sort(np.diff(own.indptr)), np.sort(np.diff(graph.undirected.indptr)))
-
-    def _by_id(self, graph: Graph) -> np.ndarray:
-        row_of = {plain_id(node): row for row, node in enumerate(graph.id_texts.tolist())}
-        return np.array([row_of.get(plain_id(node), -1) for node in self.ids.tolist()])

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ...config import ConfigGCN
-from ...graph import Split
+from ...graph import Split, ends_of
 from ...splits.edges import split_edges
 from ..outlook import Outlook
 from ..sampling import at_most
@@ -33,5 +33,5 @@ class LinkOutlook(Outlook):
     def _closed(self) -> float:
         edges = self.graph.undirected
         entries = at_most(MOST_EDGES, np.arange(edges.nnz))
-        pairs = np.column_stack([np.searchsorted(edges.indptr, entries, side="right") - 1, edges.indices[entries]])
+        pairs = np.column_stack(ends_of(edges, entries))
         return np.count_nonzero(common_neighbours(self.graph, pairs)) / max(len(pairs), 1)
