@@ -130,6 +130,15 @@ class ConfigGCN:
         return self.dropout if self.input_dropout is None else self.input_dropout
 
     @property
+    def has_split_file(self) -> bool:
+        return hasattr(self.split_file, "columns") or bool(self.split_file)  # a data frame has no truth value
+
+    @property
+    def step_fanout(self) -> int:
+        """Neighbours are sampled only in mini-batches."""
+        return self.fanout if self.batch_size else 0
+
+    @property
     def needs_whole_graph(self) -> bool:
         """Whether training cannot be cut into mini-batches."""
         return (self.norm == "batch" or self.consistency > 0 or self.hops > 1) and not self.has_one_long_convolution

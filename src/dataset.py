@@ -82,12 +82,12 @@ class Dataset:
     def whole_batch(self, nodes: np.ndarray, training: bool) -> Batch:
         """The exact receptive field of these nodes."""
         receptive_field = self.prepared.receptive_field(nodes, whole=training and self.config.needs_whole_graph)
-        return self.batch(self.prepared.fixed_inputs(receptive_field, for_gradient=training), nodes, 1 / len(nodes))
+        inputs = self.prepared.fixed_inputs(receptive_field, for_gradient=training)
+        return Batch(inputs, self.targets(nodes, 1 / len(nodes), output_rows(inputs)))
 
-    def batch(self, inputs: tuple, nodes: np.ndarray, weight: float) -> Batch:
+    def targets(self, nodes: np.ndarray, weight: float, rows: int) -> Tensor:
         """Only the labels of `nodes` are read. Any further rows that the network returns get no weight."""
-        targets = self.task.targets(self.labels[nodes], weight)
-        return Batch(inputs, as_tensor(padded(targets, output_rows(inputs)), np.float32))
+        return as_tensor(padded(self.task.targets(self.labels[nodes], weight), rows), np.float32)
 
     def _differs(self, config: ConfigGCN, *names: str) -> bool:
         return any(getattr(config, name) != getattr(self.config, name) for name in names)

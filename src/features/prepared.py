@@ -99,8 +99,7 @@ class PreparedGraph:
         """The network's arguments for a few nodes, no more exact than training's own."""
         if self.config.propagates_first:
             return self.propagated_inputs(self.diffusion.rows(nodes))
-        fanout = self.config.fanout if self.config.batch_size else 0
-        return self.fixed_inputs(self.receptive_field(nodes, fanout=fanout), for_gradient=False)
+        return self.fixed_inputs(self.receptive_field(nodes, fanout=self.config.step_fanout), for_gradient=False)
 
     def can_propagate_ahead(self, training: bool) -> bool:
         """Whether Â · X can be computed outside the step: nothing random or learned precedes it or needs X itself."""

@@ -34,7 +34,7 @@ class Application:
         if model.fallback and not model.preparation.carries_over_to(graph):
             log.warning("%s is not the training graph, so the model's fallback for other graphs is used.", graph.name)
             model = model.fallback
-        drift = model.preparation.compare(graph, uses_edges=model.config.hops > 0 or model.preparation.uses_edges)
+        drift = model.preparation.compare(graph, uses_edges=model.config.hops > 0)
         if drift.problems:
             difference = f"{graph.name} is not like the model's training data: {'; '.join(drift.problems[:3])}"
             if not allow_drift:

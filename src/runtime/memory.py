@@ -115,7 +115,7 @@ def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:
 def step_sizes(nodes: int, edges: int, config: ConfigGCN) -> tuple[list[float], list[float]]:
     """About how many rows each layer of a step reads, then the last one's own; and the stored values of each block."""
     degree = edges / nodes if config.hops else 0
-    neighbours = min(degree, config.fanout) if config.batch_size and config.fanout else degree
+    neighbours = min(degree, config.step_fanout or degree)
     rows = [float(min(config.batch_size or nodes, nodes))]
     for _ in range(config.layers):  # as if the neighbours were drawn at random
         rows.insert(0, nodes - (nodes - rows[0]) * np.exp(-rows[0] * neighbours / nodes))

@@ -20,7 +20,7 @@ Sizes = tuple[int | None, int | None, int | None]
 
 def split_of(graph: Graph, config: ConfigGCN) -> Split:
     """The split that these settings ask for."""
-    if hasattr(config.split_file, "columns") or config.split_file:  # a data frame has no truth value
+    if config.has_split_file:
         from .from_file import read_split  # loads the table library
 
         graph = replace(graph, splits=read_split(config.split_file, graph))

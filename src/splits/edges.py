@@ -36,7 +36,7 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
     order, shares = by_id(graph), np.array(config.split_shares or SHARES, float)
     pairs, random = edges_of(graph, order), np.random.default_rng(config.split_index)
     so_far, is_by_time = graph, False
-    if hasattr(config.split_file, "columns") or config.split_file:  # a data frame has no truth value
+    if config.has_split_file:
         parts = _from_table(graph, pairs, config, random)
     elif graph.edge_times is not None:
         parts, last = _by_time(graph, pairs, shares)

@@ -22,6 +22,11 @@ class Ranking(NamedTuple):
         lowered, places = np.unique(-scores, return_inverse=True)
         return cls(-lowered, np.bincount(places, is_positive).cumsum(), np.bincount(places, ~is_positive).cumsum())
 
+    @classmethod
+    def of_bins(cls, positives: np.ndarray, negatives: np.ndarray) -> "Ranking":
+        """From their numbers in bins of rising scores."""
+        return cls(-np.arange(len(positives)), positives[::-1].cumsum(), negatives[::-1].cumsum())
+
     @property
     def precision(self) -> np.ndarray:
         return self.positives / np.maximum(self.positives + self.negatives, 1e-30)

@@ -48,8 +48,8 @@ class TwoClasses(Thresholded, Classes):
     def epoch_metrics(self, statistics: np.ndarray) -> dict[str, float]:
         if self.metric not in RANKING_METRICS:
             return super().epoch_metrics(statistics)
-        counts = statistics[1:].reshape(-1, 2)[::-1]
-        ranking = Ranking(-np.arange(len(counts)), counts[:, self.rare].cumsum(), counts[:, 1 - self.rare].cumsum())
+        counts = statistics[1:].reshape(-1, 2)
+        ranking = Ranking.of_bins(counts[:, self.rare], counts[:, 1 - self.rare])
         return {self.metric: ranking.scores().get(self.metric, 0.0), "accuracy": float(statistics[0])}
 
     def ranking(self, estimates: np.ndarray, labels: np.ndarray) -> Ranking:

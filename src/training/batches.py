@@ -51,8 +51,9 @@ class MiniBatches:
 
     def _cut(self, draw: Draw) -> ReceptiveField:
         config, from_layer = draw.prepared.config, int(draw.prepared.can_propagate_ahead(self.training))
-        fanout = config.fanout if config.batch_size else 0
-        return draw.prepared.receptive_field(draw.nodes, fanout=fanout, seed=draw.seed, from_layer=from_layer)
+        return draw.prepared.receptive_field(
+            draw.nodes, fanout=config.step_fanout, seed=draw.seed, from_layer=from_layer
+        )
 
     def _sizes(self, draw: Draw, field: ReceptiveField) -> list[list[int]]:
         """Rows and stored values of the features, then of each block."""
@@ -91,8 +92,7 @@ class MiniBatches:
             return _enlarged(features[field.nodes], rows, features.shape[1])
         if draw.prepared.can_propagate_ahead(self.training):
             # The outermost ring of neighbours, which holds most of a batch's nodes, is then never copied.
-            fanout = config.fanout if config.batch_size else 0
-            first_block = cutter.rows(field.nodes, fanout, draw.seed, len(field.blocks))
+            first_block = cutter.rows(field.nodes, config.step_fanout, draw.seed, len(field.blocks))
             return packed.product(_enlarged(first_block, rows, len(features)), features)
         return np.take(features, padded(field.nodes, rows), axis=0)  # the padding repeats a row that no block reads
 

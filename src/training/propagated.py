@@ -10,7 +10,6 @@ import numpy as np
 
 from ..dataset import Batch, Dataset
 from ..features.prepared import padded
-from ..ops.product import as_tensor
 from ..runtime.workers import Team
 
 VALIDATION_BATCH = 2048
@@ -45,15 +44,11 @@ class PropagatedBatches:
                 1 - config.node_dropout
             )
             inputs = prepared.propagated_inputs(rows)
-            yield self._batch(inputs, labelled, len(nodes), self.size * team.size), 1 / self.steps
+            yield Batch(inputs, self.dataset.targets(labelled, 1 / (self.size * team.size), len(nodes))), 1 / self.steps
 
     def _validation(self) -> Iterator[tuple[Batch, float]]:
         prepared, team = self.dataset.prepared, self.team
         for shared in np.array_split(self.nodes, self.steps):
             own = shared[team.rank :: team.size]
             inputs = prepared.propagated_inputs(prepared.diffusion.rows(padded(own, self.size)))
-            yield self._batch(inputs, own, self.size, len(shared)), len(shared) / len(self.nodes)
-
-    def _batch(self, inputs: tuple, labelled: np.ndarray, rows: int, in_all: int) -> Batch:
-        targets = self.dataset.task.targets(self.dataset.labels[labelled], 1 / in_all)
-        return Batch(inputs, as_tensor(padded(targets, rows), np.float32))
+            yield Batch(inputs, self.dataset.targets(own, 1 / len(shared), self.size)), len(shared) / len(self.nodes)

@@ -7,9 +7,6 @@ from functools import partial
 import numpy as np
 
 from ..dataset import Dataset
-from ..features.prepared import padded
-from ..framework import Tensor
-from ..ops.product import as_tensor
 from ..runtime.workers import Team
 from ..tasks.results import Draw
 
@@ -30,8 +27,5 @@ class ShuffledNodes:
         for start in range(0, len(order), self.stride):
             shared = order[start : start + self.stride]
             own = shared[self.team.rank :: self.team.size]
-            targets = partial(self._targets, own, 1 / len(shared))
+            targets = partial(self.dataset.targets, own, 1 / len(shared))
             yield Draw(self.dataset.prepared, own, targets, len(shared) / len(order), int(random.integers(2**31)))
-
-    def _targets(self, nodes: np.ndarray, weight: float, rows: int) -> Tensor:
-        return as_tensor(padded(self.dataset.task.targets(self.dataset.labels[nodes], weight), rows), np.float32)

@@ -106,8 +106,8 @@ class Links(Task):
         return LinkLoss(scorer), ScoreHistogram(scorer)
 
     def epoch_metrics(self, statistics: np.ndarray) -> dict[str, float]:
-        non_edges, edges = statistics.reshape(-1, 2)[::-1].cumsum(axis=0).T
-        return {self.metric: Ranking(-np.arange(len(edges)), edges, non_edges).scores().get(self.metric, 0.0)}
+        non_edges, edges = statistics.reshape(-1, 2).T
+        return {self.metric: Ranking.of_bins(edges, non_edges).scores().get(self.metric, 0.0)}
 
     def sampler(
         self,
