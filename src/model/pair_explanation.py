@@ -1,15 +1,13 @@
 """The reasons for a pair's score, as text and as a picture."""
 
-import os
-from pathlib import Path
-
 from ..report.text import shortened, text_table
 from ..tasks.results import PairReasons
+from .illustrated import Illustrated
 
 LONGEST_ID = 40
 
 
-class PairExplanation(PairReasons):
+class PairExplanation(PairReasons, Illustrated):
     """Print it, display it in a notebook, or save its picture."""
 
     @property
@@ -46,14 +44,3 @@ class PairExplanation(PairReasons):
         from ..report.pair import pair_picture
 
         return pair_picture(self, self.headline, self.summary)
-
-    def save(self, path: str | os.PathLike) -> None:
-        """Write the picture as PNG."""
-        from ..report.canvas import save_picture
-
-        save_picture(Path(path), self.png())
-
-    def _repr_html_(self) -> str:
-        from ..report.templating import render
-
-        return render("explanation.html", text=repr(self), headline=self.headline, picture=self.png())

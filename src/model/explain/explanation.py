@@ -1,12 +1,11 @@
 """The reasons for one node's prediction, as text and as a picture."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...report.text import text_table
 from ...tasks.claims import Claim
+from ..illustrated import Illustrated
 
 MOST_LISTED = 8
 
@@ -27,7 +26,7 @@ class Feature(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Illustrated):
     """Why `node` gets its `prediction`. Print it, display it in a notebook, or save its picture.
 
     Ids and classes have the types that the graph gave them. With several kinds of node, an id is `kind:id`.
@@ -103,12 +102,6 @@ class Explanation:
 
         return neighbourhood_picture(self)
 
-    def save(self, path: str | os.PathLike) -> None:
-        """Write the picture as PNG."""
-        from ...report.canvas import save_picture
-
-        save_picture(Path(path), self.png())
-
     def _table(self, titles: tuple[str, ...], reasons: list) -> str:
         if not reasons:
             return ""
@@ -119,11 +112,6 @@ class Explanation:
             rows.append(tuple(map(_one_line, cells)))
         columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
         return text_table(list(zip(*columns, strict=True)), flush_right=(1, 2))
-
-    def _repr_html_(self) -> str:
-        from ...report.templating import render
-
-        return render("explanation.html", text=repr(self), headline=self.headline, picture=self.png())
 
 
 def _strongest(reasons: tuple) -> list:
