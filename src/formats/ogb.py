@@ -19,7 +19,10 @@ from .options import Options
 def read(path: Path, options: Options) -> Graph:
     raw = path / "raw"
     if (raw / "relations").exists() or (raw / "edge_index_dict.npz").exists():
-        raise MindGCNError(f"{path} has several kinds of node, which mindgcn cannot use yet. Give one with --edges.")
+        raise MindGCNError(
+            f"{path} has several kinds of node, which are not read from an OGB folder. "
+            "Give them as tables, with --edges and --nodes KIND=FILE."
+        )
     features: np.ndarray | None
     labels: np.ndarray | None
     if (raw / "data.npz").exists():
@@ -37,7 +40,10 @@ def read(path: Path, options: Options) -> Graph:
     if counts.size != 1:
         raise MindGCNError(f"{path} holds {counts.size:,} graphs. {ONE_GRAPH}. Give an ogbn data set.")
     if labels is None and any(path.glob("split/*/train.pt")):
-        raise MindGCNError(f"{path} is for predicting links, which mindgcn cannot do yet. Give an ogbn data set.")
+        raise MindGCNError(
+            f"{path} is for predicting links, and its split is not read here. "
+            "Give its table of edges with --edges FILE --task links, or an ogbn data set."
+        )
     if labels is not None and not (labels % 1 > 0).any() and not np.isnan(labels).any():
         labels = labels.astype(np.int64)
     limits.check_nodes(path, counts.item(), edges.size)
