@@ -36,10 +36,10 @@ class Diverged(MindGCNError):
 Listener = Callable[[Progress], None]
 
 
-def train(trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = ()) -> Progress:
-    """Carry `progress` on to the last epoch or an early stop. The trainer must be in the matching state."""
+def train(trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = (), until: float = math.inf) -> Progress:
+    """Carry `progress` on to the last epoch, an early stop or the epoch `until`. The trainer must be in its state."""
     config = trainer.config
-    while len(progress.history) < config.epochs and not _has_stalled(trainer, progress):
+    while len(progress.history) < min(config.epochs, until) and not _has_stalled(trainer, progress):
         number, started = len(progress.history) + 1, time.perf_counter()
         epoch = trainer.epoch(progress.seed, number) | {"time": time.perf_counter() - started}
         if not math.isfinite(epoch["train_loss"] + epoch.get("val_loss", 0)):
