@@ -1,20 +1,25 @@
 """The graphs and models on which mindgcn meets its peers."""
 
 import json
+import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from synthetic import Size, generate
+from tables import read as read_tables
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import ConfigGCN, Graph, Split, load
 from src.features import fit_preparation
 from src.graph import numbered
 from src.splits.drawing import choose_split
+from src.tasks import split_for_task
+from src.tuning.trials import Trials
 
 LARGE = Size(nodes=169_343, edges=1_200_000, features=128, classes=40, train_share=0.54, val_share=0.18)  # ogbn-arxiv
 MEDIUM = Size(nodes=20_000, edges=200_000, features=64, classes=10, train_share=0.5, val_share=0.2, seed=1)
@@ -35,20 +40,63 @@ class Case:
 
     def write(self, data: Path, folder: Path) -> None:
         """The files of contenders/protocol.py. All contenders get the features as mindgcn prepares them."""
-        graph, config = self.graph(data), ConfigGCN(**self.settings)
-        settings = asdict(replace(config, input_dropout=config.feature_dropout))
-        (folder / "settings.json").write_text(json.dumps(settings))
-        np.savez(folder / "nodes.npz", labels=graph.labels, **choose_split(graph).parts())
-        sparse.save_npz(folder / "adjacency.npz", (graph.undirected > 0).astype(np.float32), compressed=False)
+        graph, config = self.graph(data), ConfigGCN(**self.settings, device_target="CPU")
         features = fit_preparation(graph, row_normalize=config.row_normalize).apply(graph)
-        if sparse.issparse(features):
-            sparse.save_npz(folder / "features.npz", features, compressed=False)
-        else:
-            np.save(folder / "features.npy", features)
+        edges, split = (graph.undirected > 0).astype(np.float32), choose_split(graph)
+        plain = Graph(edges, numbered(graph.num_nodes), features, labels=graph.labels, class_names=graph.class_names)
+        write(folder, (plain, split, config), features, graph.labels, task="classes", outputs=len(graph.class_names))
 
 
-def planetoid(name):
-    return lambda data: load(data / "planetoid", dataset=name)
+@dataclass(frozen=True)
+class Automatic(Case):
+    """The model and the inputs of one of `auto`'s candidates. `settings` may name a split file below the real data."""
+
+    candidate: str = "spread labels"  # which wins on the counties and on DBLP
+
+    def write(self, data: Path, folder: Path) -> None:
+        given = {name: str(data / file) for name, file in self.settings.items()} | {"device_target": "CPU"}
+        graph, split = split_for_task(self.graph(data), ConfigGCN(**given))
+        trials = Trials(graph, split, given)
+        dataset, _ = trials.prepare(trials.candidates()[1][self.candidate])
+        task, labels = dataset.task, graph.labels
+        if task.name == "numbers":
+            labels = task.to_outputs(labels)
+        elif task.name == "links":
+            labels = split.labelled_pairs("test")[1]
+            write_steps(dataset, folder)
+        source = graph, split, dataset.config
+        write(folder, source, dataset.prepared.features, labels, task=task.name, outputs=task.output_dim)
+
+
+def write(folder, source, features, labels, **described):
+    """mindgcn starts from `source`, which is a graph, its split and the settings. The peers read the other files."""
+    graph, split, config = source
+    (folder / "source.pickle").write_bytes(pickle.dumps(source))
+    settings = asdict(replace(config, input_dropout=config.feature_dropout))
+    (folder / "settings.json").write_text(json.dumps(settings | described))
+    np.savez(folder / "nodes.npz", labels=labels, **split.parts())
+    sparse.save_npz(folder / "adjacency.npz", graph.undirected.astype(np.float32), compressed=False)
+    if sparse.issparse(features):
+        sparse.save_npz(folder / "features.npz", features, compressed=False)
+    else:
+        np.save(folder / "features.npy", features)
+
+
+def write_steps(dataset, folder):
+    """A whole run's pairs of nodes with the scorer's inputs, for contenders/torch_links.py."""
+    sampled = dataset.prepared, dataset.preparation, dataset.graph, dataset.split
+    arrays = {}
+    for part, epochs in (("train", dataset.config.epochs), ("val", 1)):
+        sampler = dataset.task.sampler(*sampled, part, 0, 1)
+        steps = [draw.targets(0) for seed in range(epochs) for draw in sampler.epoch(seed)]
+        arrays |= {f"{part}_{name}": np.stack([step[name].asnumpy() for step in steps]) for name in steps[0]}
+    pairs, _ = dataset.split.labelled_pairs("test")
+    steps = dataset.task.steps_per_epoch(dataset.split, dataset.config)
+    np.savez(folder / "steps.npz", **arrays, steps=steps, test_pairs=pairs, test_inputs=sampler.inputs(pairs))
+
+
+def planetoid(name, **options):
+    return lambda data: load(data / "planetoid", dataset=name, **options)
 
 
 def stored(name):
@@ -129,4 +177,9 @@ CASES = {
         settling=70,
     ),
     "one_core": Case("Medium, width 100, one core", generated(MEDIUM), {"hidden1": 100}, 4, cores=1),
+    "numbers": Automatic("Numbers: counties, `auto`", partial(read_tables, "election"), {}, 40, settling=90),
+    "kinds": Automatic(
+        "Kinds of node: DBLP, `auto`", partial(read_tables, "dblp"), {"split_file": "tables/dblp/split.csv"}, 40
+    ),
+    "links": Automatic("Links: Cora, ten steps", planetoid("cora", task="links"), {}, 4, candidate="links"),
 }

@@ -18,14 +18,14 @@ from pathlib import Path
 
 import numpy as np
 from cases import CASES
-from contenders.protocol import read_case
+from contenders.protocol import WrittenCase
 from scipy import sparse
 
 HERE = Path(__file__).resolve().parent
 RESULTS = HERE / "results" / "speed.json"
 TURNS = 5
 PROCESSES = {"process": 1, "process_100": 100}  # seeds of Cora
-ACCURACY_GAP = 0.04  # between single seeds
+ACCURACY_GAP = 0.04  # between single seeds; also for R² and AUC
 
 
 class Contender:
@@ -55,7 +55,7 @@ class Contender:
 
 def line_up(arguments, folder, cores=None, peers_environment=None):
     """mindgcn, and each peer in the fastest of the ways in which it can take the data. All are warmed up alike."""
-    case = read_case(folder)
+    case = WrittenCase(folder)
     forms = ["sparse"] if sparse.issparse(case.features) else ["dense"]
     if (
         sparse.issparse(case.features)
@@ -64,7 +64,7 @@ def line_up(arguments, folder, cores=None, peers_environment=None):
     ):
         forms.append("dense")
     # An edge list makes a row for each edge, which only narrow layers can afford.
-    adjacencies = ["csr", "list"] if case.hidden1 <= 16 else ["csr"]
+    adjacencies = ["csr", "list"] if case.hidden1 <= 16 and case.hops else ["csr"]
     ways = {
         "mindgcn": (sys.executable, [()]),
         "PyG": (arguments.pyg, [] if case.batch_size else [(form, each) for form in forms for each in adjacencies]),
@@ -97,7 +97,7 @@ def floor_ms(case):
 
     square = ops.ones((2048, 2048))
     rate = 2 * 2048**3 / min(timed(lambda: ops.matmul(square, square).asnumpy()) for _ in range(30))
-    widths = [case.features.shape[1], *[case.hidden1] * (case.layers + case.head - 1), case.labels.max() + 1]
+    widths = [case.features.shape[1], *[case.hidden1] * (case.layers + case.head - 1), case.outputs]
     operations = 0
     for index, (fan_in, fan_out) in enumerate(pairwise(widths)):
         passes = 4 if index else 0 if sparse.issparse(case.features) else 3  # forward, gradients, validation
@@ -114,7 +114,7 @@ def timed(function, *arguments, **keywords):
 def race(key, arguments, folder):
     case = CASES[key]
     case.write(arguments.data, folder)
-    contenders, written = list(line_up(arguments, folder, case.cores, case.peers_environment)), read_case(folder)
+    contenders, written = list(line_up(arguments, folder, case.cores, case.peers_environment)), WrittenCase(folder)
     long_epochs = {"turns": 2, "warm_up": 0} if written.batch_size else {}
     found = {"title": case.title, "ms": in_turns(contenders, "epochs", case.epochs, **long_epochs)}
     found["megabytes"] = {each.name: each.ask("megabytes") for each in contenders}

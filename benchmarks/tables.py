@@ -18,9 +18,7 @@ import sys
 import time
 from pathlib import Path
 
-import lightgbm
 import numpy as np
-from sklearn.metrics import average_precision_score, r2_score
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import fit, load
@@ -83,6 +81,9 @@ def columns_and_aggregates(graph):
 
 def trees(parts, graph, split, seed):
     """`parts` are the features of all nodes as training, validation and the test see them."""
+    import lightgbm  # here, since the other benchmarks import this file and do not need it
+    from sklearn.metrics import average_precision_score, r2_score
+
     is_number = not graph.class_names
     labels = graph.labels if is_number else graph.labels == np.bincount(graph.labels[split.train]).argmin()
     train, val, test = ((rows[nodes], labels[nodes]) for rows, nodes in zip(parts, split.parts().values(), strict=True))
@@ -132,7 +133,7 @@ def main():
         runs = [run for (name, _), run in finished().items() if name == case]
         for name in ("mindgcn", "trees", "trees on our inputs", "coverage", "cpu_seconds"):
             if values := [run[name] for run in runs if name in run]:
-                print(f"{case}, {name}: {np.mean(values):.3f} ± {np.std(values):.3f}", flush=True)
+                print(f"{case}, {name}: {np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}", flush=True)
 
 
 if __name__ == "__main__":

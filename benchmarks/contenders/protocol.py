@@ -6,30 +6,49 @@ Only NumPy and SciPy are imported here, since each peer runs in an environment o
 import json
 import sys
 import time
+from functools import cached_property
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 from scipy import sparse
 
 
-def read_case(folder):
-    """The settings, the symmetric adjacency, the features as every contender gets them, labels and split."""
-    folder = Path(folder)
-    is_sparse = (folder / "features.npz").exists()
-    return SimpleNamespace(
-        **json.loads((folder / "settings.json").read_text()),
-        **np.load(folder / "nodes.npz"),
-        adjacency=sparse.csr_array(sparse.load_npz(folder / "adjacency.npz")),
-        features=sparse.csr_array(sparse.load_npz(folder / "features.npz"))
-        if is_sparse
-        else np.load(folder / "features.npy"),
-    )
+class WrittenCase:
+    """The settings, `task`, `outputs`, labels and split. The peers also read the adjacency and the prepared features.
+
+    In a case of links, the labels say which of the test pairs are edges.
+    """
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        vars(self).update(json.loads((self.folder / "settings.json").read_text()), **np.load(self.folder / "nodes.npz"))
+
+    @cached_property
+    def adjacency(self):
+        return sparse.csr_array(sparse.load_npz(self.folder / "adjacency.npz"))
+
+    @cached_property
+    def features(self):
+        if (self.folder / "features.npz").exists():
+            return sparse.csr_array(sparse.load_npz(self.folder / "features.npz"))
+        return np.load(self.folder / "features.npy")
+
+    def score(self, outputs):
+        """Accuracy, R² or AUC on the test part."""
+        if self.task == "links":
+            return (outputs[self.labels, None] > outputs[~self.labels]).mean()
+        outputs, labels = outputs[self.test], self.labels[self.test]
+        if self.task == "numbers":
+            return 1 - np.mean((outputs[:, 0] - labels) ** 2) / labels.var()
+        return (outputs.argmax(1) == labels).mean()
 
 
 def serve(contender_type):
-    """A contender has `start(seed)`, `epoch()`, which returns the validation loss, and `predict()`."""
-    case = read_case(sys.argv[1])
+    """A contender has `start(seed)`, `epoch()`, which returns the validation loss, and `predict()`.
+
+    That returns the network's outputs for all nodes or, in a case of links, the scores of the test pairs.
+    """
+    case = WrittenCase(sys.argv[1])
     contender = contender_type(case, *sys.argv[2:])
     contender.start(0)
 
@@ -49,7 +68,7 @@ def serve(contender_type):
         return sum(accuracies) / runs
 
     def accuracy(_=None):
-        return float((contender.predict()[case.test] == case.labels[case.test]).mean())
+        return float(case.score(contender.predict()))
 
     answers = {
         "epochs": lambda count: [timed(contender.epoch) for _ in range(count)],

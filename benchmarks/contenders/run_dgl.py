@@ -8,7 +8,8 @@ from dgl.nn import GraphConv
 from protocol import serve
 from scipy import sparse
 from torch.nn import functional
-from torch_model import WholeGraph, as_torch
+from torch_links import Links, by_case
+from torch_model import Linear, WholeGraph, as_torch
 
 warnings.filterwarnings("ignore")
 
@@ -20,8 +21,8 @@ class Convolution(GraphConv):
         if not h.is_sparse_csr:
             return super().forward(graph, h)
         bare = GraphConv(self._out_feats, self._out_feats, weight=False, bias=False, allow_zero_in_degree=True)
-        heard = bare(graph, h @ self.weight)
-        return heard if self.bias is None else heard + self.bias
+        sums = bare(graph, h @ self.weight)
+        return sums if self.bias is None else sums + self.bias
 
 
 class DGL(WholeGraph):
@@ -64,4 +65,18 @@ class DGL(WholeGraph):
         return super().predict()
 
 
-serve(DGL)
+class DGLLinks(Links):
+    convolution = Linear
+
+    def __init__(self, case, features):
+        super().__init__(case, features)
+        self.graph = dgl.graph(tuple(self.ends.flip(0).int()))
+
+    def weigh(self, values):
+        self.values = values[:, None]
+
+    def call(self, layer, _, h):
+        return dgl.ops.u_mul_e_sum(self.graph, layer(h), self.values)
+
+
+serve(by_case(DGL, DGLLinks))

@@ -8,6 +8,7 @@ from protocol import serve
 from torch_geometric.nn import GCNConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
+from torch_links import Links, by_case
 from torch_model import WholeGraph, as_torch
 
 warnings.filterwarnings("ignore", "Sparse")
@@ -35,4 +36,18 @@ class PyG(WholeGraph):
         return super().predict()
 
 
-serve(PyG)
+class PyGLinks(Links):
+    convolution, call = PyG.convolution, PyG.call
+
+    def __init__(self, case, features, adjacency):
+        super().__init__(case, features)
+        self.form = adjacency
+
+    def weigh(self, values):
+        if self.form == "csr":
+            self.graph = (torch.sparse_csr_tensor(self.offsets, self.ends[1], values, self.case.adjacency.shape),)
+        else:
+            self.graph = self.ends, values
+
+
+serve(by_case(PyG, PyGLinks))

@@ -23,7 +23,7 @@ class Network(nn.Module):
     def __init__(self, case, convolution):
         super().__init__()
         self.case = case
-        widths = [case.features.shape[1], *[case.hidden1] * (case.layers + case.head - 1), int(case.labels.max()) + 1]
+        widths = [case.features.shape[1], *[case.hidden1] * (case.layers + case.head - 1), case.outputs]
         pairs = list(pairwise(widths))
         self.convolutions = nn.ModuleList(convolution(*pair, case.bias) for pair in pairs[: case.layers])
         self.skips = nn.ParameterList(
@@ -36,8 +36,8 @@ class Network(nn.Module):
     def forward(self, h, call):
         h = self.dropout(h, self.case.input_dropout)
         for index, layer in enumerate(self.convolutions):
-            heard = call(layer, index, h)
-            h = heard + (h if len(h) == len(heard) else h[: len(heard)]) @ self.skips[index] if self.skips else heard
+            sums = call(layer, index, h)
+            h = sums + (h if len(h) == len(sums) else h[: len(sums)]) @ self.skips[index] if self.skips else sums
             if index < len(self.norms):
                 h = self.dropout(self.norms[index](h).relu_(), self.case.dropout)
         return self.head(h)
@@ -58,10 +58,11 @@ class WholeGraph:
     def __init__(self, case):
         self.case = case
         self.labels, self.train, self.val = (torch.from_numpy(a).long() for a in (case.labels, case.train, case.val))
+        self.loss = functional.cross_entropy
 
     def start(self, seed):
         torch.manual_seed(seed)
-        self.network = Network(self.case, self.convolution)
+        self.network = self.build_network()
         penalised = self.network.convolutions[0] if self.case.decay_layers == "first" else self.network
         decayed = set(penalised.parameters())
         groups = [
@@ -70,18 +71,60 @@ class WholeGraph:
         ]
         self.optimizer = torch.optim.Adam(groups, self.case.learning_rate, fused=torch.__version__ >= "2.4")
 
-    def learn(self, logits, labels):
+    def build_network(self):
+        return Network(self.case, self.convolution)
+
+    def learn(self, outputs, targets):
         self.optimizer.zero_grad()
-        functional.cross_entropy(logits, labels).backward()
+        self.loss(outputs, targets).backward()
         self.optimizer.step()
 
     def epoch(self):
         self.learn(self.network.train()(self.features, self.call)[self.train], self.labels[self.train])
-        return functional.cross_entropy(self.logits()[self.val], self.labels[self.val]).item()
+        return self.loss(self.logits()[self.val], self.labels[self.val]).item()
 
     @torch.inference_mode()
     def logits(self):
         return self.network.eval()(self.features, self.call)
 
     def predict(self):
-        return self.logits().argmax(1).numpy()
+        return self.logits().numpy()
+
+
+class Linear(nn.Module):
+    """Unlike nn.Linear, it stores its weights the way round in which a sparse product reads them."""
+
+    def __init__(self, fan_in, fan_out, bias):
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(fan_in, fan_out)))
+        self.bias = nn.Parameter(torch.zeros(fan_out)) if bias else None
+
+    def forward(self, h):
+        return h @ self.weight if self.bias is None else (h @ self.weight).add_(self.bias)
+
+
+class Propagated(WholeGraph):
+    """For inputs that already hold the neighbours' values. No layer propagates, so a pass reads only its own rows."""
+
+    convolution = Linear
+
+    def __init__(self, case, features, *_):
+        super().__init__(case)
+        self.rows = {
+            part: as_torch(case.features[getattr(case, part)], features == "sparse") for part in ("train", "val")
+        }
+        if case.task == "numbers":
+            self.labels, self.loss = torch.from_numpy(case.labels).float()[:, None], functional.mse_loss
+        self.targets = {"train": self.labels[self.train], "val": self.labels[self.val]}
+
+    def call(self, layer, _, h):
+        return layer(h)
+
+    def epoch(self):
+        self.learn(self.network.train()(self.rows["train"], self.call), self.targets["train"])
+        with torch.inference_mode():
+            return self.loss(self.network.eval()(self.rows["val"], self.call), self.targets["val"]).item()
+
+    @torch.inference_mode()
+    def logits(self):
+        return self.network.eval()(as_torch(self.case.features, True), self.call)
