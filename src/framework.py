@@ -1,9 +1,28 @@
 """MindSpore, imported with the settings that it reads only once. Take `ms`, `nn` and `ops` from here."""
 
+import atexit
 import logging
 import os
+import sys
 import tempfile
 import warnings
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+from .system import process
+from .system.postponing import postponed
+
+# MindSpore imports these for its data pipelines, its image metrics and so on. They are a third of its loading time.
+_ASCEND_OPERATORS = "mindspore.ops._op_impl.aicpu"
+_SELDOM_USED = (
+    _ASCEND_OPERATORS,
+    *(f"mindspore.dataset{part}" for part in ("", ".core", ".core.config", ".engine", ".engine.datasets")),
+    "mindspore._c_dataengine",
+    "mindspore.onnx",
+    "scipy.linalg",
+    "scipy.ndimage",
+)
 
 os.environ.setdefault("GLOG_v", "4")  # its warnings concern its own internals; errors still arrive as exceptions
 os.environ["MS_COMPILER_CACHE_ENABLE"] = "0"  # a step loaded from that cache crashes or returns NaN
@@ -11,9 +30,16 @@ os.environ.setdefault("DNNL_PRIMITIVE_CACHE_CAPACITY", "32")  # each new matmul 
 # When a compile fails, MindSpore writes rank_0/ into this folder, which by default is the current one.
 os.environ.setdefault("MS_OM_PATH", f"{tempfile.gettempdir()}/mindgcn-compiler-{os.getpid()}")
 
-import mindspore as ms
-from mindspore import Tensor, nn, ops
-from mindspore._c_expression import MSContext  # nothing public tells why a plugin failed to load, or which chip it is
+with postponed(_SELDOM_USED if process.is_ours() else ()):  # a user's own program gets MindSpore as it comes
+    import mindspore as ms
+    from mindspore import Tensor, nn, ops
+    from mindspore._c_expression import MSContext  # nothing public tells why a plugin failed to load, or the chip
+
+if ms.device_context.ascend.is_available():
+    import_module(_ASCEND_OPERATORS)
+if process.is_ours():  # on its way out MindSpore would load its data pipelines, only to find that none is open
+    _none_open: Any = SimpleNamespace(_cleanup=lambda: None)
+    atexit.register(sys.modules.setdefault, "mindspore.dataset.engine.iterators", _none_open)
 
 # Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
 logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112

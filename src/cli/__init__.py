@@ -4,8 +4,6 @@ A command that needs more than `parser.parse_args` also has `parse(parser, words
 """
 
 import argparse
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,7 +11,7 @@ from typing import NoReturn
 
 from ..errors import MindGCNError
 from ..runtime import ranks
-from ..system import interrupts
+from ..system import interrupts, process
 from .console import console
 
 COMMANDS = {
@@ -38,17 +36,11 @@ class Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return the exit status. Without `argv`, the command is all that this process does."""
     if argv is None:
-        _spare_the_collector()
+        process.take_over()
     status = _run(list(sys.argv[1:] if argv is None else argv))
     if status and ranks.has_peers():
         ranks.abandon_job(status)
     return status
-
-
-def _spare_the_collector() -> None:
-    """The libraries load half a million objects that live to the end. Scanning them is a fifth of a short run."""
-    gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
 
 
 def _run(words: list[str]) -> int:

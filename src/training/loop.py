@@ -36,7 +36,9 @@ class Diverged(MindGCNError):
 Listener = Callable[[Progress], None]
 
 
-def train(trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = (), until: float = math.inf) -> Progress:
+def train(
+    trainer: Trainer, progress: Progress, listeners: Iterable[Listener] = (), until: float = math.inf
+) -> Progress:
     """Carry `progress` on to the last epoch, an early stop or the epoch `until`. The trainer must be in its state."""
     config = trainer.config
     while len(progress.history) < min(config.epochs, until) and not _has_stalled(trainer, progress):
