@@ -4,7 +4,7 @@
     python benchmarks/links.py --million FOLDER
 
 A cell is one graph and split, and goes to benchmarks/results/links.jsonl. Delete a line to measure it anew.
-The means are printed at the end. The method was developed on the validation edges of splits from 1000 up.
+publish.py writes the means into the docs. The method was developed on the validation edges of splits from 1000 up.
 """
 
 import argparse
@@ -28,6 +28,7 @@ SPLITS = 5
 CITATION = ("Cora", "Citeseer", "Pubmed")
 FEATURELESS = ("USAir", "Celegans", "Yeast", "Power", "Router")
 RANDOM, VECTORS, MILLION = "Erdős–Rényi", "Cora's vectors", "A million nodes"
+GRAPHS = (*CITATION, *FEATURELESS, RANDOM)
 EXACT_SAMPLE = 20  # nodes whose pairs with all others are scored
 
 
@@ -121,24 +122,9 @@ def record(cell):
         file.write(json.dumps(cell, ensure_ascii=False) + "\n")
 
 
-def print_table():
-    print("| Graph | Metric | mindgcn | Best heuristic | Recall in the top 10 |\n|---|---|---|---|---|")
-    for name in (*CITATION, *FEATURELESS, RANDOM):
-        if own := [cell for cell in cells() if cell["graph"] == name]:
-            scores, recall = (100 * np.array([cell[key] for cell in own]) for key in ("score", "recall_at_10"))
-            means = {
-                title: 100 * np.mean([cell["heuristics"][title] for cell in own]) for title in own[0]["heuristics"]
-            }
-            best, metric = max(means, key=means.get), "Hits@100" if name in CITATION else "AUC"
-            ours = f"{scores.mean():.1f} ± {scores.std(ddof=len(own) > 1):.1f}"
-            print(f"| {name} | {metric} | {ours} | {means[best]:.1f} ({best}) | {recall.mean():.1f} |")
-    if accuracies := [100 * cell["score"] for cell in cells() if cell["graph"] == VECTORS]:
-        print(f"\n{VECTORS}: {np.mean(accuracies):.1f} ± {np.std(accuracies, ddof=len(accuracies) > 1):.1f}")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("graphs", nargs="*", default=[*CITATION, *FEATURELESS, RANDOM, VECTORS])
+    parser.add_argument("graphs", nargs="*", default=[*GRAPHS, VECTORS])
     parser.add_argument("--data", type=Path, help="the folder of real graphs")
     parser.add_argument("--million", type=Path, metavar="FOLDER", help="an empty folder with 2 GB of room")
     arguments = parser.parse_args()
@@ -149,7 +135,6 @@ def main():
                 record(measure(name, arguments.data, index))
     if arguments.million and (MILLION, 0) not in done:
         record(measure_million(arguments.million.resolve()))
-    print_table()
 
 
 if __name__ == "__main__":

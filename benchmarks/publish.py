@@ -1,4 +1,4 @@
-"""Writes the tables of docs/speed.md and docs/accuracy.md, and the chart, from benchmarks/results."""
+"""Writes the measured tables of the docs, and the chart of docs/speed.md, from benchmarks/results."""
 
 import json
 import re
@@ -23,6 +23,11 @@ def fill(page, name, text):
     written, count = re.subn(f"{mark}.*{mark}", f"{mark}\n{text}\n{mark}", path.read_text(), flags=re.S)
     assert count == 1, f"{page} lacks {mark}"
     path.write_text(written)
+
+
+def mean_and_deviation(values, factor=1, digits=1):
+    deviation = f" ± {factor * statistics.stdev(values):.{digits}f}" if len(values) > 1 else ""
+    return f"{factor * statistics.mean(values):.{digits}f}{deviation}"
 
 
 def speed_up(found):
@@ -55,7 +60,7 @@ def publish_speed(order):
     fill(
         "speed.md",
         "checks",
-        table(["mindgcn / PyG / DGL", "Peak MB", "Accuracy %", "Our time ÷ matrix products"], rows),
+        table(["mindgcn / PyG / DGL", "Peak MB", "Test score, %", "Our time ÷ matrix products"], rows),
     )
 
     figure = Figure(figsize=(8, 0.3 * len(cases) + 0.8), layout="constrained")
@@ -70,9 +75,71 @@ def publish_speed(order):
     figure.savefig(DOCS / "images" / "speed.png", dpi=110)
 
 
+def publish_commands(results, order):
+    commands, both = [results[key] for key in order if key in results], ("release", "now")
+    compared = [
+        [
+            found["title"],
+            *(f"{found['seconds'][name]:.1f}" for name in both),
+            f"**{found['seconds']['release'] / found['seconds']['now']:.1f}×**",
+            " / ".join(f"{100 * found['accuracy'][name]:.1f}" for name in both),
+        ]
+        for found in commands
+        if "release" in found["seconds"]
+    ]
+    alone = [[found["title"], f"{found['seconds']['now']:.1f}"] for found in commands if len(found["seconds"]) == 1]
+    if compared:
+        header = ["Seconds", "Last release", "Now", "Speed-up", "Test accuracy, %, then / now"]
+        fill("speed.md", "release", table(header, compared))
+    if alone:
+        fill("speed.md", "commands", table(["Command", "Seconds"], alone))
+
+
+def publish_links(cells, graphs, vectors, million):
+    def of_graph(name, key="score"):
+        return [cell[key] for cell in cells if cell["graph"] == name]
+
+    def row(name):
+        heuristics = of_graph(name, "heuristics")
+        means = {title: 100 * statistics.mean(each[title] for each in heuristics) for title in heuristics[0]}
+        best, metric = max(means, key=means.get), {"hits_at_100": "Hits@100", "auc": "AUC"}[of_graph(name, "metric")[0]]
+        recall, seconds = (statistics.mean(of_graph(name, key)) for key in ("recall_at_10", "cpu_seconds"))
+        scores = mean_and_deviation(of_graph(name), 100), f"{means[best]:.1f} ({best})", f"{100 * recall:.1f}"
+        return [name, metric, *scores, f"{seconds:.0f}"]
+
+    header = ["Graph", "Metric", "mindgcn", "Best heuristic", "Recall in the top 10", "Processor seconds"]
+    text = table(header, [row(name) for name in graphs if of_graph(name)])
+    if of_graph(vectors):
+        accuracy = mean_and_deviation(of_graph(vectors), 100)
+        text += (
+            f"\n\nCora's vectors, learned without any label, give an accuracy of {accuracy} % "
+            "on its public split under scikit-learn's\ndefault logistic regression."
+        )
+    fill("links.md", "scores", text)
+    header = ["Nodes", "Seconds", "Processor seconds", "Peak GB", "Test AUC, %", "Share of the exact top 10, %"]
+    for cell in (cell for cell in cells if cell["graph"] == million):
+        costs = str(cell["seconds"]), str(cell["cpu_seconds"]), f"{cell['peak_gb']:.1f}"
+        shares = (f"{100 * cell[key]:.1f}" for key in ("score", "of_exact_top_10"))
+        fill("links.md", "million", table(header, [["1,000,000", *costs, *shares]]))
+
+
+def publish_tables(runs, titles):
+    def row(title, own):
+        form = (1, 3) if own[0]["metric"] == "r2" else (100, 1)
+        scores = (
+            mean_and_deviation([run[name] for run in own], *form) if name in own[0] else ""
+            for name in ("mindgcn", "trees", "trees on our inputs")
+        )
+        return [title, *scores, f"{statistics.mean(run['cpu_seconds'] for run in own):.0f}"]
+
+    by_title = {title: [run for run in runs if run["case"] == case] for case, title in titles.items()}
+    header = ["Test score", "Defaults", "Trees", "Trees on our inputs", "Processor seconds"]
+    fill("features.md", "trees", table(header, [row(title, own) for title, own in by_title.items() if own]))
+
+
 def publish_accuracy(cells, order, presets):
     def score(cell):
-        return f"{statistics.mean(cell['scores']):.1f} ± {statistics.stdev(cell['scores']):.1f}" if cell else ""
+        return mean_and_deviation(cell["scores"]) if cell else ""
 
     def seconds(name):
         return " / ".join(
@@ -96,7 +163,13 @@ def publish_accuracy(cells, order, presets):
 
 if __name__ == "__main__":
     import accuracy
+    import commands
+    import links
+    import tables
     from cases import CASES
 
     publish_speed([*CASES, "predict", "process", "process_100"])
     publish_accuracy(accuracy.finished(), accuracy.GRAPHS, accuracy.PRESETS)
+    publish_links(links.cells(), links.GRAPHS, links.VECTORS, links.MILLION)
+    publish_tables(tables.finished().values(), tables.TITLES)
+    publish_commands(commands.finished(), commands.COMMANDS)

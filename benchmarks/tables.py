@@ -3,8 +3,9 @@
     pip install lightgbm
     python benchmarks/tables.py --data DATA [CASE ...]
 
-Runs go to benchmarks/results/tables.jsonl, and their means are printed. Each case takes the splits 0 to 4 or, where
-the split is fixed, the seeds 0 to 4. Inputs and candidates were chosen on validation nodes, with splits from 100 up.
+Runs go to benchmarks/results/tables.jsonl, from which publish.py writes the docs. Each case takes the splits 0 to 4
+or, where the split is fixed, the seeds 0 to 4.
+Inputs and candidates were chosen on validation nodes, with splits from 100 up.
 
 "Trees" is LightGBM at a rate of 0.03, stopped on the validation nodes. It reads a node's columns, the mean, maximum and
 minimum of its neighbours' columns, and its degree. On a split by time it also reads the time, and runs both on the
@@ -47,6 +48,13 @@ CASES = {
         "edges": [f"dblp/{relation}.csv.gz" for relation in ("writes", "appears_in", "uses")],
         "label": "area",
     },
+}
+TITLES = {
+    "bitcoin": "Bitcoin fraud, average precision",
+    "bitcoin-by-time": "The same, split by time",
+    "twitch": "Twitch `partner` without `views`, average precision",
+    **{label: f"Counties, {label}, R²" for label in ("election", "income", "education", "unemployment")},
+    "dblp": "DBLP, accuracy",
 }
 
 
