@@ -45,3 +45,13 @@ def mindgcn(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def three_threads():
+    """Every kernel shares its work, however little it is."""
+    from src.ops.cpu.threads import LIMITS
+
+    usual, LIMITS[:] = LIMITS.copy(), (3, 1)
+    yield
+    LIMITS[:] = usual

@@ -9,7 +9,7 @@ from scipy import sparse
 from src.config import ConfigGCN
 from src.framework import Tensor, ms, ops
 from src.ops import product as products
-from src.ops.cpu import packed, threads
+from src.ops.cpu import packed
 from src.ops.cpu.blocks import BlockCutter
 from src.ops.dropout import Dropout
 from src.ops.product import Product, store
@@ -73,12 +73,10 @@ def test_every_backend_drops_the_same_values_forward_and_back(seed, rate, width)
 
 
 @pytest.mark.parametrize("width", [5, 16, 100])
-def test_threads_share_a_skewed_matrix(monkeypatch, width):
-    monkeypatch.setattr(threads, "WORK_PER_THREAD", 1)
-    monkeypatch.setattr(threads, "thread_count", lambda: 3)
+def test_threads_share_a_skewed_matrix(three_threads, width):
     matrix = sparse.csr_array(sparse.vstack([random_matrix(1, 3000, 0, 1), random_matrix(99, 3000, 1, 0.001)]))
     dense, out = np.random.default_rng(0).random((3000, width), np.float32), np.full((100, width), np.nan, np.float32)
-    packed.multiply(packed.pack(matrix, with_transpose=False), dense, out)
+    packed.multiply(packed.pack(matrix, with_transpose=False), dense, out, False, 0, 0.0)
     np.testing.assert_allclose(out, matrix @ dense, rtol=1e-4)
 
 

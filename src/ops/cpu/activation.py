@@ -1,6 +1,6 @@
 """CPU kernels that normalise, rectify and drop in one pass over memory, and their gradients.
 
-Each takes its share of the rows, `part` of `parts`. A value survived if its output is positive.
+Those with `part` of `parts` take a share of the rows. A value survived if its output is positive.
 """
 
 from functools import cache
@@ -9,8 +9,9 @@ import numpy as np
 
 from .callback import Callback
 from .compiling import kernel
-from .dropout import kept, threshold
-from .threads import in_parts, share
+from .dropout import kept, mask_of
+from .native import Matrix, Seed, Vector
+from .threads import hand_in, on_threads, parts_for, share, total
 
 EPSILON = 1e-5
 CHUNK = 256  # rows summed in fp32 before they join an fp64 total
@@ -20,11 +21,7 @@ Array = np.ndarray
 
 @cache
 def moments_callback() -> Callback:
-    def fill(x: Array, mean: Array, variance: Array) -> None:
-        offset, square = np.add.reduce(in_parts(column_sums, x.size, x)) / len(x)
-        mean[:], variance[:] = x[0] + offset, np.maximum(square - offset**2, 0)
-
-    return Callback(fill, lambda x: (x[1:], x[1:]), outputs=2)
+    return Callback(moments, lambda x: (x[1:], x[1:]), outputs=2)
 
 
 def _like_first(first: tuple, *_: tuple) -> tuple:
@@ -37,61 +34,97 @@ def _with_affine(x: tuple, *_: tuple) -> tuple:
 
 @cache
 def plain_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
-    limit, gain = threshold(rate), 1 / (1 - rate)
-
-    def forward(x: Array, seed: Array, out: Array, alive: Array) -> None:
-        in_parts(plain, x.size, x, seed.item() + stream, limit, gain, out, alive.view(np.uint8))
-
-    def backward(gradient: Array, alive: Array, x_gradient: Array) -> None:
-        in_parts(plain_back, gradient.size, alive.view(np.uint8), gradient, gain, x_gradient)
-
-    return Callback(forward, lambda x, _: (x, (x[0] * x[1] // 4 + 1,)), outputs=2), Callback(backward, _like_first)
+    forward = Callback(activate, lambda x, _: (x, (x[0] * x[1] // 4 + 1,)), rate, stream, outputs=2)
+    return forward, Callback(activate_back, _like_first, rate)
 
 
 @cache
 def layer_norm_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
-    limit, gain = threshold(rate), 1 / (1 - rate)
-
-    def forward(x: Array, seed: Array, gamma: Array, beta: Array, out: Array) -> None:
-        in_parts(by_row, x.size, x, gamma, beta, seed.item() + stream, limit, gain, out)
-
-    def backward(
-        x: Array, gamma: Array, out: Array, gradient: Array, of_x: Array, of_gamma: Array, of_beta: Array
-    ) -> None:
-        of_gamma[:], of_beta[:] = np.add.reduce(in_parts(by_row_back, x.size, x, gamma, out, gradient, gain, of_x))
-
-    return Callback(forward, _like_first), Callback(backward, _with_affine, outputs=3)
+    return Callback(layer_norm, _like_first, rate, stream), Callback(layer_norm_back, _with_affine, rate, outputs=3)
 
 
 @cache
 def batch_norm_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
-    limit, gain = threshold(rate), 1 / (1 - rate)
+    return Callback(batch_norm, _like_first, rate, stream), Callback(batch_norm_back, _with_affine, rate, outputs=3)
 
-    def forward(x: Array, seed: Array, gamma: Array, beta: Array, mean: Array, variance: Array, out: Array) -> None:
-        scale = gamma / np.sqrt(variance + EPSILON)
-        in_parts(by_column, x.size, x, scale, beta - mean * scale, seed.item() + stream, limit, gain, out)
 
-    def backward(
-        x: Array,
-        gamma: Array,
-        mean: Array,
-        variance: Array,
-        out: Array,
-        grad: Array,
-        of_x: Array,
-        of_gamma: Array,
-        of_beta: Array,
-    ) -> None:
-        inverse = 1 / np.sqrt(variance + EPSILON)
-        centred, of_beta[:] = np.add.reduce(in_parts(by_column_sums, x.size, x, mean, out, grad, gain))
-        of_gamma[:] = centred * inverse
+@kernel
+def moments(x: Matrix, mean: Vector, variance: Vector) -> None:
+    sums = np.zeros((parts_for(x.size), 2, x.shape[1]))
+    on_threads(column_sums, len(sums), (x, sums))
+    for column in range(len(mean)):
+        offset, square = total(sums, 0, column) / len(x), total(sums, 1, column) / len(x)
+        mean[column], variance[column] = x[0, column] + offset, np.maximum(square - offset * offset, 0)
+
+
+@kernel
+def activate(x: Matrix, seed: Seed, out: Matrix, alive: Vector, rate: float, stream: int) -> None:
+    on_threads(plain, parts_for(x.size), (x, *mask_of(seed, rate, stream), out, alive.view(np.uint8)))
+
+
+@kernel
+def activate_back(gradient: Matrix, alive: Vector, of_x: Matrix, rate: float) -> None:
+    on_threads(plain_back, parts_for(gradient.size), (alive.view(np.uint8), gradient, 1 / (1 - rate), of_x))
+
+
+@kernel
+def layer_norm(x: Matrix, seed: Seed, gamma: Vector, beta: Vector, out: Matrix, rate: float, stream: int) -> None:
+    on_threads(by_row, parts_for(x.size), (x, gamma, beta, *mask_of(seed, rate, stream), out))
+
+
+@kernel
+def layer_norm_back(
+    x: Matrix, gamma: Vector, out: Matrix, grad: Matrix, of_x: Matrix, of_gamma: Vector, of_beta: Vector, rate: float
+) -> None:
+    sums = np.zeros((parts_for(x.size), 2, x.shape[1]))
+    on_threads(by_row_back, len(sums), (x, gamma, out, grad, 1 / (1 - rate), of_x, sums))
+    for column in range(len(gamma)):
+        of_gamma[column], of_beta[column] = total(sums, 0, column), total(sums, 1, column)
+
+
+@kernel
+def batch_norm(
+    x: Matrix,
+    seed: Seed,
+    gamma: Vector,
+    beta: Vector,
+    mean: Vector,
+    variance: Vector,
+    out: Matrix,
+    rate: float,
+    stream: int,
+) -> None:
+    scale, shift = np.empty_like(gamma), np.empty_like(gamma)
+    for column in range(len(gamma)):
+        scale[column] = gamma[column] / np.sqrt(variance[column] + EPSILON)
+        shift[column] = beta[column] - mean[column] * scale[column]
+    on_threads(by_column, parts_for(x.size), (x, scale, shift, *mask_of(seed, rate, stream), out))
+
+
+@kernel
+def batch_norm_back(
+    x: Matrix,
+    gamma: Vector,
+    mean: Vector,
+    variance: Vector,
+    out: Matrix,
+    grad: Matrix,
+    of_x: Matrix,
+    of_gamma: Vector,
+    of_beta: Vector,
+    rate: float,
+) -> None:
+    sums, terms = np.zeros((parts_for(x.size), 2, x.shape[1])), np.empty((3, x.shape[1]), np.float32)
+    on_threads(by_column_sums, len(sums), (x, mean, out, grad, 1 / (1 - rate), sums))
+    for column in range(len(gamma)):
+        inverse = 1 / np.sqrt(variance[column] + EPSILON)
+        of_gamma[column], of_beta[column] = total(sums, 0, column) * inverse, total(sums, 1, column)
         # The gradient of batch norm is scale · (g - mean(g) - x̂ · mean(g x̂)), here regrouped by g, x and 1.
-        scale = gamma * inverse
-        slope = -scale * inverse * of_gamma / len(x)
-        terms = np.array([scale, slope, -scale * of_beta / len(x) - slope * mean], np.float32)
-        in_parts(by_column_back, x.size, x, terms, out, grad, gain, of_x)
-
-    return Callback(forward, _like_first), Callback(backward, _with_affine, outputs=3)
+        scale = gamma[column] * inverse
+        slope = -scale * inverse * of_gamma[column] / len(x)
+        terms[0, column], terms[1, column] = scale, slope
+        terms[2, column] = -scale * of_beta[column] / len(x) - slope * mean[column]
+    on_threads(by_column_back, len(sums), (x, terms, out, grad, 1 / (1 - rate), of_x))
 
 
 @kernel
@@ -149,9 +182,17 @@ def by_row(
 
 @kernel
 def by_row_back(
-    x: Array, gamma: Array, out: Array, gradient: Array, gain: float, x_gradient: Array, part: int, parts: int
-) -> Array:
-    """Returns this part's gradients of gamma and beta."""
+    x: Array,
+    gamma: Array,
+    out: Array,
+    gradient: Array,
+    gain: float,
+    x_gradient: Array,
+    totals: Array,
+    part: int,
+    parts: int,
+) -> None:
+    """`totals` gets this part's gradients of gamma and beta."""
     width = x.shape[1]
     sums, passed, normal = np.zeros((2, width), np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
     for row in share(len(x), part, parts):
@@ -169,22 +210,21 @@ def by_row_back(
         for column in range(width):
             sums[0, column] += passed[column] * normal[column]
             sums[1, column] += passed[column]
-    return sums
+    hand_in(sums, totals, part)
 
 
 @kernel
-def column_sums(x: Array, part: int, parts: int) -> Array:
+def column_sums(x: Array, totals: Array, part: int, parts: int) -> None:
     """Sums of the values and of their squares, both measured from the first row so that they do not cancel."""
-    sums, recent = np.zeros((2, x.shape[1])), np.zeros((2, x.shape[1]), np.float32)
+    recent = np.zeros((2, x.shape[1]), np.float32)
     for row in share(len(x), part, parts):
         for column in range(x.shape[1]):
             offset = x[row, column] - x[0, column]
             recent[0, column] += offset
             recent[1, column] += offset * offset
         if row % CHUNK == 0:
-            sums += recent
-            recent[:] = 0
-    return sums + recent
+            hand_in(recent, totals, part)
+    hand_in(recent, totals, part)
 
 
 @kernel
@@ -200,7 +240,9 @@ def by_column(
 
 
 @kernel
-def by_column_sums(x: Array, mean: Array, out: Array, gradient: Array, gain: float, part: int, parts: int) -> Array:
+def by_column_sums(
+    x: Array, mean: Array, out: Array, gradient: Array, gain: float, totals: Array, part: int, parts: int
+) -> None:
     """Per column, the sum of the surviving gradient times (x - mean), and of that gradient alone."""
     sums = np.zeros((2, x.shape[1]), np.float32)
     for row in share(len(x), part, parts):
@@ -208,7 +250,7 @@ def by_column_sums(x: Array, mean: Array, out: Array, gradient: Array, gain: flo
             passed = _passed(gradient[row, column], out[row, column], gain)
             sums[0, column] += passed * (x[row, column] - mean[column])
             sums[1, column] += passed
-    return sums
+    hand_in(sums, totals, part)
 
 
 @kernel

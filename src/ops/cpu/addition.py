@@ -6,18 +6,26 @@ import numpy as np
 
 from .callback import Callback
 from .compiling import kernel
-from .threads import in_parts, share
+from .native import Matrix, Vector
+from .threads import hand_in, on_threads, parts_for, share, total
 
 
 @cache
 def bias_callbacks() -> tuple[Callback, Callback]:
-    def add(x: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
-        in_parts(_add, x.size, x, bias, out)
-
-    def sum_rows(x: np.ndarray, out: np.ndarray) -> None:
-        out[:] = np.add.reduce(in_parts(_sum_rows, x.size, x))
-
     return Callback(add, lambda x, _: (x,)), Callback(sum_rows, lambda x: (x[1:],))
+
+
+@kernel
+def add(x: Matrix, bias: Vector, out: Matrix) -> None:
+    on_threads(_add, parts_for(x.size), (x, bias, out))
+
+
+@kernel
+def sum_rows(x: Matrix, out: Vector) -> None:
+    sums = np.zeros((parts_for(x.size), 1, len(out)))
+    on_threads(_sum_rows, len(sums), (x, sums))
+    for column in range(len(out)):
+        out[column] = total(sums, 0, column)
 
 
 @kernel
@@ -28,9 +36,9 @@ def _add(x: np.ndarray, bias: np.ndarray, out: np.ndarray, part: int, parts: int
 
 
 @kernel
-def _sum_rows(x: np.ndarray, part: int, parts: int) -> np.ndarray:
-    sums = np.zeros(x.shape[1], np.float32)
+def _sum_rows(x: np.ndarray, totals: np.ndarray, part: int, parts: int) -> None:
+    sums = np.zeros((1, x.shape[1]), np.float32)
     for row in share(len(x), part, parts):
         for column in range(x.shape[1]):
-            sums[column] += x[row, column]
-    return sums
+            sums[0, column] += x[row, column]
+    hand_in(sums, totals, part)

@@ -1,12 +1,8 @@
 """A CPU kernel as a MindSpore operator."""
 
-import ctypes
-import math
 import platform
-import warnings
+import sys
 from collections.abc import Callable
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,46 +10,45 @@ import numpy as np
 from ...config import ConfigGCN
 from ...framework import Tensor, ms, ops
 from .linking import SYMBOL, library_for
+from .native import NativeCall, argument_types
 
-# What MindSpore passes to an operator from a library: the number of tensors, and their addresses, ranks, shapes, types.
-_Native = ctypes.CFUNCTYPE(
-    c_int, c_int, POINTER(c_void_p), POINTER(c_int), POINTER(POINTER(c_int64)), POINTER(c_char_p)
-)
-
-_PROBE = _Native(lambda *_: 0)
-_failures: list[Exception] = []
-_linked: list[Any] = []  # a compiled step may call these for as long as the process lives
+_ANY_ADDRESS = 1 << 12
+_linked: list[NativeCall] = []  # a compiled step may call these for as long as the process lives
 
 
 class Callback(ops.Custom):
-    """Calls `fill(*inputs, *outputs)` on NumPy views. `shapes` maps the inputs' shapes to a tuple of the outputs'.
+    """Calls the kernel `fill(*inputs, *outputs, *constants)`, whose annotations come from native.py.
 
-    Every callback stays for good, so `fill` must close over constants only, never over data.
+    `shapes` maps the inputs' shapes to a tuple of the outputs'. Every callback stays for good, so build each once.
     """
 
-    def __init__(self, fill: Callable[..., None], shapes: Callable[..., tuple], outputs: int = 1) -> None:
+    def __init__(self, fill: Any, shapes: Callable[..., tuple], *constants: float, outputs: int = 1) -> None:
+        native, inputs = NativeCall(fill, constants), argument_types(fill)[: -outputs - len(constants)]
+
         def single(values: Any) -> Any:
             return values[0] if outputs == 1 else tuple(values)
 
-        def in_place(count: int, addresses: Any, ranks: Any, sizes: Any, kinds: Any) -> int:
-            try:
-                fill(*[_view(addresses[at], tuple(sizes[at][: ranks[at]]), kinds[at]) for at in range(count)])
-            except Exception as error:
-                _failures[:] = [error]
-                warnings.showwarning(f"A CPU kernel failed: {error!r}", RuntimeWarning, __name__, 0)
-                return 1  # MindSpore then raises an error of its own, which cannot carry the cause
-            return 0
+        def output_shapes(*given: tuple) -> Any:
+            if list(map(len, given)) != [kind.ndim for kind in inputs]:
+                raise ValueError(f"The kernel {fill.__name__} cannot take tensors of the shapes {given}")
+            return single(shapes(*given))
 
-        def on_copies(*inputs: np.ndarray) -> Any:
-            results = [np.empty(shape, np.float32) for shape in shapes(*[array.shape for array in inputs])]
-            fill(*inputs, *results)
+        def output_types(*given: Any) -> Any:
+            if [str(kind.element_type()).lower() for kind in given] != [str(kind.dtype) for kind in inputs]:
+                raise TypeError(f"The kernel {fill.__name__} cannot take tensors of the types {given}")
+            native.load()
+            return single([ms.float32] * outputs)
+
+        def on_copies(*arrays: np.ndarray) -> Any:
+            results = [np.empty(shape, np.float32) for shape in shapes(*[array.shape for array in arrays])]
+            fill(*arrays, *results, *constants)
             return single(results)
 
-        _linked.append(_Native(in_place))
-        library, kinds = library_for(_linked[-1]), single([ms.float32] * outputs)
+        _linked.append(native)
+        library = library_for(native.address)
         function, way = (f"{library}:{SYMBOL}", "aot") if library else (on_copies, "pyfunc")
-        super().__init__(function, lambda *given: single(shapes(*given)), lambda *_: kinds, way)
-        self.add_prim_attr("inputs_num", fill.__code__.co_argcount - outputs)  # MindSpore would count *inputs as one
+        super().__init__(function, output_shapes, output_types, way)
+        self.add_prim_attr("inputs_num", len(inputs))  # MindSpore would count *arrays as one
         self._on_copies = on_copies
 
     def __call__(self, *inputs: Tensor) -> Any:
@@ -66,7 +61,7 @@ def kernel_route() -> str | None:
     """How a compiled step hands its arrays to a kernel, or None where MindSpore has no custom operators."""
     if platform.system() != "Linux":
         return None
-    return "shared memory" if library_for(_PROBE) else "copies"
+    return "shared memory" if library_for(_ANY_ADDRESS) else "copies"
 
 
 def uses_kernels(config: ConfigGCN) -> bool:
@@ -75,23 +70,18 @@ def uses_kernels(config: ConfigGCN) -> bool:
 
 
 def finished(step: Callable[..., Any], *tensors: Tensor) -> Any:
-    """Run a compiled step and wait for it, so that a kernel's error is raised as itself."""
-    _failures.clear()
+    """Run a compiled step and wait for it. A kernel's error is raised as itself, which MindSpore's own cannot carry."""
+    unraised: list[Any] = []
+    usual_hook, sys.unraisablehook = sys.unraisablehook, unraised.append
     try:
         results = step(*tensors)
         (results[0] if isinstance(results, tuple) else results).asnumpy()
+    except RuntimeError:
+        if not unraised:
+            raise
+        raise unraised.pop().exc_value from None
     finally:
-        raise_failure()
+        sys.unraisablehook = usual_hook
+        for other in unraised:
+            usual_hook(other)
     return results
-
-
-def raise_failure() -> None:
-    if _failures:
-        raise _failures.pop() from None
-
-
-@lru_cache(4096)  # each step reuses the addresses of the last, and a view owns no memory
-def _view(address: int, shape: tuple[int, ...], kind: bytes) -> np.ndarray:
-    dtype = np.dtype(kind.decode())
-    memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address)
-    return np.ndarray(shape, dtype, memoryview(memory))

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba import extending
+
+intrinsic: Any = extending.intrinsic  # its declared type keeps the first argument, which numba supplies
 
 REORDER_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that still lets a NaN through
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))

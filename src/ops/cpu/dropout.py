@@ -6,15 +6,18 @@ MindSpore's own dropout repeats neither on resuming nor in a reused step. A hash
 from functools import cache
 
 import numpy as np
+from numba.extending import register_jitable
 
 from .callback import Callback
 from .compiling import kernel
-from .threads import in_parts, share
+from .native import Matrix, Seed
+from .threads import on_threads, parts_for, share
 
 # Odd constants from the golden ratio and MurmurHash3, as signed 32-bit numbers.
 SPREAD, MIX, FINISH = -1640531535, -2048144789, -1028477387
 
 
+@register_jitable
 def threshold(rate: float) -> int:
     """The hash below which a value is dropped."""
     return int(rate * 2**32) - 2**31
@@ -29,12 +32,23 @@ def kept(place: int, seed: int, limit: int) -> bool:
 
 @cache
 def dropout_callback(rate: float, stream: int, whole_rows: bool) -> Callback:
-    limit, gain = threshold(rate), 1 / (1 - rate)
+    return Callback(drop_rows if whole_rows else drop, lambda like, _: (like,), rate, stream)
 
-    def fill(values: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
-        in_parts(_drop_rows if whole_rows else _drop, out.size, values, seed.item() + stream, limit, gain, out)
 
-    return Callback(fill, lambda like, _: (like,))
+@kernel
+def mask_of(seed: Seed, rate: float, stream: int) -> tuple[int, int, float]:
+    """The seed and the threshold for `kept`, and the factor for the values that are."""
+    return seed[0] + stream, threshold(rate), 1 / (1 - rate)
+
+
+@kernel
+def drop(values: Matrix, seed: Seed, out: Matrix, rate: float, stream: int) -> None:
+    on_threads(_drop, parts_for(out.size), (values, *mask_of(seed, rate, stream), out))
+
+
+@kernel
+def drop_rows(values: Matrix, seed: Seed, out: Matrix, rate: float, stream: int) -> None:
+    on_threads(_drop_rows, parts_for(out.size), (values, *mask_of(seed, rate, stream), out))
 
 
 @kernel

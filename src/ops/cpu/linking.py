@@ -1,4 +1,4 @@
-"""A Python function under a name that the system's loader finds.
+"""A C function under a name that the system's loader finds.
 
 MindSpore hands its own buffers only to operators that it loads from a shared library; a Python operator gets copies,
 which doubles a large graph's memory. So this writes a library without code: an ELF file with one absolute symbol, whose
@@ -12,7 +12,6 @@ import sys
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 SYMBOL = "run"
 
@@ -22,11 +21,10 @@ _HASH_AT, _NAMES_AT, _SYMBOLS_AT, _NAMES_SIZE, _SYMBOL_SIZE = 4, 5, 6, 10, 11
 _GLOBAL_FUNCTION, _ABSOLUTE = 0x12, 0xFFF1
 
 
-def library_for(function: Any) -> Path | None:
-    """A library whose SYMBOL is this ctypes function, or None on a system whose loader takes no such library."""
+def library_for(address: int) -> Path | None:
+    """A library whose SYMBOL is the function at this address, or None where the loader takes no such library."""
     if "MS_CUSTOM_AOT_WHITE_LIST" in os.environ:  # someone has limited where MindSpore may load libraries from
         return None
-    address = ctypes.cast(function, ctypes.c_void_p).value or 0
     try:
         path = Path(_folder().name, f"{address:x}.so")
         if not path.exists():  # writing over a library that is loaded would corrupt it

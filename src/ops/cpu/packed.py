@@ -13,8 +13,9 @@ from scipy import sparse
 from . import simd
 from .compiling import kernel
 from .dropout import kept, threshold
+from .native import Matrix, Packed
 from .simd import LANES
-from .threads import in_parts
+from .threads import on_threads, parts_for
 
 MAGIC = 0x6D47434E
 HEADER = 5
@@ -37,37 +38,35 @@ def pack(matrix: sparse.csr_array, *, with_transpose: bool, room: int = 0) -> np
     return packed
 
 
-def multiply(
-    packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool = False, seed: int = 0, rate: float = 0.0
-) -> None:
+@kernel
+def multiply(packed: Packed, dense: Matrix, out: Matrix, transposed: bool, seed: int, rate: float) -> None:
     """out = matrix · dense, or its transpose · dense, with the share `rate` of the matrix's values dropped."""
     flat = packed.reshape(-1)
-    magic, rows, columns, stored, sides = flat[:HEADER].tolist()
-    shape = (columns, rows) if transposed else (rows, columns)
-    if magic != MAGIC or sides <= transposed or shape != (len(out), len(dense)):
-        raise ValueError(f"Cannot multiply a sparse matrix of shape {shape} by one of shape {dense.shape}")
-    work = stored * max(dense.shape[1], LANES) // 4
-    in_parts(_multiply, work, flat, transposed, dense, out, seed, threshold(rate), 1 / (1 - rate))
+    rows, columns = (flat[2], flat[1]) if transposed else (flat[1], flat[2])
+    if flat[0] != MAGIC or flat[4] <= transposed or rows != len(out) or columns != len(dense):
+        raise ValueError("Cannot multiply a sparse and a dense matrix of these shapes", (rows, columns), dense.shape)
+    parts = parts_for(np.int64(flat[3]) * max(dense.shape[1], LANES) // 8)
+    on_threads(_multiply, parts, (flat, transposed, dense, out, seed, threshold(rate), 1 / (1 - rate)))
 
 
 def product(matrix: sparse.csr_array, dense: np.ndarray) -> np.ndarray:
     """matrix · dense, outside any step."""
     out = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
-    multiply(pack(matrix, with_transpose=False), dense, out)
+    multiply(pack(matrix, with_transpose=False), dense, out, False, 0, 0.0)
     return out
 
 
-def mean_of_hops(
-    packed: np.ndarray, dense: np.ndarray, out: np.ndarray, transposed: bool, hops: int, decay: float
-) -> None:
+@kernel
+def mean_of_hops(packed: Packed, dense: Matrix, out: Matrix, transposed: bool, hops: int, decay: float) -> None:
     """out = the mean of dense, matrix · dense, ..., matrixʰᵒᵖˢ · dense, each weighing `decay` times the last."""
-    total, buffers = dense, (out, np.empty_like(out))
-    for left in reversed(range(hops)):  # by Horner's rule; the last hop lands in `out`
-        multiply(packed, total, buffers[left % 2], transposed)
-        if decay != 1:
-            buffers[left % 2][:] *= decay
-        total = np.add(buffers[left % 2], dense, out=buffers[left % 2])
-    out *= 1 / sum(decay**hop for hop in range(hops + 1))
+    spare, weights = np.empty_like(out), 1.0
+    for done in range(hops):  # by Horner's rule; the last hop lands in `out`
+        source, target = (spare, out) if (hops - done) % 2 else (out, spare)
+        multiply(packed, source if done else dense, target, transposed, np.int64(0), 0.0)
+        weights = 1 + decay * weights
+        sums, own, gain = target.reshape(-1), dense.reshape(-1), np.float32(1 / weights if done == hops - 1 else 1)
+        for place in range(np.uint64(len(sums))):
+            sums[place] = (sums[place] * np.float32(decay) + own[place]) * gain
 
 
 @kernel

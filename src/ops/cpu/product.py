@@ -2,11 +2,11 @@
 
 from functools import cache
 
-import numpy as np
-
 from ...framework import ms
 from . import packed
 from .callback import Callback
+from .compiling import kernel
+from .native import Matrix, Packed, Seed
 
 
 @ms.constexpr
@@ -17,18 +17,21 @@ def product_callback(rows: int, transposed: bool, dropout: tuple | None = None) 
 
 @cache
 def _callback(transposed_rows: int | None, dropout: tuple[float, int] | None) -> Callback:
-    transposed, (rate, stream) = transposed_rows is not None, dropout or (0.0, 0)
-
-    def plain(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
-        packed.multiply(matrix, dense, out, transposed)
-
-    def dropping(matrix: np.ndarray, dense: np.ndarray, seed: np.ndarray, out: np.ndarray) -> None:
-        packed.multiply(matrix, dense, out, transposed, seed.item() + stream, rate)
+    transposed = transposed_rows is not None
 
     def shapes(matrix: tuple, dense: tuple, *_: tuple) -> tuple:
         return ((transposed_rows if transposed else matrix[0], dense[1]),)
 
-    return Callback(dropping if dropout else plain, shapes)
+    if dropout:
+        return Callback(_multiply_dropping, shapes, transposed, *dropout)
+    return Callback(packed.multiply, shapes, transposed, 0, 0.0)
+
+
+@kernel
+def _multiply_dropping(
+    matrix: Packed, dense: Matrix, seed: Seed, out: Matrix, transposed: bool, rate: float, stream: int
+) -> None:
+    packed.multiply(matrix, dense, out, transposed, seed[0] + stream, rate)
 
 
 @ms.constexpr
@@ -38,7 +41,4 @@ def hops_callback(hops: int, decay: float, transposed: bool) -> Callback:
 
 @cache
 def _hops_callback(hops: int, decay: float, transposed: bool) -> Callback:
-    def fill(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
-        packed.mean_of_hops(matrix, dense, out, transposed, hops, decay)
-
-    return Callback(fill, lambda _, dense: (dense,))
+    return Callback(packed.mean_of_hops, lambda _, dense: (dense,), transposed, hops, decay)
