@@ -11,10 +11,10 @@ from ..config import ConfigGCN, checked
 from ..errors import MindGCNError
 from ..formats import load
 from ..graph import Graph, Relation, Split
-from ..report.canvas import save_picture
 from ..report.network import graph_charts
 from ..report.templating import render
 from ..report.text import shortened
+from ..system.atomic import write_bytes
 from ..system.wording import listing
 from ..tasks import label_type_of, task_type_of
 from ..tasks.colouring import class_sizes
@@ -48,7 +48,7 @@ class Inspection:
         """Write the pictures as PNG files, and return their paths."""
         targets = {Path(folder) / f"{name}.png": picture for name, picture in self.pictures.items()}
         for target, picture in targets.items():
-            save_picture(target, picture)
+            write_bytes(target, picture)
         return list(targets)
 
     @cached_property

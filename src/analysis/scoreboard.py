@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..report import plots
-from ..report.canvas import save_picture
 from ..report.templating import render
 from ..report.text import shortened, text_table
-from ..system.atomic import write_text
+from ..system.atomic import write_bytes, write_text
 from ..tasks.baselines import Method
 
 GCN = "GCN"
@@ -46,7 +45,7 @@ class Comparison:
         table, picture, text = Path(folder) / "comparison.csv", Path(folder) / "comparison.png", io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([self.rows[0], *(row.values() for row in self.rows)])
         write_text(table, text.getvalue())
-        save_picture(picture, self.picture)
+        write_bytes(picture, self.picture)
         return [table, picture]
 
     @cached_property

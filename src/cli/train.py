@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..config import checked
+from ..report import animator
 from ..runs.folder import LOG, RESUME, claimed
 from ..runtime import ranks
 from ..runtime.modelarts import fetched, published
@@ -70,6 +71,8 @@ def _train(arguments: argparse.Namespace, folder: Path | None, stack: ExitStack)
     given = given_settings(arguments)
     # Alone, a missing file is told before MindSpore loads. Workers meet first, since that wait has a time limit.
     graph = None if ranks.size() > 1 else read_graph(arguments)
+    if ranks.rank() == 0:
+        stack.enter_context(animator(given))
 
     from ..pipeline import run_training
     from ..runtime.workers import join_team

@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..report import animator
 from ..runs.folder import LOG, claimed
 from .graph_flags import add_graph_flags, read_graph
 from .repeating import repeating_command
@@ -26,5 +27,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     budget = Budget.of(arguments.trials, arguments.minutes)
     use_device(given.get("device_target", "auto"), given.get("device_id"))  # an absent device leaves no empty run
-    with claimed(given.get("output_dir"), given.get("resume", False)) as folder, logged_to(folder / LOG):
+    with (
+        claimed(given.get("output_dir"), given.get("resume", False)) as folder,
+        logged_to(folder / LOG),
+        animator(given),
+    ):
         run_tuning(graph, given, budget, folder, repeating_command(arguments))

@@ -4,6 +4,8 @@ import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from ..system.atomic import write_bytes
+
 
 class Illustrated(ABC):
     @property
@@ -15,9 +17,7 @@ class Illustrated(ABC):
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the picture as PNG."""
-        from ..report.canvas import save_picture
-
-        save_picture(Path(path), self.png())
+        write_bytes(Path(path), self.png())
 
     def _repr_html_(self) -> str:
         from ..report.templating import render

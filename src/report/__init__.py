@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ..system.atomic import write_text
+from ..config import ConfigGCN
+from ..system import helper
+from ..system.atomic import write_bytes, write_text
 from ..system.progress import log
 
 if TYPE_CHECKING:
     from ..runs.findings import Findings
+    from .views import Views
 
 
 def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -> None:
@@ -21,22 +24,33 @@ def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -
     if not (animation or page):
         return
     with _warning_on_failure("report" if page else "animation"):
-        from .animation import animate
-        from .canvas import save_picture
         from .views import Views
 
-        views, name = Views(findings if animation else replace(findings, snapshots=[])), findings.graph.name
+        views = Views(findings if animation else replace(findings, snapshots=[]))
+        if animation:
+            views.begin_film()
+        if page:
+            with _warning_on_failure("report"):
+                _write_page(views, folder)
         if animation:
             with _warning_on_failure("animation"):
-                gif = animate(name, views.colours, views.note, *views.frames)
-                save_picture(folder / f"t-SNE_visualization_on_{file_name(name)}.gif", gif)
-        if page:
-            from .panels import fill_page
+                write_bytes(folder / f"t-SNE_visualization_on_{file_name(findings.graph.name)}.gif", views.film.gif)
 
-            text, charts = fill_page(views)
-            write_text(folder / "report.html", text)
-            for name, chart in charts.items():
-                save_picture(folder / "plots" / f"{name}.png", chart)
+
+def _write_page(views: Views, folder: Path) -> None:
+    from .panels import fill_page
+
+    text, charts = fill_page(views)
+    write_text(folder / "report.html", text)
+    for name, chart in charts.items():
+        write_bytes(folder / "plots" / f"{name}.png", chart)
+
+
+def animator(settings: Mapping[str, Any]) -> AbstractContextManager[None]:
+    """Within the block, a second process gets ready to draw the animation while this one draws the page."""
+    if not settings.get("save_TSNE", ConfigGCN.save_TSNE):
+        return nullcontext()
+    return helper.standing_by([f"{__name__}.film", f"{__name__}.animation", "scipy.interpolate"])
 
 
 def render_page(findings: Findings) -> str:

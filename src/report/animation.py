@@ -7,37 +7,17 @@ import imageio.v3 as imageio
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from PIL import Image
-from scipy.interpolate import PchipInterpolator
 
-from ..runs.findings import Snapshot
 from ..tasks.colouring import Colouring
 from .canvas import map_figure, scatter, styled
 from .palette import INK, MUTED, PAPER, blend, look
 from .text import shortened
 
-KEY_FRAMES = 8
-FRAMES = 40
-MILLISECONDS = [600, *[80] * (FRAMES - 2), 2500]
-
-
-def key_snapshots(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
-    """The few snapshots that get a t-SNE of their own. The first and the last are among them."""
-    return [snapshots[place] for place in np.unique(np.linspace(0, len(snapshots) - 1, KEY_FRAMES).round().astype(int))]
-
-
-def glide(layouts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """(FRAMES, N, 2) positions on a smooth path through the layouts, and how far along them each frame is."""
-    if len(layouts) == 1:  # nothing to move between, so the one layout opens out
-        return np.linspace(0.5, 1, FRAMES)[:, None, None] * layouts[0], np.zeros(FRAMES)
-    # A longer move gets more frames, but not in proportion, or the first few epochs would take most of them.
-    distances = np.linalg.norm(np.diff(layouts, axis=0), axis=2).mean(axis=1) + 1e-3
-    arrivals = np.concatenate([[0], np.cumsum(np.sqrt(distances))])
-    times = np.linspace(0, 1, FRAMES) ** 1.3 * arrivals[-1]  # a gentle start
-    return PchipInterpolator(arrivals, layouts)(times), np.interp(times, arrivals, np.arange(len(layouts)))
-
 
 @styled()
-def animate(name: str, colours: Colouring, note: str, layouts: np.ndarray, captions: Sequence[str]) -> bytes:
+def animate(
+    name: str, colours: Colouring, note: str, layouts: np.ndarray, captions: Sequence[str], milliseconds: list[int]
+) -> bytes:
     figure, (axes,) = map_figure(colours, [f"{shortened(name)}: t-SNE of the hidden layer"], note)
     canvas: Any = figure.canvas
     canvas.draw()
@@ -63,7 +43,7 @@ def animate(name: str, colours: Colouring, note: str, layouts: np.ndarray, capti
         plugin="pillow",
         is_batch=True,
         palette=bytes(palette.getpalette() or []),
-        duration=MILLISECONDS,
+        duration=milliseconds,
         loop=0,
         optimize=False,
     )

@@ -4,8 +4,6 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..graph import UNLABELLED
-from ..system.atomic import atomic_path
-from ..system.progress import log
+from ..system.progress import warn_once
 from ..tasks.colouring import Colouring
 from .palette import FAINT, INK, MOST_LOOKS, MUTED, look
 from .text import shortened
@@ -70,15 +67,10 @@ def styled() -> Iterator[None]:
         warnings.filterwarnings("always", "Glyph")
         yield
     if any(str(warning.message).startswith("Glyph") for warning in caught):
-        _ask_for_a_font()
-
-
-@cache
-def _ask_for_a_font() -> None:
-    log.warning(
-        "No installed font has every character of the names, so pictures show boxes. For Chinese, install "
-        "fonts-wqy-microhei or fonts-noto-cjk, then delete matplotlib's cache folder."
-    )
+        warn_once(
+            "No installed font has every character of the names, so pictures show boxes. For Chinese, install "
+            "fonts-wqy-microhei or fonts-noto-cjk, then delete matplotlib's cache folder."
+        )
 
 
 def chart(title: str, x_label: str = "", y_label: str = "", inches: tuple[float, float] = (4.4, 3.0)) -> Axes:
@@ -146,13 +138,6 @@ def dot_sizes(colours: Colouring) -> dict[int, float]:
     return dict(zip(numbers[order].tolist(), np.where(is_rare, ENLARGED, 1.0)[order].tolist(), strict=True))
 
 
-def sample_note(total: int, colours: Colouring, how: str = "a random sample", kind: str = "") -> str:
-    """What a reader must know about the nodes in a layout."""
-    drawn = len(colours.groups)
-    nodes = f"All {drawn:,} {kind}nodes" if drawn == total else f"{drawn:,} of {total:,} {kind}nodes, {how}"
-    return f"{nodes}. {colours.meaning}"
-
-
 def png(drawing: Figure | Axes) -> bytes:
     buffer = io.BytesIO()
     figure: Any = drawing.figure
@@ -161,11 +146,6 @@ def png(drawing: Figure | Axes) -> bytes:
         figure.set_layout_engine(None)
     figure.savefig(buffer, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
-
-
-def save_picture(target: Path, picture: bytes) -> None:
-    with atomic_path(target) as staged:
-        staged.write_bytes(picture)
 
 
 def _marker_style(number: int, steps: int) -> dict[str, Any]:

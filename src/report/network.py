@@ -9,10 +9,10 @@ from scipy import sparse
 from ..graph import UNLABELLED, Graph, Split
 from ..tasks.colouring import colouring
 from ..tasks.formatting import amount
-from .canvas import chart, map_figure, png, sample_note, scatter, styled
+from .canvas import chart, map_figure, png, scatter, styled
 from .layouts import graph_layout
 from .palette import MUTED, NEUTRAL, look
-from .text import shortened
+from .text import sample_note, shortened
 
 TOP_NODES = 30
 MOST_EDGES = 8000  # more would be one grey cloud

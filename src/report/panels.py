@@ -14,8 +14,8 @@ from ..config import FIELDS, LOCAL_SETTINGS
 from ..tasks.formatting import chance
 from ..tasks.reviews.review import PART_NAMES
 from . import plots
-from .animation import MILLISECONDS
 from .canvas import MAP_LIMIT, dot_sizes
+from .film import MILLISECONDS
 from .palette import MOST_LOOKS, look
 from .templating import render
 from .text import shortened
@@ -158,8 +158,9 @@ def by_degree(views: Views) -> Values | None:
 @panel
 def maps(views: Views) -> Values:
     found, colours = views.findings, views.colours
-    frames, captions = views.frames if len(found.snapshots) > 1 else (views.embeddings[None], [""])
-    shares = 0.5 + np.concatenate([views.features[None], frames]) * [0.5, -0.5] / MAP_LIMIT  # from the top left corner
+    features, film = views.features, views.film  # in this order, since the film may still be under way
+    frames, captions = film.frames if len(found.snapshots) > 1 else (film.last_layout[None], [""])
+    shares = 0.5 + np.concatenate([features[None], frames]) * [0.5, -0.5] / MAP_LIMIT  # from the top left corner
     described = zip(views.review.names(views.sample), views.review.details(views.sample), strict=True)
     data = {
         "nodes": [
@@ -175,7 +176,7 @@ def maps(views: Views) -> Values:
         "milliseconds": MILLISECONDS,
     }
     legend = {number: shortened(name, LONGEST_NAME) for number, name in list(colours.names.items())[:MOST_LOOKS]}
-    still = plots.maps(views.features, views.embeddings, colours, views.note)
+    still = plots.maps(features, film.last_layout, colours, views.note)
     return {"data": data, "note": views.note, "legend": legend, "steps": colours.steps, "t-SNE": still}
 
 

@@ -1,12 +1,21 @@
-"""Names and tables as plain text."""
+"""Names, notes and tables as plain text."""
 
 from collections.abc import Container, Sequence
+
+from ..tasks.colouring import Colouring
 
 
 def shortened(text: str, most: int = 26) -> str:
     """On one line, and cut in the middle, since similar names tend to differ at either end."""
     text = " ".join(text.split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+
+
+def sample_note(total: int, colours: Colouring, how: str = "a random sample", kind: str = "") -> str:
+    """What a reader must know about the nodes in a layout."""
+    drawn = len(colours.groups)
+    nodes = f"All {drawn:,} {kind}nodes" if drawn == total else f"{drawn:,} of {total:,} {kind}nodes, {how}"
+    return f"{nodes}. {colours.meaning}"
 
 
 def text_table(rows: Sequence[Sequence[str]], flush_right: Container[int] = ()) -> str:

@@ -1,21 +1,24 @@
 """What several pictures of a run need, each computed once."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..runs.findings import Findings
+from ..system import helper
 from ..tasks.colouring import Colouring
-from .animation import glide, key_snapshots
-from .canvas import sample_note
-from .layouts import snapshot_layouts, vector_layout
+from .film import Film, key_snapshots
+from .layouts import vector_layout
+from .text import sample_note
 
 
-@dataclass(frozen=True)
 class Views:
-    findings: Findings
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        self._finished_film: Callable[[], Film | None] = lambda: None
 
     @cached_property
     def review(self) -> Any:
@@ -48,20 +51,20 @@ class Views:
     def features(self) -> np.ndarray:
         return vector_layout(self.findings.features[self.sample])
 
-    @cached_property
-    def embeddings(self) -> np.ndarray:
-        """The best epoch's layout, on which the animation ends."""
-        return vector_layout(self.findings.embeddings[self.sample])
+    def begin_film(self) -> None:
+        """Hand the animation to the helper process, if there is one. `film` then waits for it."""
+        self._finished_film = helper.begin(Film.finished, self._raw_film)
 
     @cached_property
-    def frames(self) -> tuple[np.ndarray, list[str]]:
-        """The animation's layouts, and for each a caption from the snapshot nearest to it in time."""
-        snapshots, metric, captions = self.findings.snapshots, self.findings.task.describe(), []
-        keys = key_snapshots(snapshots)
-        layouts, progress = glide(snapshot_layouts([key.embeddings[self._shown] for key in keys[:-1]], self.embeddings))
-        for epoch in np.interp(progress, range(len(keys)), [key.epoch for key in keys]):
-            nearest = min(snapshots, key=lambda snapshot: abs(snapshot.epoch - epoch))
-            captions.append(f"Epoch {nearest.epoch:\u2007>3}")  # padded with spaces as wide as digits
-            if nearest.val_score is not None and len(self.findings.split.val):
-                captions[-1] += f" · validation {metric.title} {metric.form.format(nearest.val_score)}"
-        return layouts, captions
+    def film(self) -> Film:
+        return self._finished_film() or self._raw_film
+
+    @cached_property
+    def _raw_film(self) -> Film:
+        found, metric, captions = self.findings, self.findings.task.describe(), {}
+        for snapshot in found.snapshots:
+            captions[snapshot.epoch] = f"Epoch {snapshot.epoch:\u2007>3}"  # padded with spaces as wide as digits
+            if snapshot.val_score is not None and len(found.split.val):
+                captions[snapshot.epoch] += f" · validation {metric.title} {metric.form.format(snapshot.val_score)}"
+        keys = [replace(key, embeddings=key.embeddings[self._shown]) for key in key_snapshots(found.snapshots)]
+        return Film(found.graph.name, self.colours, self.note, keys, found.embeddings[self.sample], captions)

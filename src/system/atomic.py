@@ -26,5 +26,10 @@ def write_text(target: Path, text: str) -> None:
         staged.write_text(text, encoding="utf-8")
 
 
+def write_bytes(target: Path, contents: bytes) -> None:
+    with atomic_path(target) as staged:
+        staged.write_bytes(contents)
+
+
 def write_error(target: Path, error: OSError) -> MindGCNError:
     return MindGCNError(f"Cannot write {target}: {error.strerror or error}. Free some space or choose another place.")

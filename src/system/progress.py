@@ -1,11 +1,17 @@
 """How the library tells what it is doing. It stays silent until the command line, or a caller, listens to `log`."""
 
 import logging
+from functools import cache
 
 from tqdm import tqdm
 
 log = logging.getLogger("mindgcn")
 log.addHandler(logging.NullHandler())
+
+
+@cache
+def warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def progress_bar(description: str, total: int | None, unit: str) -> tqdm:

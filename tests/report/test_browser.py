@@ -77,7 +77,7 @@ def test_names_stay_text_and_each_setting_stands_once(visit, toy):
 def test_a_chosen_node_stays_ringed_in_both_pictures_and_nothing_covers_it(visit, toy):
     findings, page = toy[0], visit(toy[1])
     views, canvases = Views(findings), page.locator("canvas").all()
-    places = [0.5 + layout * [0.5, -0.5] / MAP_LIMIT for layout in (views.features, views.embeddings)]
+    places = [0.5 + layout * [0.5, -0.5] / MAP_LIMIT for layout in (views.features, views.film.last_layout)]
     node = np.minimum(*(np.sort(cdist(each, each))[:270, 1] for each in places)).argmax()  # the least covered
     label, prediction = findings.graph.labels[node], findings.estimates[node].argmax()
 

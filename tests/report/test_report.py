@@ -11,11 +11,12 @@ from scipy.spatial.distance import pdist
 from sklearn.neighbors import kneighbors_graph
 
 from src.graph import UNLABELLED, Split
+from src.report import animator, draw_run, render_page
 from src.report import canvas as figures
-from src.report import draw_run, render_page
 from src.report.palette import HUES, MOST_LOOKS, look
 from src.report.views import Views
 from src.runs.findings import SAMPLE_SIZE
+from src.system.progress import warn_once
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,16 @@ def test_a_run_gets_its_animation_page_and_plots(drawn):
     assert {path.stem for path in (folder / "plots").iterdir()} == plots
 
 
+def test_a_second_process_draws_the_very_same_files(drawn, tmp_path, monkeypatch):
+    findings, alone = drawn
+    monkeypatch.setattr("src.system.process.core_count", lambda: 2)
+    monkeypatch.delattr("src.report.film.snapshot_layouts")  # so that this process cannot have drawn it
+    with animator({}):
+        draw_run(findings, tmp_path, animation=True, page=True)
+    for path in alone.rglob("*.*"):
+        assert (tmp_path / path.relative_to(alone)).read_bytes() == path.read_bytes()
+
+
 def test_every_frame_has_each_class_in_its_own_colour(drawn):
     with Image.open(next(drawn[1].glob("*.gif"))) as gif:
         assert gif.n_frames >= 30
@@ -49,8 +60,8 @@ def test_every_frame_has_each_class_in_its_own_colour(drawn):
 def test_nodes_glide_from_disorder_into_classes():
     findings = made_up_run()
     views = Views(findings)
-    frames, captions = views.frames
-    assert np.allclose(frames[-1], views.embeddings)
+    frames, captions = views.film.frames
+    assert np.allclose(frames[-1], views.film.last_layout)
     assert [caption.split()[1] for caption in (captions[0], captions[-1])] == ["0", "11"]
     assert np.linalg.norm(np.diff(frames, axis=0), axis=2).mean(axis=1).max() < 0.08  # the picture is 2 wide
     assert neighbours_alike(frames[0], findings.graph.labels) < 0.3
@@ -104,7 +115,7 @@ def test_with_only_training_nodes_the_page_says_that_no_score_is_possible(tmp_pa
         "worth_labelling",
         "repeat",
     ]
-    assert not any("validation" in caption for caption in Views(findings).frames[1])
+    assert not any("validation" in caption for caption in Views(findings).film.frames[1])
 
 
 def test_a_task_gets_the_panels_that_it_names_and_no_others(monkeypatch):
@@ -148,7 +159,7 @@ def test_chinese_names_use_a_font_or_ask_once_for_one(installed, monkeypatch, ca
         monkeypatch.setattr(figures, "CHINESE_FONTS", ())
     elif not set(figures.CHINESE_FONTS) & set(figures.font_manager.get_font_names()):
         pytest.skip("needs a Chinese font, such as fonts-wqy-microhei")
-    figures._ask_for_a_font.cache_clear()
+    warn_once.cache_clear()
     for _ in range(2):
         with figures.styled():
             figures.png(figures.chart("神经网络"))

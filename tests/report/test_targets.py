@@ -67,7 +67,7 @@ def test_inspect_describes_a_number():
 def test_the_maps_show_the_labelled_kind_and_nodes_are_named_with_it():
     findings = made_up_outputs(authors_and_papers())
     views, page = Views(findings), render_page(findings)
-    assert views.sample.tolist() == list(range(60, 120)) and views.frames[0].shape[1] == 60
+    assert views.sample.tolist() == list(range(60, 120)) and views.film.frames[0].shape[1] == 60
     assert "All 60 author nodes" in page and "Node author:0" in page and "paper:" not in page
 
 
