@@ -70,11 +70,14 @@ def run_training(
         with interrupts.deferred():
             if folder and (folder / RESUME).exists():
                 dataset, journal, snapshots = _resumed(graph, given, folder, command)
+                _announce(dataset, journal, team)
             else:
-                dataset, reasons, fallback = prepare_training(*_split_and_settings(graph, given, team))
+                dataset, reasons, fallback, head_start = prepare_training(*_split_and_settings(graph, given, team))
                 reasons[0], snapshots = origin or reasons[0], []
                 journal = Journal(dataset.config, reasons, command, checksum(dataset) if folder else 0, fallback)
-            _announce(dataset, journal, team)
+                _announce(dataset, journal, team)
+                if head_start and team.size == 1:  # several workers take larger steps than the race did
+                    head_start.hand_over(journal, snapshots)
             run = _trained(graph, dataset, journal, snapshots, folder, team)
             if folder:
                 run.write_results(folder)

@@ -1,8 +1,12 @@
 """Training each seed of a run in turn."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
+from ..config import ConfigGCN
 from ..dataset import Dataset
+from ..ops.weights import Weights
 from ..runs.findings import Snapshot
 from ..runtime.workers import Team
 from ..system.progress import log, progress_bar
@@ -10,6 +14,24 @@ from .listeners import Checkpoints, EpochLog, Snapshots
 from .loop import Listener, Progress, train
 from .resuming import Journal
 from .trainer import Trainer
+
+
+class HeadStart(NamedTuple):
+    """The first epochs of a run's first seed, trained before the run began."""
+
+    config: ConfigGCN
+    progress: Progress
+    state: Weights  # the trainer's
+    snapshots: list[Snapshot]
+
+    def hand_over(self, journal: Journal, snapshots: list[Snapshot]) -> None:
+        """Make it look as if the run had trained these epochs itself, in its log too."""
+        journal.current, journal.state = self.progress, dict(self.state)
+        self.state.clear()  # so that its memory is free once the journal has moved on
+        snapshots += self.snapshots
+        with progress_bar(f"Seed {self.progress.seed}", self.config.epochs, "epoch") as bar:
+            for done in range(1, len(self.progress.history) + 1):
+                EpochLog(bar, lines=True)(replace(self.progress, history=self.progress.history[:done]))
 
 
 def train_seeds(

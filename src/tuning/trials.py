@@ -1,7 +1,8 @@
 """Trying settings, on the training and validation nodes alone."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from ..config import ConfigGCN
@@ -82,11 +83,17 @@ class Trials:
         """Train until the settings stop it, or for about this long."""
         epochs = self.affordable_epochs(settings, seconds)
         config = replace(self.dataset.config, epochs=epochs)
-        trainer = Trainer(self.dataset.with_config(config))
+        with self.started(name, self.dataset.with_config(config), epochs) as (trainer, bar):
+            return train(trainer, Progress(config.seed), [bar, *listeners])
+
+    @contextmanager
+    def started(self, name: str, dataset: Dataset, epochs: int) -> Iterator[tuple[Trainer, Listener]]:
+        """A trainer with new weights, and a listener that shows its progress."""
+        trainer = Trainer(dataset)
         try:
-            trainer.start(config.seed)
+            trainer.start(dataset.config.seed)
             with progress_bar(f"Trying {name}", epochs, "epoch") as bar:
-                return train(trainer, Progress(config.seed), [EpochLog(bar, lines=False), *listeners])
+                yield trainer, EpochLog(bar, lines=False)
         finally:
             trainer.close()
 

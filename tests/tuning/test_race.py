@@ -1,0 +1,65 @@
+"""The race of `auto` saves work without changing the run that follows it."""
+
+import logging
+import re
+import signal
+
+import numpy as np
+import pytest
+
+import src as api
+from src.training.trainer import Trainer
+from src.tuning import race, trials
+from src.tuning.candidates import SKIP
+
+BRIEF = {"report": False, "epochs": 40}
+
+
+@pytest.fixture
+def two_candidates(monkeypatch):
+    monkeypatch.setattr(trials, "candidates_for", lambda _: {"no edges": {"hops": 0}, "skip": SKIP})
+
+
+def snapshots(run):
+    return [vars(snapshot) for snapshot in run.findings.snapshots]
+
+
+def epoch_lines(caplog):
+    lines = [re.sub(r" time= .*", "", line) for line in caplog.messages if line.startswith(("Epoch", "Early"))]
+    caplog.clear()
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("race_seconds", "given"), [(0, {"runs": 2}), (0, {"batch_size": 400}), (15, {"early_stopping": 2, "epochs": 200})]
+)
+def test_the_winner_is_carried_on_to_the_result_of_a_fresh_run(
+    two_candidates, monkeypatch, caplog, race_seconds, given
+):
+    monkeypatch.setattr(race, "RACE_SECONDS", race_seconds)
+    caplog.set_level(logging.INFO, "mindgcn")
+    starts, start = [], Trainer.start
+    monkeypatch.setattr(Trainer, "start", lambda self, seed: starts.append(seed) or start(self, seed))
+    raced, raced_lines = api.fit("digits", **BRIEF | given), epoch_lines(caplog)
+    assert raced.findings.reasons[0].endswith("Taking skip.")
+    assert starts.count(123) == 2  # once for each candidate
+
+    fresh = api.fit("digits", preset="paper", **SKIP | BRIEF | given)
+    assert raced_lines == epoch_lines(caplog)
+    assert len(raced_lines) >= fresh.metrics["epochs_run"]
+    assert raced.findings.history == fresh.findings.history
+    assert len({tuple(seed["weights_crc32"] for seed in run.metrics["runs"]) for run in (raced, fresh)}) == 1
+    assert len(fresh.findings.snapshots) > 5
+    np.testing.assert_equal(snapshots(raced), snapshots(fresh))
+
+
+def test_a_run_that_is_stopped_after_the_race_resumes(two_candidates, monkeypatch, tmp_path):
+    monkeypatch.setattr(race, "RACE_SECONDS", 0)
+    monkeypatch.setattr("src.model.run.Run.draw", lambda *_: None)
+    unbroken = api.fit("digits", **BRIEF)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="--resume"):
+        patch.setattr("src.pipeline._announce", lambda *_: signal.raise_signal(signal.SIGINT))
+        api.fit("digits", **BRIEF, output_dir=tmp_path)
+    resumed = api.fit("digits", **BRIEF, output_dir=tmp_path, resume=True)
+    assert resumed.findings.history == unbroken.findings.history
+    np.testing.assert_equal(snapshots(resumed), snapshots(unbroken))
