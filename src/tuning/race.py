@@ -1,5 +1,7 @@
 """The race of `auto`: each candidate trains for a short time, and the best on the validation nodes is carried on."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,12 +10,14 @@ from ..errors import MindGCNError
 from ..runs.findings import Snapshot
 from ..system.progress import log
 from ..training.listeners import Snapshots
-from ..training.loop import Progress, train
+from ..training.loop import WARM_UP_STEPS, Listener, Progress, train
 from ..training.seeds import HeadStart
-from .candidates import DOUBTFUL, Settings
+from .candidates import DOUBTFUL, Settings, epoch_seconds
+from .prospects import best_reachable
 from .trials import Trials
 
 RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each candidate and for the winner, by `epoch_seconds`
+WORTH_SAVING = 1  # second; a candidate with less work left runs to its end, however far behind
 # With few validation nodes a larger model often leads by luck, so it has to beat these by that many nodes' worth.
 SMALLEST, MARGIN = ("degrees", "paper", "no edges"), 2
 
@@ -37,31 +41,35 @@ def race(trials: Trials) -> Winner:
     return Winner(runners.final_settings(winner), why, fallback, runners.head_start)
 
 
+class _Dropped(Exception):
+    pass
+
+
 class _Race:
     """One candidate trains at a time, so the race needs no more memory than the largest of them."""
 
     def __init__(self, trials: Trials, candidates: dict[str, Settings]) -> None:
         self.trials, self.candidates = trials, candidates
         self.scores: dict[str, float] = {}
+        self.dropped: dict[str, int] = {}  # after how many epochs
         self.head_start: HeadStart | None = None  # the leader's
 
     def run(self) -> str:
         """Returns the scores in words."""
         failures = []
-        for name in self.candidates:
+        for name in reversed(self.candidates):  # the larger ones tend to win, and an early leader saves the most
             try:
                 self._train(name)
             except MindGCNError as error:  # it diverged, or does not fit in memory
                 failures.append(error)
         if not self.scores:
             raise failures[0]
-        return ", ".join(f"{name} {self.trials.in_words(score)}" for name, score in self.scores.items())
+        return ", ".join(self._result(name) for name in self.candidates if name in self.scores)
 
     def ranking(self) -> list[str]:
         """The best first. Of two that tie, the simpler one leads."""
-        nodes = len(self.trials.dataset.split.val)
         scored = [name for name in self.candidates if name in self.scores]
-        return sorted(scored, key=lambda name: _handicap(name) - round(self.scores[name] * nodes, 3))
+        return sorted(scored, key=lambda name: -self._standing(name, self.scores[name]))
 
     def final_settings(self, name: str) -> Settings:
         return self.candidates[name] | {"epochs": self.trials.affordable_epochs(self.candidates[name], FINAL_SECONDS)}
@@ -75,16 +83,43 @@ class _Race:
         trials, snapshots = self.trials, list[Snapshot]()
         epochs = trials.affordable_epochs(self.candidates[name], RACE_SECONDS)
         dataset, _ = trials.prepare(self.final_settings(name))
-        with trials.started(name, dataset, epochs) as (trainer, bar):
+        progress = Progress(dataset.config.seed)
+        with trials.started(name, dataset, epochs) as (trainer, bar), suppress(_Dropped):
             filming = [Snapshots(dataset, trainer, snapshots)] if dataset.config.save_TSNE else []
-            progress = train(trainer, Progress(dataset.config.seed), [bar, *filming], until=epochs)
-            head_start = HeadStart(dataset.config, progress, trainer.state(), snapshots)
+            train(trainer, progress, [bar, *filming, self._judge(name, epochs)], until=epochs)
+            state = trainer.state()
         del trainer, filming  # scoring a large graph needs their memory
         self.scores[name] = trials.score(progress)
         if self.ranking()[0] == name:
-            self.head_start = head_start
+            self.head_start = HeadStart(dataset.config, progress, state, snapshots)
 
+    def _judge(self, name: str, epochs: int) -> Listener:
+        """Drops the candidate once it can be neither the winner nor the fallback."""
+        dataset, config = self.trials.dataset, self.trials.dataset.config
+        rivals = [other for other in self.scores if self.as_fallback(other) or not self.as_fallback(name)]
+        to_beat = max((self._standing(other, self.scores[other]) for other in rivals), default=-math.inf)
+        first = WARM_UP_STEPS / dataset.task.steps_per_epoch(dataset.split, config)
+        last, exact = epochs - WORTH_SAVING / epoch_seconds(dataset, config), -math.inf
 
-def _handicap(name: str) -> int:
-    """In validation nodes."""
-    return MARGIN * ((name not in SMALLEST) + name.endswith(DOUBTFUL))
+        def is_hopeless(curve: list[float]) -> bool:
+            return self._standing(name, best_reachable(max(exact, *curve), curve, config)) < to_beat
+
+        def judge(progress: Progress) -> None:
+            nonlocal exact
+            curve = [epoch[f"val_{dataset.task.describe().short}"] for epoch in progress.history]
+            if first <= len(curve) <= last and is_hopeless(curve):
+                exact = self.trials.score(progress)  # sampled neighbours or a fixed threshold understate it
+                if is_hopeless(curve):
+                    self.dropped[name] = len(curve)
+                    raise _Dropped
+
+        return judge
+
+    def _standing(self, name: str, score: float) -> float:
+        """The score in validation nodes, less the margin that this candidate has to win by."""
+        margin = MARGIN * ((name not in SMALLEST) + name.endswith(DOUBTFUL))
+        return round(score * len(self.trials.dataset.split.val), 3) - margin
+
+    def _result(self, name: str) -> str:
+        dropped = f" (dropped after {self.dropped[name]} epochs)" if name in self.dropped else ""
+        return f"{name} {self.trials.in_words(self.scores[name])}{dropped}"

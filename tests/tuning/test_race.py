@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 
 import src as api
+from src.config import ConfigGCN
+from src.splits.drawing import choose_split
 from src.training.trainer import Trainer
 from src.tuning import race, trials
 from src.tuning.candidates import SKIP
+from src.tuning.prospects import best_reachable
 
 BRIEF = {"report": False, "epochs": 40}
 
@@ -63,3 +66,39 @@ def test_a_run_that_is_stopped_after_the_race_resumes(two_candidates, monkeypatc
     resumed = api.fit("digits", **BRIEF, output_dir=tmp_path, resume=True)
     assert resumed.findings.history == unbroken.findings.history
     np.testing.assert_equal(snapshots(resumed), snapshots(unbroken))
+
+
+def results(given):
+    graph = api.load("digits")
+    return race.race(trials.Trials(graph, choose_split(graph), given | {"save_TSNE": False})).why
+
+
+@pytest.fixture
+def costly_epochs(monkeypatch):
+    monkeypatch.setattr(race, "epoch_seconds", lambda *_: 1)
+
+
+def test_a_hopeless_candidate_is_dropped_after_its_warm_up(costly_epochs, monkeypatch):
+    monkeypatch.setattr(trials, "candidates_for", lambda _: {"stuck": {"learning_rate": 1e-9}, "skip": SKIP})
+    assert re.search(r"stuck \S+ \(dropped after 50 epochs\), skip \S+ Taking skip$", results({"epochs": 80}))
+
+
+def test_the_only_possible_fallback_is_never_dropped(costly_epochs, monkeypatch):
+    candidates = {"stuck": {"learning_rate": 1e-9}, "tied": SKIP | {"position": True}}
+    monkeypatch.setattr(trials, "candidates_for", lambda _: candidates)
+    assert "dropped" not in results({"epochs": 80})
+
+
+@pytest.mark.parametrize(
+    ("curve", "config", "reached"),
+    [
+        ([0.375] * 50, ConfigGCN(**SKIP), 0.92),  # flat at first, as on Amazon Computers
+        (np.linspace(0.1, 0.6, 100), ConfigGCN(epochs=600, consistency=1), 0.85),  # still climbing steadily
+    ],
+)
+def test_a_slow_start_leaves_hope(curve, config, reached):
+    assert best_reachable(curve[-1], curve, config) >= reached
+
+
+def test_a_candidate_that_has_levelled_off_has_little_left_to_gain():
+    assert 0.8 < best_reachable(0.8, [0.8] * 100, ConfigGCN(epochs=600, consistency=1)) < 0.87
