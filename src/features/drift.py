@@ -19,6 +19,7 @@ from .summaries import EdgeWeights, Ranges, SortedColumns, filled_rows, sample_r
 
 ENOUGH = 10  # values; fewer may be unusual by chance, so at most their rows are marked
 OTHER_UNIT = 8  # the factor by which the small, the typical and the large values must all have changed
+LEAST_MOVED = 0.25  # the share of a column's values that must have left its range
 OTHER_WEIGHTS = 5
 OTHER_ERA = 25 * 365  # days
 MOST_COLUMNS = 3  # of one matrix, that are named
@@ -64,6 +65,8 @@ def _number_problems(number: Number, graph: Graph) -> list[str]:
 
 
 def _range_problems(names: Sequence[str], then: Ranges, sample: Matrix) -> list[str]:
+    if isinstance(sample, np.ndarray) and _is_ordinary(then, sample):
+        return []
     now, ordered = Ranges.of(sample), SortedColumns(sample)
     values, columns = ordered.values, ordered.columns
 
@@ -71,7 +74,7 @@ def _range_problems(names: Sequence[str], then: Ranges, sample: Matrix) -> list[
     beyond = np.maximum(then.bulk_low[columns] - values, values - then.bulk_high[columns])
     margin = np.maximum((then.bulk_high - then.bulk_low) / 2, then.typical / 4)
     outside = ((values < then.low[columns]) | (values > then.high[columns])) & (beyond > margin[columns])
-    share = 0.25 + 8 / np.maximum(then.nonzero, 1)  # a range measured on few values is often exceeded
+    share = LEAST_MOVED + 8 / np.maximum(then.nonzero, 1)  # a range measured on few values is often exceeded
     moved = np.bincount(columns[outside], minlength=len(names)) >= np.maximum(ENOUGH, share * now.nonzero)
     moved &= (now.lowest < then.lowest) | (now.highest > then.highest) | (now.nonzero > then.nonzero / 2)
 
@@ -89,6 +92,14 @@ def _range_problems(names: Sequence[str], then: Ranges, sample: Matrix) -> list[
         f"and ran {_span(then.low[place], then.high[place])} in training"
         for place in np.flatnonzero(elsewhere | blank | zero)
     ]
+
+
+def _is_ordinary(then: Ranges, sample: np.ndarray) -> bool:
+    """Whether most of each column is in the old range and of the old size. That rules out all above without sorting."""
+    sizes = np.abs(sample)
+    ordinary = (sample >= then.low) & (sample <= then.high)
+    ordinary &= (sizes > then.typical / OTHER_UNIT) & (sizes < then.typical * OTHER_UNIT)
+    return bool((np.count_nonzero(ordinary, axis=0) > (1 - LEAST_MOVED) * len(sample)).all())
 
 
 def _moment_problems(
