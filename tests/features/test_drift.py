@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from src.errors import MindGCNError
-from src.features import Preparation
+from src.features import Preparation, drift
+from src.features.summaries import Ranges
 from src.formats import load
 from src.graph import numbered
 
@@ -82,6 +83,15 @@ def test_other_nodes_of_the_same_kind_pass(seed, nodes, wide, years_later):
     other = weighted(customers(seed + 1, nodes, wide, years_later))
     other.attributes["city"][::2] = "Atlantis"
     assert preparation.compare(other).problems == []
+
+
+@given(st.integers(0, 10**6), st.floats(0, 0.4), st.sampled_from([0, np.nan, 1e-3, 0.1, 10, -1, 1e3]))
+def test_the_quick_test_of_a_column_passes_only_what_the_full_one_does(seed, share, factor):
+    random = np.random.default_rng(seed)
+    then, now = random.lognormal(size=(2, 400, 1)).astype(np.float32)
+    now[random.random(400) < share] *= factor
+    quick, full = (drift._range_problems(["x"], Ranges.of(then), form(now)) for form in (np.asarray, sparse.csr_array))
+    assert quick == full
 
 
 def test_parts_of_the_training_graph_pass_and_have_no_odd_row():
