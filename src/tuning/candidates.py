@@ -42,6 +42,8 @@ class Traits:
 
     nodes: int
     features: int
+    nodes_per_feature: float  # that have a value for it, on average; infinite unless the features are sparse
+    degree: float  # on average
     feature_kind: str
     labels: int
     metric: str
@@ -54,7 +56,10 @@ class Traits:
     @classmethod
     def of(cls, dataset: Dataset) -> "Traits":
         dataset = dataset.during("train")
-        (nodes, features), train = dataset.prepared.features.shape, dataset.split.train
+        matrix, train = dataset.prepared.features, dataset.split.train
+        nodes, features = matrix.shape
+        per_feature = np.inf if isinstance(matrix, np.ndarray) else matrix.nnz / features
+        sizes = nodes, features, per_feature, dataset.graph.undirected.nnz / nodes
         measured = dataset.task.homophily(dataset.graph, train)
         homophily = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
         kind, adjustments = dataset.preparation.kind, dataset.task.adjustments
@@ -62,7 +67,7 @@ class Traits:
         has_columns = kind != "structure" and (features <= FEW_FEATURES or (is_table and not _only_adds_noise(dataset)))
         is_blank = kind == "structure" or (features <= FEW_FEATURES and not _features_tell_labels(dataset))
         metric, has_kinds = dataset.task.metric, bool(dataset.graph.kinds)
-        return cls(nodes, features, kind, len(train), metric, homophily, has_kinds, has_columns, is_blank, adjustments)
+        return cls(*sizes, kind, len(train), metric, homophily, has_kinds, has_columns, is_blank, adjustments)
 
     @property
     def label_rate(self) -> float:
@@ -147,7 +152,8 @@ def _architectures(traits: Traits) -> dict[str, Settings]:
     if traits.adjustments:
         return candidates if is_large else candidates | {"skip": SKIP | traits.adjustments}
     if traits.label_rate < FEW_LABELS and alike and not (is_large and traits.labels > MOST_FEW_LABELS):
-        return candidates | few_label_candidates(traits.labels, traits.features, is_large)
+        sizes = traits.labels, traits.features, traits.nodes_per_feature, traits.degree
+        return candidates | few_label_candidates(*sizes, is_large)
     if is_large:
         return candidates
     candidates["skip"] = SKIP | {"input_dropout": 0.2 if traits.is_blank else 0.0}

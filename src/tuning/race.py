@@ -18,6 +18,7 @@ from .trials import Trials
 
 RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each candidate and for the winner, by `epoch_seconds`
 WORTH_SAVING = 1  # second; a candidate with less work left runs to its end, however far behind
+CLEAR_LEAD, CLEAR_NODES = 0.03, 10  # in the score, and at least in validation nodes
 # With few validation nodes a larger model often leads by luck, so it has to beat these by that many nodes' worth.
 SMALLEST, MARGIN = ("degrees", "paper", "no edges"), 2
 
@@ -56,15 +57,16 @@ class _Race:
 
     def run(self) -> str:
         """Returns the scores in words."""
-        failures = []
+        failures = {}
         for name in reversed(self.candidates):  # the larger ones tend to win, and an early leader saves the most
             try:
-                self._train(name)
+                if not self._is_outclassed(name):
+                    self._train(name)
             except MindGCNError as error:  # it diverged, or does not fit in memory
-                failures.append(error)
+                failures[name] = error
         if not self.scores:
-            raise failures[0]
-        return ", ".join(self._result(name) for name in self.candidates if name in self.scores)
+            raise failures[next(iter(self.candidates))]
+        return ", ".join(self._result(name) for name in self.candidates if name not in failures)
 
     def ranking(self) -> list[str]:
         """The best first. Of two that tie, the simpler one leads."""
@@ -77,6 +79,23 @@ class _Race:
     def as_fallback(self, name: str) -> Settings | None:
         config = replace(ConfigGCN(**self.candidates[name] | self.trials.given), split_file=None)
         return config.as_json() if config == config.for_any_graph() else None
+
+    def _is_outclassed(self, name: str) -> bool:
+        """Whether a consistency loss has put the leader out of a small candidate's reach, which saves compiling it.
+
+        `paper` does about as well as `wide`, and `no edges` no better than the leader's weights do without the edges.
+        """
+        leader, trials = self.head_start, self.trials
+        if not (leader and leader.config.consistency and "wide" in self.scores):
+            return False
+        if name == "paper":
+            stand_in = self.scores["wide"]
+        elif name == "no edges" and not leader.config.input_norm:  # a norm has learned the propagated features' scale
+            trials.dataset = trials.dataset.with_config(replace(leader.config, hops=0))
+            stand_in = trials.score(leader.progress)
+        else:
+            return False
+        return self.scores[self.ranking()[0]] - stand_in > max(CLEAR_LEAD, CLEAR_NODES / len(trials.dataset.split.val))
 
     def _train(self, name: str) -> None:
         """With the settings that it would have as the winner, so that the race gives the start of that very run."""
@@ -121,5 +140,7 @@ class _Race:
         return round(score * len(self.trials.dataset.split.val), 3) - margin
 
     def _result(self, name: str) -> str:
+        if name not in self.scores:
+            return f"{name} not tried"
         dropped = f" (dropped after {self.dropped[name]} epochs)" if name in self.dropped else ""
         return f"{name} {self.trials.in_words(self.scores[name])}{dropped}"

@@ -53,7 +53,7 @@ def test_auto_beats_paper_where_neighbours_differ_and_says_why(real_data):
 
 @pytest.mark.parametrize(
     ("source", "expected"),
-    [("planetoid", "propagated, linear"), ("npz/minesweeper.npz", "deep"), ("npz/amazon_photo.npz", "skip")],
+    [("planetoid", "smooth over 8 hops"), ("npz/minesweeper.npz", "deep"), ("npz/amazon_photo.npz", "skip")],
 )
 def test_candidates_follow_the_graph(real_data, source, expected):
     graph = api.load(real_data / source)

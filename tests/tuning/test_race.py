@@ -6,9 +6,11 @@ import signal
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import src as api
 from src.config import ConfigGCN
+from src.graph import Graph, Split, numbered
 from src.splits.drawing import choose_split
 from src.training.trainer import Trainer
 from src.tuning import race, trials
@@ -102,3 +104,27 @@ def test_a_slow_start_leaves_hope(curve, config, reached):
 
 def test_a_candidate_that_has_levelled_off_has_little_left_to_gain():
     assert 0.8 < best_reachable(0.8, [0.8] * 100, ConfigGCN(epochs=600, consistency=1)) < 0.87
+
+
+def few_labels_graph(alike, telling):
+    """Three classes. `alike` of the edges stay within a class, and `telling` of a node's words are its class's own."""
+    random, nodes = np.random.default_rng(0), 1500
+    labels, senders = np.arange(nodes) % 3, np.arange(2 * nodes) % nodes
+    classes = np.where(random.random(len(senders)) < alike, labels[senders], random.integers(3, size=len(senders)))
+    receivers = 3 * random.integers(nodes // 3, size=len(senders)) + classes
+    topics = np.where(random.random((nodes, 10)) < telling, labels[:, None], random.integers(3, size=(nodes, 10)))
+    words = 3 * random.integers(100, size=topics.shape) + topics
+    features = sparse.csr_array((np.ones(words.size, np.float32), (np.arange(words.size) // 10, words.ravel())))
+    edges = sparse.csr_array((np.ones(len(senders), np.float32), (senders, receivers)), (nodes, nodes))
+    graph = Graph(edges, numbered(nodes), features, labels=labels, class_names=("a", "b", "c"))
+    return graph, Split(*np.split(np.arange(nodes), [60, 1000]))
+
+
+def test_the_smallest_candidates_are_not_tried_where_smoothing_is_far_ahead():
+    why = race.race(trials.Trials(*few_labels_graph(0.9, 0.15), {"save_TSNE": False})).why
+    assert re.search(r"paper not tried, no edges not tried, wide .* Taking smooth over 8 hops$", why)
+
+
+def test_no_edges_still_wins_where_smoothing_only_does_less_harm_than_a_convolution():
+    why = race.race(trials.Trials(*few_labels_graph(0.4, 0.9), {"save_TSNE": False})).why
+    assert why.endswith("Taking no edges")
