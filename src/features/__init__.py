@@ -104,11 +104,7 @@ class Preparation:
         graph = self._with_names(graph)
         own = [pair for pair in zip(self.encoders, self.owners, strict=True) if not isinstance(pair[0], Derived)]
         chunks = [_encoded(encoder, owner, graph) for encoder, owner in own]
-        features = side_by_side(chunks, self._is_sparse(len(own)))
-        for count, encoder in enumerate(self.encoders, 1):
-            if isinstance(encoder, Derived):
-                features = extended(features, encoder.derive(graph, features), self._is_sparse(count))
-        return features
+        return self._derived(graph, side_by_side(chunks, self._is_sparse(len(own))))
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """A description that JSON can hold, and arrays that an .npz can hold without pickle."""
@@ -159,6 +155,13 @@ class Preparation:
             return cls(encoders, owners, tuple(description["notes"]), tuple(description["matrix_columns"]), weights)
         except (KeyError, TypeError, IndexError) as error:
             raise MindGCNError(f"The model's feature preparation is damaged ({error!r}). Train it again.") from error
+
+    def _derived(self, graph: Graph, features: Matrix) -> Matrix:
+        """All features, from those of the encoders that are not `Derived`."""
+        for count, encoder in enumerate(self.encoders, 1):
+            if isinstance(encoder, Derived):
+                features = extended(features, encoder.derive(graph, features), self._is_sparse(count))
+        return features
 
     def _is_sparse(self, count: int) -> bool:
         """Whether the features of the first so many encoders are mostly zeros."""
@@ -219,17 +222,21 @@ def fit_preparation(
             if encoders
             else "The nodes have no features in use, so they get some from their degrees and communities.",
         )
+    own = None
     if aggregates:
-        preparation = _with_aggregates(preparation, graph, labelled_kind, directed)
+        preparation, own = _with_aggregates(preparation, graph, labelled_kind, directed)
     if labels is not None:
-        features = preparation.apply(graph) if encoders else None
+        features = None
+        if encoders:
+            features = preparation.apply(graph) if own is None else preparation._derived(graph, own)
         if spread := SpreadLabels.fit(graph, features, labels, directed):
             note = "Each node also gets the training labels of the nodes around it, which the model stores."
             preparation = preparation._with(spread, note)
     return preparation
 
 
-def _with_aggregates(preparation: Preparation, graph: Graph, start: str, directed: bool) -> Preparation:
+def _with_aggregates(preparation: Preparation, graph: Graph, start: str, directed: bool) -> tuple[Preparation, Matrix]:
+    """Also returns the features that the aggregates read."""
     steps, paths_to = Steps(graph), dict[str, list[Path]]()
     for path in steps.paths(start, (1, 2), directed):
         paths_to.setdefault(steps[path[-1]].end, []).append(path)
@@ -239,7 +246,7 @@ def _with_aggregates(preparation: Preparation, graph: Graph, start: str, directe
     for kind, paths in paths_to.items():
         preparation = preparation._with(Aggregates.fit(graph, own, names, paths, *_to_aggregate(preparation, kind)))
     note = "Each node also gets its degrees, and the mean, maximum and minimum of its neighbours' features."
-    return replace(preparation, notes=(*preparation.notes, note))
+    return replace(preparation, notes=(*preparation.notes, note)), own
 
 
 def _to_aggregate(preparation: Preparation, kind: str) -> tuple[list[int], list[int]]:

@@ -1,8 +1,6 @@
 """Columns of a node table: what each one holds, and its features as numbers, dates, categories or words."""
 
-import re
 import shlex
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -13,9 +11,10 @@ from scipy.special import ndtr
 
 from ..errors import MindGCNError
 from ..graph import Graph, Matrix
-from .lookup import ALL, NUMBER, Rows, column_of, day, factorize, numbers_of
+from .lookup import ALL, NUMBER, Rows, column_of, day, numbers_of
 from .scaling import CLIP, Quantiles, bands
 from .summaries import Ranges, SortedColumns, sample_rows
+from .texts import Texts, texts_of
 
 MAX_CATEGORIES = 1000
 MAX_TERMS = 5000
@@ -24,8 +23,6 @@ BAND_CENTRES = np.linspace(-1.9, 1.9, 8)  # on the scale of a normal distributio
 
 CONSTANT = "Left out, as the same for all"
 IDENTIFIERS = "Left out, as identifiers"
-
-WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")  # Chinese has no spaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +92,17 @@ class Terms:
         return [f"{self.column}{': ' if self.words else ' = '}{term}" for term in self.terms]
 
     def encode(self, graph: Graph, rows: Rows = ALL) -> Iterator[Matrix]:
-        distinct, codes = factorize(column_of(graph, self.column, rows))
-        position = {term: place for place, term in enumerate(self.terms)}
-        found = [sorted(position[t] for t in _terms(text, self.words) if t in position) for text in distinct]
-        lengths = np.array([len(row) for row in found])
+        texts, position = texts_of(graph, self.column, rows), {term: place for place, term in enumerate(self.terms)}
+        terms, table = (
+            texts.words if self.words else (texts.distinct, sparse.identity(len(texts.distinct), bool, "csr"))
+        )
+        places = np.array([position.get(term, -1) for term in terms], np.int32)[table.indices]
+        starts = np.r_[0, (places >= 0).cumsum()][table.indptr].astype(table.indptr.dtype)
+        lengths = np.diff(starts)
         weights = np.repeat(np.maximum(lengths, 1) ** -0.5, lengths)  # long and short texts weigh the same
-        places = np.array([place for row in found for place in row], np.int32)
-        yield sparse.csr_array((weights, places, np.r_[0, lengths.cumsum()]), (len(found), len(self.terms)))[codes]
+        found = sparse.csr_array((weights, places[places >= 0], starts), (len(lengths), len(self.terms)))
+        found.sort_indices()
+        yield found[texts.codes]
 
 
 def stated_reading(graph: Graph) -> dict[str, str]:
@@ -123,7 +124,8 @@ def fit_column(graph: Graph, name: str, stated: str | None = None) -> tuple[Numb
             return None, IDENTIFIERS
         return Number.fit(name, values), "Used as numbers"
 
-    distinct, codes = factorize(values)
+    texts = texts_of(graph, name)
+    distinct, codes = texts.distinct, texts.codes
     if len(distinct) == 1:
         return None, CONSTANT
     rows_with = {text: rows for text, rows in zip(distinct, np.bincount(codes).tolist(), strict=True) if text}
@@ -131,7 +133,7 @@ def fit_column(graph: Graph, name: str, stated: str | None = None) -> tuple[Numb
         numbers, dates = parsed
         number = Number.fit(name, np.array([numbers.get(text, np.nan) for text in distinct])[codes], dates=dates)
         return number, "Used as dates" if dates else "Used as numbers"
-    terms = _as_terms(name, rows_with, len(values), stated)
+    terms = _as_terms(name, texts, rows_with, stated)
     if terms is None or not terms.terms:
         return None, "Left out, as no value recurs" if stated else IDENTIFIERS
     return terms, "Used as text" if terms.words else "Used as categories"
@@ -178,9 +180,9 @@ def _as_quantities(
     return None
 
 
-def _as_terms(name: str, rows_with: Mapping[str, int], nodes: int, stated: str | None) -> Terms | None:
+def _as_terms(name: str, texts: Texts, rows_with: Mapping[str, int], stated: str | None) -> Terms | None:
     """Categories if whole values recur, text if words do, and nothing if neither."""
-    filled = sum(rows_with.values())
+    filled, nodes = sum(rows_with.values()), len(texts.codes)
 
     def categories(most: int) -> Terms:
         terms = _commonest(rows_with, most)
@@ -191,14 +193,13 @@ def _as_terms(name: str, rows_with: Mapping[str, int], nodes: int, stated: str |
     if stated is None and (few := categories(MAX_CATEGORIES)).filled * nodes >= 0.8 * filled:
         return few
 
-    rows_with_word: Counter[str] = Counter()
-    for text, rows in rows_with.items():
-        rows_with_word.update(dict.fromkeys(_terms(text, words=True), rows))
+    all_words, table = texts.words
+    rows_with_word = dict(zip(all_words, (np.bincount(texts.codes) @ table).tolist(), strict=True))
     telling = {word: rows for word, rows in rows_with_word.items() if rows < NEARLY_ALL * filled}
     words = _commonest(telling, MAX_TERMS)
     recurring, written = sum(telling[word] for word in words), sum(telling.values())
     is_prose = written >= 6 * filled and recurring >= filled
-    is_short_text = rows_with_word.total() >= 1.5 * filled and recurring >= max(0.8 * filled, 0.45 * written)
+    is_short_text = sum(rows_with_word.values()) >= 1.5 * filled and recurring >= max(0.8 * filled, 0.45 * written)
     if stated == "text" or is_prose or is_short_text:
         return Terms(name, True, words, recurring / nodes)
     return categories(MAX_TERMS) if sum(rows for rows in rows_with.values() if rows > 1) >= 0.3 * filled else None
@@ -219,7 +220,3 @@ def _commonest(rows_with: Mapping[str, int], most: int) -> list[str]:
     """A term seen once says nothing about any other node."""
     recurring = [term for term, rows in rows_with.items() if rows > 1]
     return sorted(sorted(recurring, key=lambda term: (-rows_with[term], term))[:most])
-
-
-def _terms(text: str, words: bool) -> set[str]:
-    return set(WORD.findall(text)) if words else {text}

@@ -11,13 +11,18 @@ from .lookup import CELLS_PER_CHUNK
 
 
 def extended(features: Matrix, more: Matrix, is_sparse: bool) -> Matrix:
-    return side_by_side([(chunk for _, chunk in row_chunks(features, CELLS_PER_CHUNK)), [more]], is_sparse)
+    chunks = (
+        [features]
+        if is_sparse and sparse.issparse(features)
+        else (chunk for _, chunk in row_chunks(features, CELLS_PER_CHUNK))
+    )
+    return side_by_side([chunks, [more]], is_sparse)
 
 
 def side_by_side(blocks: Sequence[Iterable[Matrix]], is_sparse: bool) -> Matrix:
     """Each block comes as chunks of rows."""
     if is_sparse:
-        whole = [sparse.vstack([sparse.csr_array(chunk, dtype=np.float32) for chunk in block]) for block in blocks]
+        whole = [stacked([*map(_as_sparse, block)]) for block in blocks]
         joined = sparse.csr_array(sparse.hstack(whole, format="csr"))
         joined.sum_duplicates()
         joined.eliminate_zeros()
@@ -30,6 +35,17 @@ def side_by_side(blocks: Sequence[Iterable[Matrix]], is_sparse: bool) -> Matrix:
         rows.append(np.hstack([dense(chunk), *(dense(block[span]) for block in beside)], dtype=np.float32))
         top = span.stop
     return rows.finish()
+
+
+def _as_sparse(chunk: Matrix) -> sparse.csr_array:
+    """SciPy would go by way of a list of coordinates, which takes several times as long."""
+    if not isinstance(chunk, np.ndarray):
+        return sparse.csr_array(chunk, dtype=np.float32)
+    is_stored = chunk != 0
+    starts = np.r_[0, np.count_nonzero(is_stored, axis=1).cumsum()]
+    kind = np.int32 if starts[-1] < 2**31 else np.int64
+    columns = np.broadcast_to(np.arange(chunk.shape[1], dtype=kind), chunk.shape)[is_stored]
+    return sparse.csr_array((chunk[is_stored], columns, starts.astype(kind)), chunk.shape, np.float32)
 
 
 def stacked(chunks: Sequence[Matrix]) -> Matrix:
