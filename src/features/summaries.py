@@ -18,7 +18,11 @@ PATTERN_DIRECTIONS = 24
 
 def sample_rows(count: int, cells_per_row: float = 1) -> np.ndarray:
     """Sorted positions of some rows, the same each time."""
-    most = int(np.clip(SAMPLE_CELLS / max(1, cells_per_row), 256, SAMPLE_ROWS))
+    return sample_positions(int(np.clip(SAMPLE_CELLS / max(1, cells_per_row), 256, SAMPLE_ROWS)), count)
+
+
+def sample_positions(most: int, count: int) -> np.ndarray:
+    """Up to `most` of `count` positions, sorted, and the same each time."""
     return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 

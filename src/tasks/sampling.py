@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ..features.summaries import sample_positions
+
 
 def at_most(count: int, rows: np.ndarray) -> np.ndarray:
     """In their given order."""
-    return rows if len(rows) <= count else rows[np.sort(np.random.default_rng(0).choice(len(rows), count, False))]
+    return rows if len(rows) <= count else rows[sample_positions(count, len(rows))]

@@ -10,6 +10,7 @@ from ...graph import Matrix
 from . import packed
 from .blocks import BlockCutter
 from .compiling import kernel
+from .largest import insert
 from .threads import in_parts, share
 
 LEAST_PUSH = 1e-4  # of a random walk's probability per edge, so that a hop visits at most the inverse in edges
@@ -108,20 +109,8 @@ def _push(
                     arrivals += mass[other, 0] == 0
                     mass[other, 0] += max(amount * weight * column_scale[other], 1e-30)
 
-        totals = np.empty(seen, np.float32)
-        for at in range(seen):
-            totals[at], mass[touched[at], 1] = mass[touched[at], 1], 0
-        _keep_largest(totals, touched, values[source], columns[source])
-
-
-@kernel
-def _keep_largest(totals: np.ndarray, nodes: np.ndarray, values: np.ndarray, columns: np.ndarray) -> None:
-    """By insertion, the largest first. Near nodes come first and weigh most, so most others need one comparison."""
-    for at, total in enumerate(totals):
-        place = len(values)
-        while place and values[place - 1] < total:
-            if place < len(values):
-                values[place], columns[place] = values[place - 1], columns[place - 1]
-            place -= 1
-        if place < len(values):
-            values[place], columns[place] = total, nodes[at]
+        largest, largest_at = values[source], columns[source]
+        for node in touched[:seen]:  # near nodes come first and weigh most, so few of the others are inserted
+            total, mass[node, 1] = mass[node, 1], 0
+            if total > largest[-1]:
+                insert(largest, largest_at, total, node)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from ...ops.cpu.compiling import kernel
+from ...ops.cpu.largest import insert
 from ...ops.cpu.threads import in_parts
-from .nearest import best_among, insert, nearest
+from .nearest import best_among, nearest
 from .neighbours import INCOMING, MOST_FOLLOWED, OUTGOING, Neighbours, spaced
 from .pair_features import walk_two_steps
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...ops.cpu.compiling import kernel
+from ...ops.cpu.largest import insert
 from ...system import interrupts
 
 EXACT_UP_TO = 20_000
@@ -66,16 +67,6 @@ def _groups(numbers: np.ndarray, count: int) -> list[np.ndarray]:
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
     return matrix / np.sqrt(np.einsum("ij,ij->i", matrix, matrix) + np.float32(1e-12))[:, None]
-
-
-@kernel
-def insert(values: np.ndarray, items: np.ndarray, value: float, item: int) -> None:
-    """Put an item in its place in a list of falling values, of which it has to beat the last."""
-    place = len(values) - 1
-    while place and values[place - 1] < value:
-        values[place], items[place] = values[place - 1], items[place - 1]
-        place -= 1
-    values[place], items[place] = value, item
 
 
 @kernel

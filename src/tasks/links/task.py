@@ -168,7 +168,12 @@ class Links(Task):
     def test_scores(self, encoded: Encoded, split: Split) -> dict[str, float]:
         from .suggestions import recall
 
-        return super().test_scores(encoded, split) | {"recall_at_10": recall(self.pair_scores(encoded), split, TOP)}
+        scorer, (pairs, is_edge) = self.pair_scores(encoded), cast(EdgeSplit, split).labelled_pairs("test")
+        outputs = scorer(pairs)
+        return self.scores(outputs, is_edge) | {
+            "loss": self.loss(outputs, is_edge),
+            "recall_at_10": recall(scorer, split, TOP),
+        }
 
     @property
     def headline(self) -> Sequence[str]:
