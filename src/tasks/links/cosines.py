@@ -14,8 +14,7 @@ def cosines(matrix: Matrix, pairs: np.ndarray) -> np.ndarray:
     pairs = np.ascontiguousarray(pairs, np.int32)
     if isinstance(matrix, np.ndarray):
         return _of_dense(matrix, pairs)
-    matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
-    return _of_sparse(matrix.indptr, matrix.indices, matrix.data, pairs)
+    return _of_sparse(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1], pairs)
 
 
 @kernel
@@ -33,18 +32,22 @@ def _of_dense(matrix: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _of_sparse(offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    result = np.empty(len(pairs), np.float32)
+def _of_sparse(offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int, pairs: np.ndarray) -> np.ndarray:
+    """The left row is spread out in `full`, which is several times faster than merging two lists of columns."""
+    result, full = np.empty(len(pairs), np.float32), np.zeros(width, np.float32)
+    held, left_square = range(np.uint64(0), np.uint64(0)), TINY
     for pair in range(len(pairs)):
         left, right = pairs[pair, 0], pairs[pair, 1]
-        product, left_square, right_square, at_right = 0.0, TINY, TINY, offsets[right]
-        for entry in range(offsets[right], offsets[right + 1]):
+        if not pair or left != pairs[pair - 1, 0]:
+            for entry in held:
+                full[np.uint32(columns[entry])] = 0
+            held, left_square = range(np.uint64(offsets[left]), np.uint64(offsets[left + 1])), TINY
+            for entry in held:
+                full[np.uint32(columns[entry])] = values[entry]
+                left_square += values[entry] * values[entry]
+        product, right_square = 0.0, TINY
+        for entry in range(np.uint64(offsets[right]), np.uint64(offsets[right + 1])):
+            product += values[entry] * full[np.uint32(columns[entry])]
             right_square += values[entry] * values[entry]
-        for entry in range(offsets[left], offsets[left + 1]):
-            left_square += values[entry] * values[entry]
-            while at_right < offsets[right + 1] and columns[at_right] < columns[entry]:
-                at_right += 1
-            if at_right < offsets[right + 1] and columns[at_right] == columns[entry]:
-                product += values[entry] * values[at_right]
         result[pair] = product / math.sqrt(left_square * right_square)
     return result

@@ -59,14 +59,11 @@ def without_edges(matrix: sparse.csr_array, edges: np.ndarray) -> sparse.csr_arr
 @kernel
 def find(offsets: np.ndarray, nodes: np.ndarray, row: int, node: int) -> int:
     """The entry of `node` in that row's list, or -1."""
-    low, high = offsets[row], offsets[row + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        if nodes[middle] < node:
-            low = middle + 1
-        else:
-            high = middle
-    return low if low < offsets[row + 1] and nodes[low] == node else -1
+    low, size = np.uint64(offsets[row]), np.uint64(offsets[row + 1] - offsets[row])
+    while size > 1:  # without a branch on the comparison, which no processor can foresee
+        half = size >> np.uint64(1)
+        low, size = low + half * np.uint64(nodes[low + half] <= node), size - half
+    return np.int64(low) if size and nodes[low] == node else -1
 
 
 @kernel

@@ -48,7 +48,7 @@ def _measure(
     # Successive pairs often share an end, so the weights of the walks from the last one are kept.
     walks, reached = np.zeros(len(kinds), np.float32), np.empty(MOST_FOLLOWED**2, np.int32)
     walked_from, count = np.int64(-1), 0
-    stamps, queues = np.zeros(len(kinds), np.int32), np.empty((2, SEARCH_BUDGET + 1), np.int32)
+    stamps, queues = np.zeros(len(kinds), np.int32), np.empty((2, SEARCH_BUDGET + 2), np.int32)
     fronts, shared = np.empty((2, 3), np.int64), np.empty(6)
 
     for pair in range(len(pairs) * part // parts, len(pairs) * (part + 1) // parts):
@@ -74,14 +74,14 @@ def _measure(
             row[17], row[18] = math.log1p(shared[2]), math.log1p(shared[3])
             row[19 + is_turned], row[20 - is_turned] = math.log1p(shared[4]), math.log1p(shared[5])
         if walked_from != u or way:
-            for place in range(count):
-                walks[reached[place]] = 0
+            for place in range(np.uint64(count)):
+                walks[np.uint32(reached[place])] = 0
             walked_from, count = np.int64(-1) if way else u, walk_two_steps(offsets, nodes, u, v, walks, reached)
         three_steps = _arrive(offsets, nodes, v, u, walks)
 
         steps, outcome = 2 if shared[0] else 3, MET
         if not (shared[0] or three_steps):
-            steps, outcome = _search(offsets, nodes, u, v, stamps, 2 * pair + 1, queues, fronts)
+            steps, outcome = _search(offsets, nodes, u, v, stamps, 2 * pair + 1, way != 0, queues, fronts)
         row[0], row[1], row[2], row[3] = math.log1p(degree_u), math.log1p(degree_v), degree_u == 0, degree_v == 0
         row[4], row[5] = around_u, around_v
         row[6], row[7], row[8] = math.log1p(shared[0]), math.log1p(10 * shared[1]), math.log1p(10 * three_steps) / 2
@@ -136,9 +136,10 @@ def walk_two_steps(
         followed = min(onward, MOST_FOLLOWED)
         weight = degree / taken * math.sqrt(onward) / followed
         for further in range(followed):
-            reached[count] = nodes[first + spaced(further, onward, followed)]
-            walks[reached[count]] += weight
-            count += 1
+            node = np.uint32(nodes[np.uint64(first + spaced(further, onward, followed))])
+            reached[np.uint64(count + further)] = node
+            walks[node] += weight
+        count += followed
     return count
 
 
@@ -162,6 +163,7 @@ def _search(
     v: int,
     stamps: np.ndarray,
     stamp: int,
+    is_linked: bool,
     queues: np.ndarray,
     fronts: np.ndarray,
 ) -> tuple[int, int]:
@@ -174,7 +176,7 @@ def _search(
         queues[side, 0], stamps[node] = node, stamp + side
         fronts[side, 0], fronts[side, 1], fronts[side, 2] = 0, 1, offsets[node + 1] - offsets[node]
     steps, budget = 0, SEARCH_BUDGET
-    if find(offsets, nodes, u, v) >= 0:
+    if is_linked:
         fronts[0, 2] -= 1
         fronts[1, 2] -= 1
     while True:
@@ -184,15 +186,21 @@ def _search(
         steps, budget = steps + 1, budget - fronts[side, 2]
         if budget < 0:
             return steps, OUT_OF_BUDGET
-        end, edges = fronts[side, 1], 0
-        for place in range(fronts[side, 0], fronts[side, 1]):
-            node = queues[side, place]
-            for entry in range(offsets[node], offsets[node + 1]):
-                other = nodes[entry]
-                if stamps[other] == stamp + 1 - side:
-                    if place or other != queues[1 - side, 0]:  # else it is the pair's own edge
-                        return steps, MET
-                elif stamps[other] != stamp + side:
-                    stamps[other], queues[side, end] = stamp + side, other
-                    end, edges = end + 1, edges + offsets[other + 1] - offsets[other]
+        end, own, opposite = np.uint64(fronts[side, 1]), stamp + side, stamp + 1 - side
+        for place in range(np.uint64(fronts[side, 0]), end):
+            node, passed_over = np.uint32(queues[side, place]), -1 if place else queues[1 - side, 0]
+            for entry in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+                other = np.uint32(nodes[entry])
+                if other == passed_over:  # the pair's own edge
+                    continue
+                seen = stamps[other]
+                if seen == opposite:
+                    return steps, MET
+                # Whether a node is new is a toss-up, so a branch on that would cost more than these two writes.
+                stamps[other], queues[side, end] = own, other
+                end += np.uint64(seen != own)
+        edges = 0
+        for place in range(np.uint64(fronts[side, 1]), end):
+            node = np.uint32(queues[side, place])
+            edges += offsets[node + 1] - offsets[node]
         fronts[side, 0], fronts[side, 1], fronts[side, 2] = fronts[side, 1], end, edges
