@@ -182,4 +182,5 @@ CASES = {
         "Kinds of node: DBLP, `auto`", partial(read_tables, "dblp"), {"split_file": "tables/dblp/split.csv"}, 40
     ),
     "links": Automatic("Links: Cora, ten steps", planetoid("cora", task="links"), {}, 4, candidate="links"),
+    "links_pubmed": Automatic("Links: Pubmed, ten steps", planetoid("pubmed", task="links"), {}, 1, candidate="links"),
 }

@@ -13,6 +13,7 @@ from .cosines import TINY
 
 HIDDEN = 64
 TEMPERATURE = 0.15
+PAIRED, RIVALS = ("starts", "ends", "other_starts", "other_ends"), ("rival_starts", "rival_ends")
 
 
 class PairScorer(nn.Cell):
@@ -38,12 +39,12 @@ class LinkLoss(nn.Cell):
     def __init__(self, scorer: PairScorer) -> None:
         super().__init__(auto_prefix=False)
         self.scorer, self.cross_entropy, self.similarities = scorer, LabelLoss(), ops.MatMul(transpose_b=True)
+        self.rows = _Rows()
 
     def construct(self, outputs: Tensor, targets: dict) -> Tensor:
-        vectors = _unit_rows(outputs)
-        scores, starts, ends, cosines = _scored(self.scorer, vectors, targets)
-        contrast = self.contrast(starts, cosines, ops.gather(vectors, targets["rival_ends"], 0))
-        contrast = contrast + self.contrast(ends, cosines, ops.gather(vectors, targets["rival_starts"], 0))
+        *paired, rival_starts, rival_ends = self.rows(_unit_rows(outputs), *[targets[name] for name in PAIRED + RIVALS])
+        scores, cosines = _scored(self.scorer, paired, targets)
+        contrast = self.contrast(paired[0], cosines, rival_ends) + self.contrast(paired[1], cosines, rival_starts)
         return self.cross_entropy(scores, targets["signed"]) + ops.sum(ops.sum(contrast) * targets["edge_weight"])
 
     def contrast(self, vectors: Tensor, cosines: Tensor, rivals: Tensor) -> Tensor:
@@ -61,7 +62,9 @@ class ScoreHistogram(nn.Cell):
         self.scorer = scorer
 
     def construct(self, outputs: Tensor, targets: dict) -> Tensor:
-        return binned(_scored(self.scorer, _unit_rows(outputs), targets)[0].reshape(-1), targets["by_label"])
+        vectors = _unit_rows(outputs)
+        paired = [ops.gather(vectors, targets[name], 0) for name in PAIRED]
+        return binned(_scored(self.scorer, paired, targets)[0].reshape(-1), targets["by_label"])
 
 
 class _Joined(nn.Cell):
@@ -79,13 +82,33 @@ class _Joined(nn.Cell):
         return ops.slice(gradient, (0, 0), first.shape), ops.slice(gradient, corner, second.shape)
 
 
-def _scored(scorer: PairScorer, vectors: Tensor, targets: dict) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The scores of all pairs; and of the edges alone, the vectors of both ends and their cosines."""
-    starts, ends = ops.gather(vectors, targets["starts"], 0), ops.gather(vectors, targets["ends"], 0)
-    others = ops.gather(vectors, targets["other_starts"], 0) * ops.gather(vectors, targets["other_ends"], 0)
-    cosines = _row_sums(starts * ends)
-    scores = scorer(targets["inputs"], scorer.below(cosines, _row_sums(others)) * targets["vector_scale"])
-    return scores, starts, ends, cosines
+class _Rows(nn.Cell):
+    """Six lists of a matrix's rows. MindSpore's own gradient would fill a whole matrix for each, and then add those."""
+
+    def construct(self, matrix: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, e: Tensor, f: Tensor) -> tuple:
+        return tuple([ops.gather(matrix, rows, 0) for rows in (a, b, c, d, e, f)])
+
+    def bprop(
+        self,
+        matrix: Tensor,
+        a: Tensor,
+        b: Tensor,
+        c: Tensor,
+        d: Tensor,
+        e: Tensor,
+        f: Tensor,
+        _out: tuple,
+        gradients: tuple,
+    ) -> tuple:
+        lists = a, b, c, d, e, f
+        total = ops.unsorted_segment_sum(ops.concat(gradients), ops.concat(lists), matrix.shape[0])
+        return total, *[ops.zeros_like(rows) for rows in lists]
+
+
+def _scored(scorer: PairScorer, paired: list[Tensor], targets: dict) -> tuple[Tensor, Tensor]:
+    """The scores of all pairs, and the cosines of the edges alone, from the vectors of PAIRED."""
+    cosines, others = _row_sums(paired[0] * paired[1]), _row_sums(paired[2] * paired[3])
+    return scorer(targets["inputs"], scorer.below(cosines, others) * targets["vector_scale"]), cosines
 
 
 def _unit_rows(matrix: Tensor) -> Tensor:

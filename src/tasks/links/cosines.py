@@ -32,7 +32,9 @@ def _of_dense(matrix: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _of_sparse(offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int, pairs: np.ndarray) -> np.ndarray:
+def _of_sparse(
+    offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int, pairs: np.ndarray
+) -> np.ndarray:
     """The left row is spread out in `full`, which is several times faster than merging two lists of columns."""
     result, full = np.empty(len(pairs), np.float32), np.zeros(width, np.float32)
     held, left_square = range(np.uint64(0), np.uint64(0)), TINY
