@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..framework import Tensor, ms, nn
+from ..framework import Tensor, ms, nn, ops
 from .cpu.callback import finished
 
 
@@ -30,10 +30,11 @@ class _Flat(nn.Cell):
     def __init__(self, cell: nn.Cell, layout: tuple, bound: int) -> None:
         super().__init__(auto_prefix=False)
         self.cell, self.layout, self.bound = cell, layout, bound
+        self.each = ops.HyperMap()
 
     @ms.jit
     def run(self, *tensors: Tensor) -> Tensor:
-        return self.cell(*(_nested(self.layout, tensors) + tensors[self.bound :]))
+        return self.cell(*(self.each(ops.partial(_tensor_at, tensors), self.layout) + tensors[self.bound :]))
 
 
 def _layout(value: Any, tensors: dict[int, tuple[int, Tensor]]) -> Any:
@@ -46,14 +47,5 @@ def _layout(value: Any, tensors: dict[int, tuple[int, Tensor]]) -> Any:
     return None if value is None else tensors.setdefault(id(value), (len(tensors), value))[0]
 
 
-def _nested(layout: Any, tensors: tuple) -> Any:
-    if layout is None:
-        return None
-    if isinstance(layout, int):
-        return tensors[layout]
-    if isinstance(layout, dict):
-        return {name: tensors[place] for name, place in layout.items()}
-    items = []
-    for item in layout:
-        items.append(_nested(item, tensors))
-    return items if isinstance(layout, list) else tuple(items)
+def _tensor_at(tensors: tuple, place: int | None) -> Tensor | None:
+    return None if place is None else tensors[place]
