@@ -74,7 +74,7 @@ def line_up(arguments, folder, cores=None, peers_environment=None):
         tried = []
         for way in options:
             contender = Contender(name, python, folder, way, cores, (name != "mindgcn" and peers_environment) or {})
-            tried.append((min(contender.ask("epochs", 1 if case.batch_size else 3)), contender))
+            tried.append((min(contender.ask("epochs", 1) for _ in range(1 if case.batch_size else 3)), contender))
         tried.sort(key=lambda pair: pair[0])
         for _, slower in tried[1:]:
             slower.stop()
@@ -82,12 +82,13 @@ def line_up(arguments, folder, cores=None, peers_environment=None):
 
 
 def in_turns(contenders, question, count, turns=TURNS, warm_up=1):
-    """Each contender's median, in milliseconds. A turn starts untimed, since caches and memory go cold in between."""
+    """Each contender's median turn, in milliseconds for one of `count`. A turn starts untimed, since caches go cold."""
     seconds = {contender.name: [] for contender in contenders}
     for _ in range(turns):
         for contender in contenders:
             time.sleep(0.3)  # the last one's threads stop spinning
-            seconds[contender.name] += contender.ask(question, warm_up + count)[warm_up:]
+            contender.ask(question, warm_up)
+            seconds[contender.name].append(contender.ask(question, count) / count)
     return {name: 1000 * statistics.median(times) for name, times in seconds.items()}
 
 

@@ -44,7 +44,7 @@ class WrittenCase:
 
 
 def serve(contender_type):
-    """A contender has `start(seed)`, `epoch()`, which returns the validation loss, and `predict()`.
+    """A contender has `start(seed)`, `epochs(count)`, each with its validation, and `predict()`.
 
     That returns the network's outputs for all nodes or, in a case of links, the scores of the test pairs.
     """
@@ -52,9 +52,9 @@ def serve(contender_type):
     contender = contender_type(case, *sys.argv[2:])
     contender.start(0)
 
-    def timed(action):
+    def timed(action, *arguments):
         started = time.perf_counter()
-        action()
+        action(*arguments)
         return time.perf_counter() - started
 
     def train(runs):
@@ -62,8 +62,7 @@ def serve(contender_type):
         accuracies = []
         for seed in range(runs):
             contender.start(seed)
-            for _ in range(case.epochs):
-                contender.epoch()
+            contender.epochs(case.epochs)
             accuracies.append(accuracy())
         return sum(accuracies) / runs
 
@@ -71,8 +70,8 @@ def serve(contender_type):
         return float(case.score(contender.predict()))
 
     answers = {
-        "epochs": lambda count: [timed(contender.epoch) for _ in range(count)],
-        "predictions": lambda count: [timed(contender.predict) for _ in range(count)],
+        "epochs": lambda count: timed(contender.epochs, count),
+        "predictions": lambda count: sum(timed(contender.predict) for _ in range(count)),
         "train": train,
         "accuracy": accuracy,
         "megabytes": lambda _: int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024,

@@ -1,8 +1,9 @@
-"""mindgcn, through the trainer that `mindgcn train` uses. Argument: the case's folder."""
+"""mindgcn, through the loop that `mindgcn train` uses. Argument: the case's folder."""
 
 import pickle
 import sys
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 from protocol import serve
@@ -11,6 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from src.dataset import Dataset
 from src.model.model import Model
 from src.runtime.device import on_device
+from src.training.loop import Progress, train
 from src.training.trainer import Trainer
 
 
@@ -18,16 +20,16 @@ class MindGCN:
     def __init__(self, case):
         graph, split, config = pickle.loads((case.folder / "source.pickle").read_bytes())
         self.case, self.as_loaded, self.config = case, copy(graph), on_device(config, graph.num_nodes)
+        self.config = replace(self.config, epochs=10**6, early_stopping=0)  # the referee says when to stop
         self.dataset = Dataset.of(graph, split, self.config)
         self.trainer = Trainer(self.dataset)
 
     def start(self, seed):
-        self.seed, self.epochs = seed, 0
+        self.progress = Progress(seed)
         self.trainer.start(seed)
 
-    def epoch(self):
-        self.epochs += 1
-        return self.trainer.epoch(self.seed, self.epochs)["val_loss"]
+    def epochs(self, count):
+        train(self.trainer, self.progress, until=len(self.progress.history) + count)
 
     def predict(self):
         model = Model(self.config, self.dataset.task, self.dataset.preparation, self.trainer.weights(), {})

@@ -79,6 +79,10 @@ class WholeGraph:
         self.loss(outputs, targets).backward()
         self.optimizer.step()
 
+    def epochs(self, count):
+        for _ in range(count):
+            self.epoch()
+
     def epoch(self):
         self.learn(self.network.train()(self.features, self.call)[self.train], self.labels[self.train])
         return self.loss(self.logits()[self.val], self.labels[self.val]).item()

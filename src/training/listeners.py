@@ -69,7 +69,7 @@ class Checkpoints:
     _snapshots_saved: int = 0
 
     def save_if_due(self, trainer: Trainer) -> None:
-        if interrupts.pending() or time.monotonic() >= self._due:
+        if not trainer.is_ahead and (interrupts.pending() or time.monotonic() >= self._due):
             self.journal.state = trainer.state()
             self.save()
 

@@ -1,7 +1,6 @@
 """The one training loop. Logs, checkpoints and pictures listen to it; it knows none of them."""
 
 import math
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -12,7 +11,7 @@ from .trainer import Trainer
 
 WARM_UP_STEPS = 50  # validation can stay flat this long before the model starts to learn
 
-Epoch = dict[str, float]  # what `Trainer.epoch` returns, and `time`
+Epoch = dict[str, float]  # what `Trainer.epoch` returns
 
 
 @dataclass
@@ -41,9 +40,9 @@ def train(
 ) -> Progress:
     """Carry `progress` on to the last epoch, an early stop or the epoch `until`. The trainer must be in its state."""
     config = trainer.config
-    while len(progress.history) < min(config.epochs, until) and not _has_stalled(trainer, progress):
-        number, started = len(progress.history) + 1, time.perf_counter()
-        epoch = trainer.epoch(progress.seed, number) | {"time": time.perf_counter() - started}
+    while (left := min(config.epochs, until, _earliest_stop(trainer, progress)) - len(progress.history)) > 0:
+        number = len(progress.history) + 1
+        epoch = trainer.epoch(progress.seed, number, int(left))
         if not math.isfinite(epoch["train_loss"] + epoch.get("val_loss", 0)):
             way_out = "Lower --learning_rate" + (" or use --precision fp32" if config.precision == "fp16" else "")
             raise Diverged(f"The loss turned NaN or infinite in epoch {number}. {way_out}.")
@@ -53,7 +52,8 @@ def train(
             progress.best_epoch, progress.best_weights = number, trainer.weights()
         for listener in listeners:
             listener(progress)
-        interrupts.check()
+        if not trainer.is_ahead:  # only then is there a state to resume from
+            interrupts.check()
     return progress
 
 
@@ -64,10 +64,16 @@ def _merit(trainer: Trainer, epoch: Epoch) -> tuple[float, ...]:
     return epoch[f"val_{trainer.task.describe().short}"], -epoch["val_loss"]
 
 
-def _has_stalled(trainer: Trainer, progress: Progress) -> bool:
-    """A metric can stay flat while the model learns, so a loss that still falls keeps a run going too."""
-    done, patience = len(progress.history), trainer.config.early_stopping
-    if not 0 < patience <= done - progress.best_epoch or done * trainer.steps_per_epoch < WARM_UP_STEPS:
-        return False
-    losses = [epoch["val_loss"] for epoch in progress.history]
-    return patience < done - losses.index(min(losses))
+def _earliest_stop(trainer: Trainer, progress: Progress) -> float:
+    """The epoch after which a run stops, unless it improves again.
+
+    A metric can stay flat while the model learns, so a loss that still falls keeps a run going too.
+    """
+    patience, history = trainer.config.early_stopping, progress.history
+    if not patience:
+        return math.inf
+    stop = max(progress.best_epoch + patience, math.ceil(WARM_UP_STEPS / trainer.steps_per_epoch))
+    if stop > len(history):
+        return stop
+    losses = [epoch["val_loss"] for epoch in history]
+    return losses.index(min(losses)) + 1 + patience

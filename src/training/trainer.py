@@ -1,6 +1,8 @@
 """A network with its compiled steps and its batches. One trainer serves any number of seeds."""
 
 import hashlib
+import time
+from collections import deque
 from collections.abc import Callable
 from itertools import count
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from ..dataset import Batch, Dataset
 from ..errors import MindGCNError
-from ..framework import Tensor, ms, nn, ops
+from ..framework import Tensor, ms
 from ..gcn import GCN, glorot
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
 from ..ops.step import CompiledStep
@@ -18,10 +20,14 @@ from ..system import interrupts
 from .batches import MiniBatches
 from .propagated import PropagatedBatches
 from .samplers import ShuffledNodes
+from .whole_graph import Finished, WholeGraph
+
+SEEDS = 2**30  # a step adds small numbers to its seed, in int32
+CALL_SECONDS = 0.1  # the log and Ctrl-C wait about this long for epochs that share a call
 
 
 class Trainer:
-    """On the whole graph, an epoch with its validation is one compiled call. In mini-batches it is one per batch."""
+    """It hands out one epoch at a time, though on a small graph it computes several ahead."""
 
     def __init__(self, dataset: Dataset, team: Team | None = None) -> None:
         self.config, self.task, self.team = dataset.config, dataset.task, team or Team()
@@ -36,13 +42,18 @@ class Trainer:
         periods = {part: dataset.during(part) for part in self._parts}
         self._batches = [batches for part in periods if (batches := _mini_batches(periods[part], part, self.team))]
         self.steps_per_epoch = len(self._batches[0]) if self._batches else 1
-        if self._batches:
-            self._learn, self._score = CompiledStep(learner), CompiledStep(scorer)
-        else:
+        self._learn, self._score, self._whole = CompiledStep(learner), CompiledStep(scorer), None
+        if not self._batches:
             nodes = dataset.split.parts()
             whole = [period.whole_batch(nodes[part], part == "train") for part, period in periods.items()]
-            step = CompiledStep(_LearnThenScore(learner, scorer) if "val" in periods else learner)
-            self._learn_and_score = step.bind(*(part for batch in whole for part in batch))
+            self._whole = WholeGraph(dataset, whole, learner, scorer, self._weights)
+        self._ahead: deque[Finished] = deque()
+        self._last, self._seconds = Finished([]), CALL_SECONDS
+
+    @property
+    def is_ahead(self) -> bool:
+        """Whether it has computed epochs that `epoch` has yet to return. `state` is then too new to resume from."""
+        return bool(self._ahead)
 
     def start(self, seed: int) -> None:
         """Forget all training, and draw new weights."""
@@ -50,21 +61,25 @@ class Trainer:
         drawn = {weight.name: glorot(weight.shape, random) for weight in self._weights if weight.ndim == 2}
         self.restore(self._untrained | drawn)
 
-    def epoch(self, seed: int, number: int) -> dict[str, float]:
-        """Train for one epoch. Returns the loss and the task's metrics, as `train_loss`, `val_acc` and so on."""
-        seed = int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number)).digest()[:4], "little")
-        if self._batches:
-            sums = self._in_mini_batches(seed)
-        else:
-            sums = list(_finished(self._learn_and_score(_seed_tensor(seed))).reshape(len(self._parts), -1))
+    def epoch(self, seed: int, number: int, certain: int = 1) -> dict[str, float]:
+        """Train for one epoch. Returns `time`, the loss and the task's metrics, as `train_loss`, `val_acc` and so on.
+
+        `certain` is how many epochs, with this one, the caller is sure to ask for.
+        """
+        if not self._ahead:
+            self._compute(seed, number, certain)
+        started, self._last = time.perf_counter(), self._ahead.popleft()
         metrics = {}
-        for part, values in zip(self._parts, sums, strict=True):
+        for part, values in zip(self._parts, self._last.sums, strict=True):
             metrics[f"{part}_loss"] = float(values[0])
             for name, value in self.task.epoch_metrics(values[1:]).items():
                 metrics[f"{part}_{self.task.describe(name).short}"] = value
-        return metrics
+        return metrics | {"time": self._seconds + time.perf_counter() - started}
 
     def weights(self) -> Weights:
+        """After the last epoch that was returned."""
+        if self._last.weights:
+            return {name: values.copy() for name, values in self._last.weights.items()}
         return copy_weights(self._weights)
 
     def state(self) -> Weights:
@@ -73,12 +88,23 @@ class Trainer:
 
     def restore(self, state: Weights) -> None:
         load_weights(self._state, state)
+        self._ahead, self._last = deque(), Finished([])
 
     def close(self) -> None:
         """Give back what MindSpore would keep for good. Any other compiled step compiles again on its next call."""
         ms.ms_memory_recycle()
-        for parameter in self._state:  # it never lets go of a Cell that it has compiled
+        record = [] if self._whole is None or self._whole.record is None else [self._whole.record]
+        for parameter in self._state + record:  # it never lets go of a Cell that it has compiled
             parameter.assign_value(Tensor(np.zeros(0), parameter.dtype))
+
+    def _compute(self, seed: int, first: int, certain: int) -> None:
+        started = time.perf_counter()
+        if self._whole is None:
+            self._ahead.append(Finished(self._in_mini_batches(_epoch_seed(seed, first))))
+        else:
+            numbers = range(first, first + min(certain, self._whole.most, max(int(CALL_SECONDS / self._seconds), 1)))
+            self._ahead.extend(self._whole.run([_epoch_seed(seed, number) % SEEDS for number in numbers]))
+        self._seconds = (time.perf_counter() - started) / len(self._ahead)
 
     def _in_mini_batches(self, seed: int) -> list[np.ndarray]:
         training, *validation = self._batches
@@ -91,17 +117,8 @@ class Trainer:
         total = np.zeros(1)
         for batch, share in batches.epoch(seed):
             interrupts.check()
-            total = total + share * _finished(step(batch))
+            total = total + share * step(batch).asnumpy().astype(np.float64)
         return self.team.total(total)
-
-
-class _LearnThenScore(nn.Cell):
-    def __init__(self, learner: TrainNetWrapper, scorer: LossAccuracyWrapper) -> None:
-        super().__init__(auto_prefix=False)
-        self.learner, self.scorer = learner, scorer
-
-    def construct(self, inputs: tuple, targets: Tensor, val_inputs: tuple, val_targets: Tensor, seed: Tensor) -> Tensor:
-        return ops.concat([self.learner(inputs, targets, seed), self.scorer(val_inputs, val_targets)])
 
 
 def _mini_batches(dataset: Dataset, part: str, team: Team) -> MiniBatches | PropagatedBatches | None:
@@ -117,9 +134,9 @@ def _mini_batches(dataset: Dataset, part: str, team: Team) -> MiniBatches | Prop
     return None if sampler is None else MiniBatches(sampler, part == "train")
 
 
+def _epoch_seed(seed: int, number: int) -> int:
+    return int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number)).digest()[:4], "little")
+
+
 def _seed_tensor(seed: int) -> Tensor:
-    return Tensor.from_numpy(np.array([seed % 2**30], np.int32))
-
-
-def _finished(metrics: Tensor) -> np.ndarray:
-    return metrics.asnumpy().astype(np.float64)
+    return Tensor.from_numpy(np.array([seed % SEEDS], np.int32))

@@ -1,0 +1,93 @@
+"""Epochs on the whole graph. A small graph gets several in one compiled call, which costs as much as its epoch."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dataset import Batch, Dataset
+from ..framework import Tensor, ms, nn, ops
+from ..metrics import LossAccuracyWrapper, TrainNetWrapper
+from ..ops.step import CompiledStep
+from ..ops.weights import Weights
+
+MOST_EPOCHS, LEAST_EPOCHS = 50, 4  # in one call
+RECORD_VALUES = 1 << 21  # room for the weights of all the epochs of a call
+SMALL = 1 << 21  # hidden values; above this, a call costs nothing beside the epoch
+
+
+class Finished(NamedTuple):
+    """An epoch that has been computed."""
+
+    sums: list[np.ndarray]  # the loss and the task's statistics, for training and for any validation
+    weights: Weights | None = None  # views, until the next call; None if the network still holds these weights
+
+
+class WholeGraph:
+    """Runs up to `most` epochs in a call, with the same results as one by one."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        batches: list[Batch],
+        learner: TrainNetWrapper,
+        scorer: LossAccuracyWrapper,
+        weights: list[ms.Parameter],
+    ) -> None:
+        step = _LearnThenScore(learner, scorer) if len(batches) > 1 else learner
+        self._parts, self._shapes = len(batches), {weight.name: weight.shape for weight in weights}
+        self._ends = np.cumsum([weight.size for weight in weights]).tolist()
+        self.most, self.record = min(MOST_EPOCHS, RECORD_VALUES // self._ends[-1], dataset.config.epochs), None
+        if self.most < LEAST_EPOCHS or dataset.graph.num_nodes * dataset.config.hidden1 * dataset.config.layers > SMALL:
+            self.most = 1
+        else:
+            shapes = (1, dataset.task.output_dim), (1, batches[0].targets.shape[1])
+            sums = self._parts * (1 + scorer.accuracy(*(Tensor(np.zeros(each, np.float32)) for each in shapes)).size)
+            self.record = ms.Parameter(np.zeros((self.most, self._ends[-1] + sums), np.float32), "record", False)
+            step = _Repeated(step, weights, self.record)
+        self._call = CompiledStep(step).bind(*(part for batch in batches for part in batch))
+
+    def run(self, seeds: list[int]) -> list[Finished]:
+        """An epoch for each seed."""
+        padded = Tensor.from_numpy(np.resize(np.array(seeds, np.int32), self.most))
+        if self.record is None:
+            return [Finished(self._sums(self._call(padded).asnumpy()))]
+        self._call(padded, Tensor.from_numpy(np.array([len(seeds)], np.int32)))
+        return [
+            Finished(self._sums(row[self._ends[-1] :]), self._weights(row))
+            for row in self.record.asnumpy()[: len(seeds)]
+        ]
+
+    def _sums(self, values: np.ndarray) -> list[np.ndarray]:
+        return list(values.astype(np.float64).reshape(self._parts, -1))
+
+    def _weights(self, row: np.ndarray) -> Weights:
+        places = zip(self._shapes.items(), self._ends, strict=True)
+        return {name: row[end - math.prod(shape) : end].reshape(shape) for (name, shape), end in places}
+
+
+class _LearnThenScore(nn.Cell):
+    def __init__(self, learner: TrainNetWrapper, scorer: LossAccuracyWrapper) -> None:
+        super().__init__(auto_prefix=False)
+        self.learner, self.scorer = learner, scorer
+
+    def construct(self, inputs: tuple, targets: Tensor, val_inputs: tuple, val_targets: Tensor, seed: Tensor) -> Tensor:
+        return ops.concat([self.learner(inputs, targets, seed), self.scorer(val_inputs, val_targets)])
+
+
+class _Repeated(nn.Cell):
+    """Takes the step's batches, seeds and a count. Each row of `record` gets the weights and sums after one step."""
+
+    def __init__(self, step: nn.Cell, weights: list[ms.Parameter], record: ms.Parameter) -> None:
+        super().__init__(auto_prefix=False)
+        self.step, self.weights, self.record = step, ms.ParameterTuple(weights), record
+        self.zero, self.one = Tensor([0], ms.int32), Tensor([1], ms.int32)
+        self.reshape, self.join, self.pick, self.write = ops.Reshape(), ops.Concat(1), ops.Gather(), ops.ScatterUpdate()
+
+    def construct(self, *arguments: Tensor) -> Tensor:
+        done = self.zero
+        while done < arguments[-1]:
+            sums = self.step(*arguments[:-2], self.pick(arguments[-2], done, 0))
+            self.write(self.record, done, self.join([self.reshape(part, (1, -1)) for part in (*self.weights, sums)]))
+            done = done + self.one
+        return done
