@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _requested = threading.Event()
+_repeats: list[threading.Timer] = []  # of a Ctrl-C that came during an import
 
 
 @contextmanager
@@ -17,6 +18,8 @@ def deferred() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
+    while _repeats:  # that Ctrl-C came before the block, which therefore must not begin
+        _repeats.pop().join()
     previous = {
         number: signal.signal(number, lambda *_: _requested.set()) for number in (signal.SIGINT, signal.SIGTERM)
     }
@@ -39,6 +42,7 @@ def outside_imports() -> Iterator[None]:
         again = threading.Timer(0.02, _thread.interrupt_main)
         again.daemon = True
         again.start()
+        _repeats[:] = [again]
 
     if threading.current_thread() is not threading.main_thread():
         yield
