@@ -8,6 +8,7 @@ from .cpu import activation as kernels
 from .cpu.activation import EPSILON
 from .cpu.callback import uses_kernels
 from .dropout import HIDDEN, Dropout
+from .product import Stored
 
 MOMENTUM = 0.1  # of batch norm's running statistics
 
@@ -29,7 +30,7 @@ class NormReluDropout(nn.Cell):
             self.mean = ms.Parameter(np.zeros(width, np.float32), "mean", requires_grad=False)
             self.variance = ms.Parameter(np.ones(width, np.float32), "variance", requires_grad=False)
 
-    def construct(self, x: Tensor, seed: Tensor | None) -> Tensor:
+    def construct(self, x: Tensor, seed: Tensor | None) -> Stored:
         if self.norm == "none" and not self.use_kernels:
             return self.dropout(ops.relu(x), seed)
         exact = x.astype(ms.float32)
@@ -44,7 +45,8 @@ class NormReluDropout(nn.Cell):
             out = self.in_evaluation(exact, self.no_seed, *inputs)
         else:
             out = self.in_training(exact, seed, *inputs)
-        return (out[0] if self.norm == "none" else out).astype(x.dtype)
+        out = (out[0] if self.norm == "none" else out).astype(x.dtype)
+        return out if seed is None else {"rectified": out}
 
     def statistics(self, x: Tensor, seed: Tensor | None) -> tuple[Tensor, Tensor]:
         """Batch norm's mean and variance: those of these rows in training, their running average otherwise."""

@@ -2,18 +2,25 @@
 
 from ..config import ConfigGCN
 from ..framework import Tensor, nn, ops
+from .affine import Affine
 from .cpu.addition import bias_callbacks
 from .cpu.callback import uses_kernels
+from .product import Stored
 
 
 class Sum(nn.Cell):
-    """x + other + bias, in the precision of x. A term that is None is left out."""
+    """x + other + bias, in the precision of x. A term that is None is left out, and a waiting product is computed."""
 
     def __init__(self, config: ConfigGCN) -> None:
         super().__init__()
+        self.affine = Affine()
         self.by_kernel = _CompiledAddBias() if config.bias and uses_kernels(config) else None
 
-    def construct(self, x: Tensor, other: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
+    def construct(self, x: Stored, other: Stored | None = None, bias: Tensor | None = None) -> Tensor:
+        if isinstance(other, dict):
+            return self.affine(other, self.affine(x) if isinstance(x, dict) else x, bias)
+        if isinstance(x, dict):
+            return self.affine(x, other, bias)
         if other is not None:
             x = x + other
         if bias is None:

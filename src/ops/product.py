@@ -53,6 +53,11 @@ def is_dense(matrix: Stored) -> bool:
     return not isinstance(matrix, dict)
 
 
+def unmarked(matrix: Stored) -> Stored:
+    """In training, the compiled ReLU marks its output as {"rectified": tensor}. affine.py says what that allows."""
+    return matrix["rectified"] if has_part(matrix, "rectified") else matrix
+
+
 def has_part(matrix: Stored, name: str) -> bool:
     return isinstance(matrix, dict) and name in matrix
 

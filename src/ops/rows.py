@@ -8,6 +8,13 @@ def at_most(left: int, right: int) -> bool:
     return ops.isconstant(left) and ops.isconstant(right) and left <= right
 
 
+def padded(matrix: Tensor, rows: int) -> Tensor:
+    """With rows of zeros below it, up to this number."""
+    if matrix.shape[0] == rows:
+        return matrix
+    return ops.concat([matrix, ops.zeros((rows - matrix.shape[0], matrix.shape[1]), matrix.dtype)])
+
+
 class FirstRows(nn.Cell):
     """As many rows of `matrix` as `like` has."""
 
@@ -24,5 +31,4 @@ class _Cut(nn.Cell):
         return ops.slice(matrix, (0, 0), (like.shape[0], matrix.shape[1]))
 
     def bprop(self, matrix: Tensor, like: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
-        rest = ops.zeros((matrix.shape[0] - like.shape[0], matrix.shape[1]), gradient.dtype)
-        return ops.concat([gradient, rest]), ops.zeros_like(like)
+        return padded(gradient, matrix.shape[0]), ops.zeros_like(like)
