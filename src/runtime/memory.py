@@ -42,9 +42,8 @@ def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, st
             "several hops: --layers 1 --head True --skip False --hops 8."
         )
     if config.batch_size is None:
-        whole = _tightest(dataset, replace(config, batch_size=0))
-        fits = whole.needed <= WHOLE_GRAPH_SHARE * whole.available
-        config = replace(config, batch_size=0 if fits or config.needs_whole_graph else BATCH_SIZE)
+        is_whole = config.needs_whole_graph or fits_whole(dataset, config)
+        config = replace(config, batch_size=0 if is_whole else BATCH_SIZE)
     demand = _tightest(dataset, config)
     how = f"in mini-batches of {config.batch_size:,}" if config.batch_size else "on the whole graph"
     needed, available = f"{demand.needed / 1e9:,.1f} GB", f"{demand.available / 1e9:,.1f} GB"
@@ -56,6 +55,12 @@ def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, st
             f"{way_out}, lower --hidden1, or use a larger machine."
         )
     return config, f"Training {how}, in about {needed} of the {available} available{demand.place}."
+
+
+def fits_whole(dataset: Dataset, config: ConfigGCN) -> bool:
+    """Whether a step on the whole graph leaves some memory to spare. `config` has its device."""
+    whole = _tightest(dataset, replace(config, batch_size=0))
+    return whole.needed <= WHOLE_GRAPH_SHARE * whole.available
 
 
 def _tightest(dataset: Dataset, config: ConfigGCN) -> Demand:

@@ -16,6 +16,7 @@ from .few_labels import COMMON, Settings, few_label_candidates
 FEW_LABELS, MOST_FEW_LABELS = 0.1, 10_000  # of the nodes; and on a large graph, in all
 LIKE_NEIGHBOURS = 0.3  # adjusted homophily, from which smoothing over many hops can help
 FEW_FEATURES = 32
+MANY_WORDS = 100  # different ones for each node, on average
 SAMPLE_FROM = 300_000  # nodes; beyond this, one step per pass over the graph learns too slowly
 BY_CHANCE = 0.01  # how often columns of noise may pass for telling ones
 LEAST_EDGES = 20  # between training nodes, to measure homophily on
@@ -24,6 +25,8 @@ LEAST_EDGES = 20  # between training nodes, to measure homophily on
 _WIDE = COMMON | {"hidden1": 64, "input_dropout": 0.0, "row_normalize": False, "epochs": 400, "early_stopping": 60}
 PLAIN = _WIDE | {"layers": 3, "hidden1": 128, "self_loop_weight": 0.25, "learning_rate": 0.005, "weight_decay": 1e-3}
 SKIP = _WIDE | {"skip": True, "norm": "layer"}
+# Rows of many words share a large mean, which stalls the first epochs unless the norm removes it.
+LONG_TEXTS = SKIP | {"norm": "batch", "input_dropout": 0.3, "weight_decay": 5e-5, "early_stopping": 40}
 DEEP = SKIP | {"layers": 10, "hidden1": 32, "norm": "batch", "dropout": 0.1, "weight_decay": 0.0}
 SAMPLED = SKIP | {"hidden1": 128, "dropout": 0.2, "weight_decay": 0.0, "learning_rate": 0.003}
 SAMPLED |= {"batch_size": BATCH_SIZE, "epochs": 10, "early_stopping": 2}
@@ -42,7 +45,7 @@ class Traits:
 
     nodes: int
     features: int
-    nodes_per_feature: float  # that have a value for it, on average; infinite unless the features are sparse
+    density: float  # the share of the features' values that are not zero
     degree: float  # on average
     feature_kind: str
     labels: int
@@ -58,8 +61,8 @@ class Traits:
         dataset = dataset.during("train")
         matrix, train = dataset.prepared.features, dataset.split.train
         nodes, features = matrix.shape
-        per_feature = np.inf if isinstance(matrix, np.ndarray) else matrix.nnz / features
-        sizes = nodes, features, per_feature, dataset.graph.undirected.nnz / nodes
+        rows = matrix[sample_rows(nodes, features)]
+        sizes = nodes, features, float((rows != 0).sum() / np.prod(rows.shape)), dataset.graph.undirected.nnz / nodes
         measured = dataset.task.homophily(dataset.graph, train)
         homophily = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
         kind, adjustments = dataset.preparation.kind, dataset.task.adjustments
@@ -152,11 +155,13 @@ def _architectures(traits: Traits) -> dict[str, Settings]:
     if traits.adjustments:
         return candidates if is_large else candidates | {"skip": SKIP | traits.adjustments}
     if traits.label_rate < FEW_LABELS and alike and not (is_large and traits.labels > MOST_FEW_LABELS):
-        sizes = traits.labels, traits.features, traits.nodes_per_feature, traits.degree
+        sizes = traits.labels, traits.features, traits.density * traits.nodes, traits.degree
         return candidates | few_label_candidates(*sizes, is_large)
     if is_large:
         return candidates
     candidates["skip"] = SKIP | {"input_dropout": 0.2 if traits.is_blank else 0.0}
+    if traits.feature_kind == "counts" and traits.density * traits.features >= MANY_WORDS:
+        candidates["skip"] = LONG_TEXTS
     if not alike and traits.features <= FEW_FEATURES:
         candidates["deep"] = DEEP  # what little a node says about itself has to be combined over many steps
     elif not alike:

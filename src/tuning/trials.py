@@ -10,7 +10,7 @@ from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..runtime.device import on_device
-from ..runtime.memory import fitted_to_memory
+from ..runtime.memory import fits_whole, fitted_to_memory
 from ..system.progress import progress_bar
 from ..training.listeners import EpochLog
 from ..training.loop import Listener, Progress, train
@@ -52,7 +52,7 @@ class Trials:
         traits = Traits.of(self.dataset)
         distinct: dict[ConfigGCN, tuple[str, Settings]] = {}
         for name, settings in candidates_for(traits).items():
-            if self.given.get("batch_size") and settings.get("norm") == "batch":
+            if settings.get("norm") == "batch" and self._takes_mini_batches(settings):
                 settings = settings | {"norm": "layer"}
             if self.given.get("hops") == 0:  # whoever asks to ignore the edges wants no inputs made from them
                 settings = settings | {"aggregates": False, "spread_labels": False, "position": False}
@@ -64,6 +64,10 @@ class Trials:
             if not (config.batch_size and config.needs_whole_graph) or not distinct:
                 distinct.setdefault(config, (name, settings))
         return traits, dict(distinct.values())
+
+    def _takes_mini_batches(self, settings: Settings) -> bool:
+        config = on_device(ConfigGCN(**settings | self.given), self.dataset.graph.num_nodes)
+        return not fits_whole(self.dataset, config) if config.batch_size is None else config.batch_size > 0
 
     def prepare(self, settings: Settings) -> tuple[Dataset, str]:
         """The data set for these settings, with nothing left at auto, and a sentence on its memory."""

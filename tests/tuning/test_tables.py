@@ -71,6 +71,15 @@ def test_words_without_columns_race_no_further_inputs():
     assert raced(beside_noise) == raced(communities(features=words))
 
 
+def test_long_texts_get_batch_norm_unless_they_need_mini_batches(monkeypatch):
+    shares = np.random.default_rng(0).random((N, 300))
+    short, long = (communities(features=sparse.csr_array(shares < share, dtype=np.float32)) for share in (0.05, 0.4))
+    assert raced(long)["skip"]["norm"] == "batch"
+    assert raced(short)["skip"]["norm"] == raced(long, batch_size=64)["skip"]["norm"] == "layer"
+    monkeypatch.setattr("src.runtime.memory.available_bytes", lambda: 700e6)
+    assert raced(long)["skip"]["norm"] == "layer"
+
+
 def test_the_users_hops_rule_out_candidates():
     assert "spread labels" in raced(communities()).keys() - raced(communities(), hops=1).keys()
     for settings in raced(communities(), hops=0).values():
