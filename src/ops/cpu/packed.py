@@ -90,14 +90,14 @@ def _multiply(
     row_step, column_step = (1, np.int64(flat[2])) if transposed else (np.int64(flat[2]), 1)
     mask = seed, limit, np.float32(gain), row_step, column_step
     source, target = dense.reshape(-1), out.reshape(-1)
-    if width == LANES:
-        _one_vector(offsets, indices, values, mask, source, target[first * width :], width, first, last)
+    if LANES <= width <= 2 * LANES:
+        _narrow(offsets, indices, values, mask, source, target[first * width :], width, first, last)
     elif width > LANES:
-        _several_vectors(offsets, indices, values, mask, source, target, width, first, last)
+        _wide(offsets, indices, values, mask, source, target, width, first, last)
     else:  # the spare lanes read the next row and are overwritten by it, so both ends need padding
         padded, sums = np.zeros(len(source) + LANES, np.float32), np.empty((last - first) * width + LANES, np.float32)
         _copy(source, padded, len(source))
-        _one_vector(offsets, indices, values, mask, padded, sums, width, first, last)
+        _narrow(offsets, indices, values, mask, padded, sums, width, first, last)
         _copy(sums, target[first * width :], (last - first) * width)
 
 
@@ -114,7 +114,7 @@ def _after_dropout(value: float, row: int, column: int, mask: tuple) -> float:
 
 
 @kernel
-def _one_vector(
+def _narrow(
     offsets: Array,
     indices: Array,
     values: Array,
@@ -125,17 +125,21 @@ def _one_vector(
     first: int,
     last: int,
 ) -> None:
-    """`sums` starts at the row `first`."""
+    """For rows of one or two vectors, which may overlap. `sums` starts at the row `first`."""
     for row in range(first, last):
-        total = simd.zeros()
+        a = b = simd.zeros()
         for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            value = _after_dropout(values[entry], row, indices[entry], mask)
-            total = simd.add_scaled(total, value, source, indices[entry] * width)
-        simd.store(sums, (row - first) * width, total)
+            base, value = indices[entry] * width, _after_dropout(values[entry], row, indices[entry], mask)
+            a = simd.add_scaled(a, value, source, base)
+            if width > LANES:
+                b = simd.add_scaled(b, value, source, base + width - LANES)
+        simd.store(sums, (row - first) * width, a)
+        if width > LANES:
+            simd.store(sums, (row - first + 1) * width - LANES, b)
 
 
 @kernel
-def _several_vectors(
+def _wide(
     offsets: Array,
     indices: Array,
     values: Array,
