@@ -20,7 +20,7 @@ from ..system import interrupts
 from .batches import MiniBatches
 from .propagated import PropagatedBatches
 from .samplers import ShuffledNodes
-from .whole_graph import Finished, WholeGraph
+from .whole_graph import Finished, OnLabelledRows, WholeGraph
 
 SEEDS = 2**30  # a step adds small numbers to its seed, in int32
 CALL_SECONDS = 0.1  # the log and Ctrl-C wait about this long for epochs that share a call
@@ -31,22 +31,22 @@ class Trainer:
 
     def __init__(self, dataset: Dataset, team: Team | None = None) -> None:
         self.config, self.task, self.team = dataset.config, dataset.task, team or Team()
+        self._parts = ["train", "val"] if len(dataset.split.val) else ["train"]
+        periods = {part: dataset.during(part) for part in self._parts}
+        self._batches = [batches for part in periods if (batches := _mini_batches(periods[part], part, self.team))]
+        self.steps_per_epoch = len(self._batches[0]) if self._batches else 1
+
         self.network = GCN(self.config, dataset.prepared.features.shape[1], self.task.output_dim)
         loss, statistics = self.task.objective()
+        if not self._batches:
+            loss, statistics = OnLabelledRows(loss), OnLabelledRows(statistics)
         learner = TrainNetWrapper(self.network, self.config, loss, statistics, self.team.gradient_sum())
         scorer = LossAccuracyWrapper(self.network, loss, statistics)
         self._weights, self._state = [*self.network.get_parameters(), *loss.get_parameters()], learner.state()
         self._untrained = self.state()
 
-        self._parts = ["train", "val"] if len(dataset.split.val) else ["train"]
-        periods = {part: dataset.during(part) for part in self._parts}
-        self._batches = [batches for part in periods if (batches := _mini_batches(periods[part], part, self.team))]
-        self.steps_per_epoch = len(self._batches[0]) if self._batches else 1
-        self._learn, self._score, self._whole = CompiledStep(learner), CompiledStep(scorer), None
-        if not self._batches:
-            nodes = dataset.split.parts()
-            whole = [period.whole_batch(nodes[part], part == "train") for part, period in periods.items()]
-            self._whole = WholeGraph(dataset, whole, learner, scorer, self._weights)
+        self._learn, self._score = CompiledStep(learner), CompiledStep(scorer)
+        self._whole = None if self._batches else WholeGraph(periods, learner, scorer, self._weights)
         self._ahead: deque[Finished] = deque()
         self._last, self._seconds = Finished([]), CALL_SECONDS
 

@@ -8,6 +8,8 @@ import numpy as np
 from ..dataset import Batch, Dataset
 from ..framework import Tensor, ms, nn, ops
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
+from ..ops.product import as_tensor
+from ..ops.rows import FirstRows
 from ..ops.step import CompiledStep
 from ..ops.weights import Weights
 
@@ -28,12 +30,13 @@ class WholeGraph:
 
     def __init__(
         self,
-        dataset: Dataset,
-        batches: list[Batch],
+        periods: dict[str, Dataset],
         learner: TrainNetWrapper,
         scorer: LossAccuracyWrapper,
         weights: list[ms.Parameter],
     ) -> None:
+        """`periods` has the data set as training, and any validation, may see it."""
+        dataset, batches = periods["train"], [_batch(period, part) for part, period in periods.items()]
         step = _LearnThenScore(learner, scorer) if len(batches) > 1 else learner
         self._parts, self._shapes = len(batches), {weight.name: weight.shape for weight in weights}
         self._ends = np.cumsum([weight.size for weight in weights]).tolist()
@@ -64,6 +67,26 @@ class WholeGraph:
     def _weights(self, row: np.ndarray) -> Weights:
         places = zip(self._shapes.items(), self._ends, strict=True)
         return {name: row[end - math.prod(shape) : end].reshape(shape) for (name, shape), end in places}
+
+
+class OnLabelledRows(nn.Cell):
+    """A task's loss or statistics, for a network that returns all nodes. Those with targets come first."""
+
+    def __init__(self, measure: nn.Cell) -> None:
+        super().__init__(auto_prefix=False)
+        self.measure, self.first_rows = measure, FirstRows()
+
+    def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return self.measure(self.first_rows(outputs, targets), targets)
+
+    def disagreement(self, samples: Tensor, temperature: float, squared: bool) -> Tensor:
+        return self.measure.disagreement(samples, temperature, squared)
+
+
+def _batch(dataset: Dataset, part: str) -> Batch:
+    nodes = dataset.split.parts()[part]
+    inputs, targets = dataset.whole_batch(nodes, part == "train")
+    return Batch(inputs, as_tensor(targets.asnumpy()[: len(nodes)], np.float32))
 
 
 class _LearnThenScore(nn.Cell):
