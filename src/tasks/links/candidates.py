@@ -10,7 +10,6 @@ from ...ops.cpu.largest import insert
 from ...ops.cpu.threads import in_parts
 from .nearest import best_among, nearest
 from .neighbours import INCOMING, MOST_FOLLOWED, OUTGOING, Neighbours, spaced
-from .pair_features import walk_two_steps
 
 ALL_UP_TO = 300  # nodes, among which every pair is scored
 QUOTAS = 10, 40  # the range of how many candidates each rule names; the larger the graph, the fewer
@@ -92,7 +91,7 @@ def _gather(
     for row in range(len(sources) * part // parts, len(sources) * (part + 1) // parts):
         source, known = np.int64(sources[row]), 2 * row + 1
         marks[source], best[:], items[:] = known, 0, -1
-        reached = walk_two_steps(offsets, nodes, source, source, two, in_two)
+        reached = _walk_two_steps(offsets, nodes, source, two, in_two)
         for entry in range(offsets[source], offsets[source + 1]):
             if ways[entry] & OUTGOING:
                 marks[nodes[entry]] = known
@@ -137,6 +136,24 @@ def _gather(
 
 
 @kernel
+def _walk_two_steps(offsets: np.ndarray, nodes: np.ndarray, start: int, walks: np.ndarray, reached: np.ndarray) -> int:
+    """Add each walk start-a-b to `walks[b]`, at the weight degree(a)^-½. Returns how many b it lists in `reached`."""
+    degree, count = offsets[start + 1] - offsets[start], 0
+    taken = min(degree, MOST_FOLLOWED)
+    for step in range(taken):
+        middle = nodes[offsets[start] + spaced(step, degree, MOST_FOLLOWED)]
+        first, onward = offsets[middle], offsets[middle + 1] - offsets[middle]
+        followed = min(onward, MOST_FOLLOWED)
+        weight = degree / taken * math.sqrt(onward) / followed
+        for further in range(followed):
+            node = np.uint32(nodes[np.uint64(first + spaced(further, onward, MOST_FOLLOWED))])
+            reached[np.uint64(count + further)] = node
+            walks[node] += weight
+        count += followed
+    return count
+
+
+@kernel
 def _third_step(
     offsets: np.ndarray,
     nodes: np.ndarray,
@@ -152,7 +169,7 @@ def _third_step(
             first, degree = offsets[beam[place]], offsets[beam[place] + 1] - offsets[beam[place]]
             taken = min(degree, MOST_FOLLOWED)
             for step in range(taken):
-                reached[count] = nodes[first + spaced(step, degree, taken)]
+                reached[count] = nodes[first + spaced(step, degree, MOST_FOLLOWED)]
                 walks[reached[count]] += weights[place] / math.sqrt(degree)
                 count += 1
     return count

@@ -67,9 +67,9 @@ def find(offsets: np.ndarray, nodes: np.ndarray, row: int, node: int) -> int:
 
 
 @kernel
-def spaced(step: int, degree: int, taken: int) -> int:
-    """The place of one of `taken` evenly spaced neighbours."""
-    return step if taken == degree else step * degree // taken
+def spaced(step: int, degree: int, most: int) -> int:
+    """The place of one of at most so many evenly spaced neighbours."""
+    return step if degree <= most else step * degree // most
 
 
 @kernel

@@ -45,9 +45,7 @@ def _measure(
     part: int,
     parts: int,
 ) -> None:
-    # Successive pairs often share an end, so the weights of the walks from the last one are kept.
-    walks, reached = np.zeros(len(kinds), np.float32), np.empty(MOST_FOLLOWED**2, np.int32)
-    walked_from, count = np.int64(-1), 0
+    last_steps = np.zeros(len(kinds), np.float32)
     stamps, queues = np.zeros(len(kinds), np.int32), np.empty((2, SEARCH_BUDGET + 2), np.int32)
     fronts, shared = np.empty((2, 3), np.int64), np.empty(6)
 
@@ -73,11 +71,7 @@ def _measure(
         if is_directed:
             row[17], row[18] = math.log1p(shared[2]), math.log1p(shared[3])
             row[19 + is_turned], row[20 - is_turned] = math.log1p(shared[4]), math.log1p(shared[5])
-        if walked_from != u or way:
-            for place in range(np.uint64(count)):
-                walks[np.uint32(reached[place])] = 0
-            walked_from, count = np.int64(-1) if way else u, walk_two_steps(offsets, nodes, u, v, walks, reached)
-        three_steps = _arrive(offsets, nodes, v, u, walks)
+        three_steps = _three_steps(offsets, nodes, u, v, last_steps)
 
         steps, outcome = 2 if shared[0] else 3, MET
         if not (shared[0] or three_steps):
@@ -106,7 +100,7 @@ def _share(offsets: np.ndarray, nodes: np.ndarray, ways: np.ndarray, u: int, v: 
     degree = offsets[u + 1] - offsets[u]
     taken = min(degree, MOST_COMPARED)
     for step in range(taken):
-        at_u = offsets[u] + spaced(step, degree, taken)
+        at_u = offsets[u] + spaced(step, degree, MOST_COMPARED)
         node = nodes[at_u]
         at_v = find(offsets, nodes, v, node)
         if at_v >= 0:
@@ -122,37 +116,29 @@ def _share(offsets: np.ndarray, nodes: np.ndarray, ways: np.ndarray, u: int, v: 
 
 
 @kernel
-def walk_two_steps(
-    offsets: np.ndarray, nodes: np.ndarray, start: int, avoided: int, walks: np.ndarray, reached: np.ndarray
-) -> int:
-    """Add each walk start-a-b to `walks[b]`, at the weight degree(a)^-½. Returns how many b it lists in `reached`."""
-    degree, count = offsets[start + 1] - offsets[start], 0
-    taken = min(degree, MOST_FOLLOWED)
-    for step in range(taken):
-        middle = nodes[offsets[start] + spaced(step, degree, taken)]
-        if middle == avoided:
-            continue
-        first, onward = offsets[middle], offsets[middle + 1] - offsets[middle]
-        followed = min(onward, MOST_FOLLOWED)
-        weight = degree / taken * math.sqrt(onward) / followed
-        for further in range(followed):
-            node = np.uint32(nodes[np.uint64(first + spaced(further, onward, followed))])
-            reached[np.uint64(count + further)] = node
-            walks[node] += weight
-        count += followed
-    return count
+def _three_steps(offsets: np.ndarray, nodes: np.ndarray, u: int, v: int, last_steps: np.ndarray) -> float:
+    """The sum of (degree(a) · degree(b))^-½ over the paths u-a-b-v (Kovács et al. 2019). `last_steps` is left at 0."""
+    degree_u, degree_v = offsets[u + 1] - offsets[u], offsets[v + 1] - offsets[v]
+    from_u, from_v, total = min(degree_u, MOST_FOLLOWED), min(degree_v, MOST_FOLLOWED), 0.0
+    for step in range(from_v):
+        b = _followed(nodes, offsets[v], step, degree_v)
+        last_steps[b] = 1 / math.sqrt(offsets[b + 1] - offsets[b])
+    last_steps[u] = 0
+    for step in range(from_u):
+        a = _followed(nodes, offsets[u], step, degree_u)
+        first, degree, arrived = offsets[a], offsets[a + 1] - offsets[a], np.float32(0)
+        for further in range(min(degree, MOST_FOLLOWED) if a != v else 0):
+            arrived += last_steps[_followed(nodes, first, further, degree)]
+        if arrived:
+            total += arrived * math.sqrt(degree) / min(degree, MOST_FOLLOWED)
+    for step in range(from_v):
+        last_steps[_followed(nodes, offsets[v], step, degree_v)] = 0
+    return total * degree_u / from_u * degree_v / from_v if total else 0.0
 
 
 @kernel
-def _arrive(offsets: np.ndarray, nodes: np.ndarray, end: int, avoided: int, walks: np.ndarray) -> float:
-    """The sum of (degree(a) · degree(b))^-½ over the paths start-a-b-end (Kovács et al. 2019)."""
-    degree, total = offsets[end + 1] - offsets[end], 0.0
-    taken = min(degree, MOST_FOLLOWED)
-    for step in range(taken):
-        node = nodes[offsets[end] + spaced(step, degree, taken)]
-        if walks[node] and node != avoided:
-            total += degree / taken * walks[node] / math.sqrt(offsets[node + 1] - offsets[node])
-    return total
+def _followed(nodes: np.ndarray, first: int, step: int, degree: int) -> int:
+    return np.uint32(nodes[np.uint64(first + spaced(step, degree, MOST_FOLLOWED))])
 
 
 @kernel
