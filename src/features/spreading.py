@@ -82,7 +82,8 @@ class SpreadLabels(TiedToGraph):
             [labels.names[at] for at in kept],
         )
         unscaled = cls(paths, classes, ids, edges, nodes, values, folds, columns, weights)
-        scales = [Scale.joined(Scale.of(*each) for each in blocks) for _, blocks in unscaled._by_fold(graph, features)]
+        by_fold = unscaled._by_fold(graph, features, for_all=True)
+        scales = [Scale.joined(Scale.of(*each) for each in blocks) for _, blocks in by_fold]
         return replace(unscaled, scale=Scale(*map(np.array, zip(*scales, strict=True))))
 
     @property
@@ -99,19 +100,20 @@ class SpreadLabels(TiedToGraph):
         assert self.scale
         result = np.zeros((graph.num_nodes, len(self.names)), np.float32)
         for mean, spread, (members, blocks) in zip(*self.scale, self._by_fold(graph, features), strict=True):
-            own_rows = [(values[members], reached[members]) for values, reached in blocks]
-            result[members] = Scale(mean, spread).apply_to_blocks(own_rows, len(members))
+            result[members] = Scale(mean, spread).apply_to_blocks(blocks, len(members))
         return result
 
     def _by_fold(
-        self, graph: Graph, features: Matrix | None
+        self, graph: Graph, features: Matrix | None, for_all: bool = False
     ) -> Iterator[tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]]:
-        """Each fold's members, and blocks of features for all nodes, each block with the nodes that it applies to."""
+        """Each fold's members, and blocks of features for them or for all nodes, each with the rows it applies to."""
         steps, rows, width = Steps(graph), self.locate(graph)[self.nodes], len(self.classes)
         rows, values, folds = rows[rows >= 0], self.values[rows >= 0], self.folds[rows >= 0]
         fold_of = np.full(graph.num_nodes, len(self.weights) - 1)
         fold_of[rows] = folds
         for fold, weights in enumerate(self.weights):
+            members = np.flatnonzero(fold_of == fold)
+            wanted: slice | np.ndarray = slice(None) if for_all else members
             seen, labels = rows[folds != fold], values[folds != fold]
             average = self.values[self.folds != fold].mean(axis=0) if (self.folds != fold).any() else 0
             known, estimate = [np.ones((len(seen), 1)), labels - average], []
@@ -120,12 +122,12 @@ class SpreadLabels(TiedToGraph):
                 widened[self.columns] = weights[:-1]
                 fit = features @ widened + weights[-1]
                 known.append(labels - fit[seen])
-                estimate = [(fit, is_of_kind(graph, steps[self.paths[0][0]].start))]
+                estimate = [(fit[wanted], is_of_kind(graph, steps[self.paths[0][0]].start)[wanted])]
             sources = np.zeros((graph.num_nodes, sum(part.shape[1] for part in known)), np.float32)
             sources[seen] = np.hstack(known)
-            means = steps.means(self.paths, sources)
+            means = [mean[wanted] for mean in steps.means(self.paths, sources)]
             spread = [(mean[:, 1:] / (mean[:, :1] + DOUBT), mean[:, 0] > 0) for mean in means]
-            yield np.flatnonzero(fold_of == fold), spread + estimate
+            yield members, spread + estimate
 
 
 def _telling_columns(values: np.ndarray, most: int) -> np.ndarray:
