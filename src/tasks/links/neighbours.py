@@ -63,7 +63,7 @@ def find(offsets: np.ndarray, nodes: np.ndarray, row: int, node: int) -> int:
     while size > 1:  # without a branch on the comparison, which no processor can foresee
         half = size >> np.uint64(1)
         low, size = low + half * np.uint64(nodes[low + half] <= node), size - half
-    return np.int64(low) if size and nodes[low] == node else -1
+    return int(np.int64(low)) if size and nodes[low] == node else -1
 
 
 @kernel

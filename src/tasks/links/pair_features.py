@@ -130,14 +130,14 @@ def _three_steps(offsets: np.ndarray, nodes: np.ndarray, u: int, v: int, last_st
         for further in range(min(degree, MOST_FOLLOWED) if a != v else 0):
             arrived += last_steps[_followed(nodes, first, further, degree)]
         if arrived:
-            total += arrived * math.sqrt(degree) / min(degree, MOST_FOLLOWED)
+            total += float(arrived) * math.sqrt(degree) / min(degree, MOST_FOLLOWED)
     for step in range(from_v):
         last_steps[_followed(nodes, offsets[v], step, degree_v)] = 0
     return total * degree_u / from_u * degree_v / from_v if total else 0.0
 
 
 @kernel
-def _followed(nodes: np.ndarray, first: int, step: int, degree: int) -> int:
+def _followed(nodes: np.ndarray, first: int, step: int, degree: int) -> np.uint32:
     return np.uint32(nodes[np.uint64(first + spaced(step, degree, MOST_FOLLOWED))])
 
 
@@ -158,9 +158,9 @@ def _search(
     A side marks its nodes with `stamp` plus its number. Its front is a span of its queue, and that span's edges.
     """
     for side in range(2):
-        node = v if side else u
-        queues[side, 0], stamps[node] = node, stamp + side
-        fronts[side, 0], fronts[side, 1], fronts[side, 2] = 0, 1, offsets[node + 1] - offsets[node]
+        root = v if side else u
+        queues[side, 0], stamps[root] = root, stamp + side
+        fronts[side, 0], fronts[side, 1], fronts[side, 2] = 0, 1, offsets[root + 1] - offsets[root]
     steps, budget = 0, SEARCH_BUDGET
     if is_linked:
         fronts[0, 2] -= 1
