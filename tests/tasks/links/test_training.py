@@ -95,8 +95,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     graph, epoch = clustered(200, 700), Trainer.epoch
     whole = trained(graph, epochs=4)
 
-    def interrupted(trainer, seed, number):
-        result = epoch(trainer, seed, number)
+    def interrupted(trainer, seed, number, certain):
+        result = epoch(trainer, seed, number, certain)
         if number == 2:
             signal.raise_signal(signal.SIGINT)
         return result
