@@ -19,8 +19,7 @@ from .threads import on_threads, parts_for
 
 MAGIC = 0x6D47434E
 HEADER = 5
-CACHED_VALUES = 1 << 18  # a dense operand larger than this has left the near caches, and is worth prefetching
-LOOKAHEAD = 8
+LOOKAHEAD = 24  # entries
 
 Array = np.ndarray
 
@@ -150,29 +149,24 @@ def _wide(
     first: int,
     last: int,
 ) -> None:
-    """Sum two or four vectors of a row at a time. The last ones overlap those before rather than overrun."""
-    far = len(source) > CACHED_VALUES
+    """Sum four vectors of a row at a time. The last ones overlap those before rather than overrun."""
     final = np.uint64(max(len(values) - 1, 0))
     for row in range(first, last):
         start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         for column in range(0, width, 4 * LANES):
             at_a, at_b = min(column, width - LANES), min(column + LANES, width - LANES)
             at_c, at_d = min(column + 2 * LANES, width - LANES), min(column + 3 * LANES, width - LANES)
-            all_four = width - column > 2 * LANES
             a = b = c = d = simd.zeros()
             for entry in range(start, stop):
-                if far and column == 0:
-                    ahead = indices[min(entry + np.uint64(LOOKAHEAD), final)] * width
-                    for line in range(0, width, LANES):
-                        simd.prefetch(source, ahead + line)
+                ahead = indices[min(entry + np.uint64(LOOKAHEAD), final)] * width
+                for at in (at_a, at_b, at_c, at_d):
+                    simd.prefetch(source, ahead + at)
                 base, value = indices[entry] * width, _after_dropout(values[entry], row, indices[entry], mask)
                 a = simd.add_scaled(a, value, source, base + at_a)
                 b = simd.add_scaled(b, value, source, base + at_b)
-                if all_four:
-                    c = simd.add_scaled(c, value, source, base + at_c)
-                    d = simd.add_scaled(d, value, source, base + at_d)
+                c = simd.add_scaled(c, value, source, base + at_c)
+                d = simd.add_scaled(d, value, source, base + at_d)
             simd.store(target, row * width + at_a, a)
             simd.store(target, row * width + at_b, b)
-            if all_four:
-                simd.store(target, row * width + at_c, c)
-                simd.store(target, row * width + at_d, d)
+            simd.store(target, row * width + at_c, c)
+            simd.store(target, row * width + at_d, d)
