@@ -8,7 +8,7 @@ Where H has no zeros, this is about as fast as MindSpore's own product.
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
+from numba.core.codegen import get_host_cpu_features
 
 from . import simd
 from .compiling import kernel
@@ -16,7 +16,7 @@ from .native import Matrix, Vector
 from .simd import BITS, LANES
 from .threads import on_threads, parts_for
 
-WIDEST_TILE = 128 if binding.get_host_cpu_features().get("avx512f") else 64  # enough sums to keep the processor busy
+WIDEST_TILE = 128 if "+avx512f" in get_host_cpu_features() else 64  # enough sums to keep the processor busy
 PANEL = 128  # rows of H that use one block of W before the next is fetched
 ROWS_AHEAD = 8
 
