@@ -9,10 +9,11 @@ from scipy import sparse
 
 from ..errors import MindGCNError
 from ..features.prepared import PreparedGraph
+from ..framework import Tensor
 from ..gcn import GCN
 from ..graph import Matrix
 from ..ops.cpu import packed
-from ..ops.product import portable_bytes
+from ..ops.product import Stored, as_tensor, is_dense, portable_bytes, row_count
 from ..ops.turns import exclusive
 from ..ops.weights import Weights, load_weights
 from ..system import interrupts
@@ -22,6 +23,7 @@ from .device import card_bytes
 
 WHOLE_BYTES = 1 << 30  # a graph that takes more than this to predict whole is worked through in chunks
 CHUNK_BYTES = 1 << 28
+BAND_BYTES = 1 << 24  # small enough that the next band gets the same memory again
 EDGE_BYTES = 32  # for each edge of a chunk, if its neighbours' rows are not copied
 
 
@@ -62,6 +64,7 @@ class Predictor:
         self.prepared, self.output_dim = prepared, output_dim
         self.network = GCN(prepared.config, prepared.features.shape[1], output_dim)
         self._inputs: tuple | None = None
+        self._band_rows = max(1, BAND_BYTES // _row_bytes(prepared, output_dim))
 
     @exclusive()
     def __call__(self, weights: Weights) -> Outputs:
@@ -86,9 +89,27 @@ class Predictor:
         blocks, written, *degrees = inputs
         for index in range(self.network.depth):
             read = written
-            written = self.network.layer(index, blocks, read, *degrees)
+            has_block = blocks is not None and index < len(blocks) and blocks[index] is not None
+            if not has_block and self._is_worth_bands(read):
+                written = self._in_bands(index, read)
+            else:
+                written = self.network.layer(index, blocks, read, *degrees)
         logits = written.float().asnumpy()
         return Outputs(logits, read.float().asnumpy() if self.network.depth > 1 else logits)
+
+    def _is_worth_bands(self, read: Stored) -> bool:
+        on_cpu = self.prepared.config.device_target == "CPU"
+        return on_cpu and is_dense(read) and row_count(read) > 4 * self._band_rows
+
+    def _in_bands(self, index: int, read: Tensor) -> Tensor:
+        """A layer that looks at each node on its own. Only its result then needs fresh memory, and not each step's."""
+        rows, whole = read.asnumpy(), None
+        for top in range(0, len(rows), self._band_rows):
+            span = slice(top, top + self._band_rows)
+            band = self.network.layer(index, None, as_tensor(rows[span], rows.dtype)).asnumpy()
+            whole = np.empty((len(rows), band.shape[1]), band.dtype) if whole is None else whole
+            whole[span] = band
+        return Tensor.from_numpy(whole)
 
     def _layer_by_layer(self) -> Outputs:
         """Each layer is finished for all nodes before the next begins, so no node is computed twice."""

@@ -27,6 +27,23 @@ def test_layer_by_layer_is_exact(variant, sparse_features, monkeypatch):
     np.testing.assert_allclose(in_chunks.hidden, whole.hidden, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    "settings", [{}, {"hops": 0, "norm": "batch"}, {"head": True, "skip": True}, {"precision": "fp16"}], ids=str
+)
+def test_layers_without_a_block_give_the_same_in_bands(settings, monkeypatch):
+    graph = random_graph(90)
+    applied = random_model(graph, **settings).applied_to(graph)
+    whole, in_bands, banded_layers = applied.encoded(), inference.Predictor._in_bands, []
+    monkeypatch.setattr(inference, "BAND_BYTES", 1000)
+    monkeypatch.setattr(
+        inference.Predictor, "_in_bands", lambda *given: banded_layers.append(given) or in_bands(*given)
+    )
+    banded = applied.encoded()
+    assert banded_layers
+    np.testing.assert_allclose(banded.outputs, whole.outputs, atol=1e-5)
+    np.testing.assert_allclose(banded.hidden, whole.hidden, atol=1e-5)
+
+
 def test_the_estimate_counts_the_portable_products_messages():
     graph = random_graph(200, degree=60)
     preparation, sizes = random_model(graph).preparation, {}
