@@ -17,6 +17,7 @@ FEW_LABELS, MOST_FEW_LABELS = 0.1, 10_000  # of the nodes; and on a large graph,
 LIKE_NEIGHBOURS = 0.3  # adjusted homophily, from which smoothing over many hops can help
 FEW_FEATURES = 32
 MANY_WORDS = 100  # different ones for each node, on average
+MANY_LABELS = 5000  # from which the paper's small network falls far behind on such long texts
 SAMPLE_FROM = 300_000  # nodes; beyond this, one step per pass over the graph learns too slowly
 BY_CHANCE = 0.01  # how often columns of noise may pass for telling ones
 LEAST_EDGES = 20  # between training nodes, to measure homophily on
@@ -162,6 +163,8 @@ def _architectures(traits: Traits) -> dict[str, Settings]:
     candidates["skip"] = SKIP | {"input_dropout": 0.2 if traits.is_blank else 0.0}
     if traits.feature_kind == "counts" and traits.density * traits.features >= MANY_WORDS:
         candidates["skip"] = LONG_TEXTS
+        if alike and traits.labels >= MANY_LABELS:
+            return {"skip": LONG_TEXTS}
     if not alike and traits.features <= FEW_FEATURES:
         candidates["deep"] = DEEP  # what little a node says about itself has to be combined over many steps
     elif not alike:

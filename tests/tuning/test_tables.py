@@ -76,6 +76,8 @@ def test_long_texts_get_batch_norm_unless_they_need_mini_batches(monkeypatch):
     short, long = (communities(features=sparse.csr_array(shares < share, dtype=np.float32)) for share in (0.05, 0.4))
     assert raced(long)["skip"]["norm"] == "batch"
     assert raced(short)["skip"]["norm"] == raced(long, batch_size=64)["skip"]["norm"] == "layer"
+    monkeypatch.setattr("src.tuning.candidates.MANY_LABELS", len(SPLIT.train))
+    assert list(raced(long)) == ["skip"] != list(raced(short))
     monkeypatch.setattr("src.runtime.memory.available_bytes", lambda: 700e6)
     assert raced(long)["skip"]["norm"] == "layer"
 
