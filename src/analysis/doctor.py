@@ -17,7 +17,6 @@ from ..framework import Tensor, ms, multiplies_in_fp16, nn
 from ..gcn import GCN
 from ..metrics import Loss
 from ..ops.cpu.callback import kernel_route
-from ..ops.cpu.threads import thread_count
 from ..ops.masks import kept, kept_tensor, threshold
 from ..ops.step import CompiledStep
 from ..ops.weights import Weights
@@ -25,6 +24,7 @@ from ..runtime import cards
 from ..runtime.device import backends, card_bytes, devices_present, on_device, use_device
 from ..splits.drawing import choose_split
 from ..system import interrupts
+from ..system.process import core_count
 from ..training.loop import Progress, train
 from ..training.trainer import Trainer
 
@@ -51,7 +51,7 @@ def describe_machine(config: ConfigGCN) -> dict[str, str]:
     target, device_id = use_device(config.device_target, config.device_id)
     memory, route = card_bytes(), kernel_route()
     facts = {
-        "System": f"{platform.platform()}, {thread_count()} threads",
+        "System": f"{platform.platform()}, {core_count()} threads",
         "Python": ", ".join([platform.python_version(), *(f"{name} {version(name)}" for name in LIBRARIES)]),
         "MindSpore": f"{ms.__version__}, which finds {', '.join(devices_present())}",
         "Device": f"{target} {device_id}" + (f", with {memory / 1e9:.1f} GB" if memory else ""),

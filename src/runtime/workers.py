@@ -9,7 +9,7 @@ import numpy as np
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..framework import Tensor, ms, nn, ops
-from ..ops.cpu.threads import thread_count
+from ..system.process import core_count
 from . import ranks
 from .device import use_device
 from .memory import BATCH_SIZE
@@ -57,7 +57,7 @@ def join_team(device_target: str = "auto", device_id: int | None = None) -> Team
     if not ranks.has_peers() or not (ranks.under_msrun() or device == "Ascend"):
         return Team()
     if device == "CPU":  # or each worker's threads spin against those of the others
-        ms.device_context.cpu.op_tuning.threads_num(thread_count())
+        ms.device_context.cpu.op_tuning.threads_num(core_count())
         ms.runtime.dispatch_threads_num(1)
     elif device_id is not None:
         raise MindGCNError("--device_id would put every worker on one card. Leave it out: each is given its own.")

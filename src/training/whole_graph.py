@@ -1,4 +1,4 @@
-"""Epochs on the whole graph. A small graph gets several in one compiled call, which costs as much as its epoch."""
+"""Epochs on the whole graph. On CPU a small graph gets several in one call, which costs as much as an epoch."""
 
 import math
 from typing import NamedTuple
@@ -37,11 +37,13 @@ class WholeGraph:
     ) -> None:
         """`periods` has the data set as training, and any validation, may see it."""
         dataset, batches = periods["train"], [_batch(period, part) for part, period in periods.items()]
-        step = _LearnThenScore(learner, scorer) if len(batches) > 1 else learner
+        config, step = dataset.config, _LearnThenScore(learner, scorer) if len(batches) > 1 else learner
         self._parts, self._shapes = len(batches), {weight.name: weight.shape for weight in weights}
         self._ends = np.cumsum([weight.size for weight in weights]).tolist()
-        self.most, self.record = min(MOST_EPOCHS, RECORD_VALUES // self._ends[-1], dataset.config.epochs), None
-        if self.most < LEAST_EPOCHS or dataset.graph.num_nodes * dataset.config.hidden1 * dataset.config.layers > SMALL:
+        self.most, self.record = min(MOST_EPOCHS, RECORD_VALUES // self._ends[-1], config.epochs), None
+        is_small = dataset.graph.num_nodes * config.hidden1 * config.layers <= SMALL
+        # A card would hand the loop's condition back to the host after every epoch, and so gain little.
+        if self.most < LEAST_EPOCHS or not is_small or config.device_target != "CPU":
             self.most = 1
         else:
             shapes = (1, dataset.task.output_dim), (1, batches[0].targets.shape[1])

@@ -5,7 +5,6 @@ needs no GIL and is the same on every system.
 """
 
 import ctypes
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -16,6 +15,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 
+from ...system.process import core_count
 from .compiling import intrinsic, kernel
 
 WORK_PER_THREAD = 1 << 18  # values; below this, starting a thread costs more than it saves
@@ -23,22 +23,14 @@ WORK_PER_THREAD = 1 << 18  # values; below this, starting a thread costs more th
 _WORD, _POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
 
 
-@cache
-def thread_count() -> int:
-    """The cores that this process may use, or OMP_NUM_THREADS if that is fewer."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores, int(limit))) if limit.isdigit() else cores
-
-
 # Kernels find these by name, since a stored kernel must not remember the machine that compiled it.
-LIMITS = np.array([thread_count(), WORK_PER_THREAD], np.int64)
+LIMITS = np.array([core_count(), WORK_PER_THREAD], np.int64)
 binding.add_symbol(f"{__name__}.LIMITS", LIMITS.ctypes.data)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="mindgcn")
+    return ThreadPoolExecutor(core_count(), thread_name_prefix="mindgcn")
 
 
 def in_parts(function: Callable[..., Any], work: int, *arguments: Any) -> list[Any]:
