@@ -12,13 +12,16 @@ from scipy import sparse
 from ..config import ConfigGCN
 from ..framework import Tensor
 from ..graph import Graph, Matrix, dense, without_self_loops
+from ..ops.affine import LONG_ROWS, is_faster
 from ..ops.cpu import packed
 from ..ops.cpu.blocks import BlockCutter
+from ..ops.cpu.callback import uses_kernels
 from ..ops.cpu.diffusion import Diffusion, hop_weights, propagate
 from ..ops.product import Stored, as_tensor, row_count, store
 from . import Preparation
 
 MOST_KEPT = 128  # entries in a row of a convolution over several hops, if the fanout sets no limit
+FILLED, MOST_MADE_DENSE = 0.08, 1 << 24  # the share of cells from which sparse features are made dense, and the cells
 
 
 class ReceptiveField(NamedTuple):
@@ -62,11 +65,19 @@ class PreparedGraph:
         features, blocks = self.features if in_order else self.features[reach.nodes], list(reach.blocks)
         if self.can_propagate_ahead(for_gradient):
             features = packed.product(blocks.pop(0), features)
+        elif for_gradient and self._is_faster_dense():
+            features = dense(features)
         distinct = {id(block): block for block in blocks}
         stored = {key: self.store(block, for_gradient) for key, block in distinct.items()}
         return self.inputs(
             [stored[id(block)] for block in blocks], self.store_features(features, for_gradient), reach.nodes
         )
+
+    def _is_faster_dense(self) -> bool:
+        """The product that skips zeros keeps a wide layer's weights in the nearest cache, and the sparse one cannot."""
+        config, (rows, columns) = self.config, self.features.shape
+        has_kernel = uses_kernels(config) and columns >= LONG_ROWS and is_faster(columns, config.hidden1, True)
+        return has_kernel and FILLED * rows * columns <= self.features.size and rows * columns <= MOST_MADE_DENSE
 
     def inputs(self, blocks: list[Stored], features: Stored, nodes: np.ndarray) -> tuple:
         """The network's arguments, from the blocks of the last convolutions.

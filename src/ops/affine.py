@@ -14,6 +14,8 @@ from .cpu.callback import Callback
 from .product import has_part, unmarked
 from .rows import padded
 
+LONG_ROWS = 256  # features; so many are usually words, of which a node lacks most
+
 
 def is_faster(depth: int, width: int, has_zeros: bool) -> bool:
     """Than MindSpore's product, for a weight of this shape. The kernels pad its rows, which skipped zeros pay for."""

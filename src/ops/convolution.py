@@ -3,7 +3,7 @@
 from ..config import ConfigGCN
 from ..framework import Tensor, ms, nn, ops
 from .addition import Sum
-from .affine import is_faster
+from .affine import LONG_ROWS, is_faster
 from .cpu.callback import uses_kernels
 from .cpu.diffusion import hop_weights
 from .dropout import NODES, Dropout
@@ -46,7 +46,8 @@ class Transform(nn.Cell):
     def uses_kernel(self, h: Stored, weight: Tensor, averaged: bool) -> bool:
         if not self.has_kernels or not is_dense(unmarked(h)):
             return False
-        return is_faster(weight.shape[0], weight.shape[1], self.is_hidden(weight) and not averaged)
+        has_zeros = (self.is_hidden(weight) or weight.shape[0] >= LONG_ROWS) and not averaged
+        return is_faster(weight.shape[0], weight.shape[1], has_zeros)
 
     def is_hidden(self, weight: Tensor) -> bool:
         """Whether its input is a hidden layer, and so about half zero or more. A wrong guess costs only time."""
