@@ -11,7 +11,7 @@ from . import packed
 from .blocks import BlockCutter
 from .compiling import kernel
 from .largest import insert
-from .threads import in_parts, share
+from .threads import on_threads, parts_for, share
 
 LEAST_PUSH = 1e-4  # of a random walk's probability per edge, so that a hop visits at most the inverse in edges
 WORK_PER_ROW = 1 << 14
@@ -33,23 +33,23 @@ class Diffusion:
         for weight in weights[::-1].astype(np.float32):  # Horner's rule
             scaled = cutter.scales[1] * self.row_sums
             self.row_sums = cutter.scales[0] * (cutter.adjacency @ scaled + np.float32(cutter.loop) * scaled) + weight
-        self._scratch: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._scratch = np.zeros((0, 0, 0), np.float32), np.empty((0, 0, 0), np.int32)  # of each thread
 
     def rows(self, nodes: np.ndarray) -> sparse.csr_array:
         """With a column for every node. Each row stores equally many values, some of which may be zero."""
         if (missing := np.unique(nodes[self.values[nodes, 0] == 0])).size:
-            in_parts(self._fill, WORK_PER_ROW * len(missing), missing)
+            self._fill(missing, parts_for(WORK_PER_ROW * len(missing)))
             self.values[missing] *= (self.row_sums[missing] / self.values[missing].sum(axis=1))[:, None]
         values, columns = self.values[nodes].ravel(), self.columns[nodes].ravel()
         starts = np.arange(0, len(values) + 1, self.values.shape[1], dtype=np.int32)
         return sparse.csr_array((values, columns, starts), (len(nodes), len(self.values)))
 
-    def _fill(self, nodes: np.ndarray, part: int, parts: int) -> None:
+    def _fill(self, nodes: np.ndarray, parts: int) -> None:
         cutter, edges, count = self.cutter, self.cutter.adjacency, len(self.values)
-        if part not in self._scratch:
-            self._scratch[part] = np.zeros((count, 2), np.float32), np.empty((3, count + 1), np.int32)
+        if len(self._scratch[0]) < parts:
+            self._scratch = np.zeros((parts, count, 2), np.float32), np.empty((parts, 3, count + 1), np.int32)
         graph = edges.indptr, edges.indices, edges.data, *cutter.scales, cutter.loop
-        _push(graph, self.weights, nodes, self.columns, self.values, *self._scratch[part], part, parts)
+        _push_all(parts, (graph, self.weights, nodes, self.columns, self.values, *self._scratch))
 
 
 def propagate(rows: sparse.csr_array, features: Matrix) -> np.ndarray:
@@ -72,20 +72,25 @@ def _add_rows(starts: np.ndarray, nodes: np.ndarray, weights: np.ndarray, featur
 
 
 @kernel
+def _push_all(parts: int, arguments: tuple) -> None:
+    on_threads(_push, parts, arguments)
+
+
+@kernel
 def _push(
     graph: tuple,
     weights: np.ndarray,
     nodes: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    mass: np.ndarray,
+    masses: np.ndarray,
     lists: np.ndarray,
     part: int,
     parts: int,
 ) -> None:
     """Spread each node's unit vector hop by hop. `mass` holds the next hop's and the total, and is left at zero."""
     offsets, neighbours, edge_weights, scale, column_scale, loop = graph
-    front, arrived, touched = lists[0], lists[1], lists[2]
+    mass, front, arrived, touched = masses[part], lists[part, 0], lists[part, 1], lists[part, 2]
     for place in share(len(nodes), part, parts):
         source = nodes[place]
         arrived[0], mass[source, 0], arrivals, seen = source, 1, 1, 0

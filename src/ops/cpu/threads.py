@@ -5,9 +5,6 @@ needs no GIL and is the same on every system.
 """
 
 import ctypes
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,18 +23,6 @@ _WORD, _POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
 # Kernels find these by name, since a stored kernel must not remember the machine that compiled it.
 LIMITS = np.array([core_count(), WORK_PER_THREAD], np.int64)
 binding.add_symbol(f"{__name__}.LIMITS", LIMITS.ctypes.data)
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(core_count(), thread_name_prefix="mindgcn")
-
-
-def in_parts(function: Callable[..., Any], work: int, *arguments: Any) -> list[Any]:
-    """Call `function(*arguments, part, parts)` for as many parts as `work` is worth. Returns the results in order."""
-    parts = parts_for(work)
-    others = [_pool().submit(function, *arguments, part, parts) for part in range(1, parts)]
-    return [function(*arguments, 0, parts), *(other.result() for other in others)]
 
 
 @kernel

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ...ops.cpu.compiling import kernel
 from ...ops.cpu.largest import insert
-from ...ops.cpu.threads import in_parts
+from ...ops.cpu.threads import on_threads, parts_for
 from .nearest import best_among, nearest
 from .neighbours import INCOMING, MOST_FOLLOWED, OUTGOING, Neighbours, spaced
 
@@ -48,7 +48,7 @@ class Candidates:
         sources = self.sources[rows]
         found = np.full((len(sources), self.width), -1, np.int32)
         lists = self.last_steps, self.is_target, self.by_degree, self.near[rows], self.quota, self.largest
-        in_parts(_gather, WORK_PER_NODE * len(sources), *self.neighbours[:3], sources, *lists, found)
+        _gather_all(WORK_PER_NODE * len(sources), (*self.neighbours[:3], sources, *lists, found))
         # In this order the pairs in which the source has the lower degree stand together, and share its walks.
         order = np.argsort(np.where(found < 0, 1, -self.degrees[found]), axis=1, kind="stable")
         return np.take_along_axis(found, order, axis=1)
@@ -63,6 +63,11 @@ def _last_steps(neighbours: Neighbours, hubs: np.ndarray) -> tuple[np.ndarray, n
     weights = degrees[hubs[places]] / taken[places] / np.sqrt(degrees[nodes])
     matrix = sparse.csr_array((weights, (nodes, places)), (len(degrees), len(hubs)))
     return matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data.astype(np.float32)
+
+
+@kernel
+def _gather_all(work: int, arguments: tuple) -> None:
+    on_threads(_gather, parts_for(work), arguments)
 
 
 @kernel

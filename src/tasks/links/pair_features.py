@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ...ops.cpu.compiling import kernel
-from ...ops.cpu.threads import in_parts
+from ...ops.cpu.threads import on_threads, parts_for
 from .layout import UNDIRECTED_INPUTS
 from .neighbours import INCOMING, MOST_FOLLOWED, OUTGOING, Neighbours, find, spaced
 
@@ -21,7 +21,7 @@ MET, RAN_DRY, OUT_OF_BUDGET = range(3)
 def pair_features(neighbours: Neighbours, kinds: np.ndarray, pairs: np.ndarray, width: int) -> np.ndarray:
     """(P, width). Any columns after the first UNDIRECTED_INPUTS tell the source from the target."""
     features, pairs = np.zeros((len(pairs), width), np.float32), np.ascontiguousarray(pairs, np.int32)
-    in_parts(_measure, WORK_PER_PAIR * len(pairs), *neighbours, kinds, pairs, features)
+    _measure_all(WORK_PER_PAIR * len(pairs), (*neighbours, kinds, pairs, features))
     return features
 
 
@@ -31,6 +31,11 @@ def distance(neighbours: Neighbours, pair: np.ndarray) -> int | None:
         0, 9
     ]
     return round(4 / closeness) if closeness else None
+
+
+@kernel
+def _measure_all(work: int, arguments: tuple) -> None:
+    on_threads(_measure, parts_for(work), arguments)
 
 
 @kernel
