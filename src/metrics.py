@@ -10,6 +10,7 @@ from collections.abc import Callable
 from .config import ConfigGCN
 from .framework import Tensor, ms, multiplies_in_fp16, nn, ops
 from .gcn import GCN
+from .ops.classes import CompiledCrossEntropy, accuracy_callback
 from .ops.pool import MetricsFirst
 
 SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
@@ -19,7 +20,13 @@ LOSS_SCALE, LOSS_SCALE_WINDOW = 2**15, 100
 class Loss(nn.Cell):
     """Weighted cross-entropy."""
 
+    def __init__(self, use_kernels: bool = False) -> None:
+        super().__init__()
+        self.by_kernel = CompiledCrossEntropy() if use_kernels else None
+
     def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
+        if self.by_kernel is not None:
+            return self.by_kernel(logits, targets)[0].reshape(())
         return -ops.sum(ops.log_softmax(logits) * targets)
 
     def disagreement(self, samples: Tensor, temperature: float, squared: bool = True) -> Tensor:
@@ -42,11 +49,13 @@ class Loss(nn.Cell):
 class Accuracy(nn.Cell):
     """The weighted share of right predictions."""
 
-    def __init__(self) -> None:
+    def __init__(self, use_kernels: bool = False) -> None:
         super().__init__()
-        self.top = ops.ArgMaxWithValue(1, keep_dims=True)
+        self.top, self.by_kernel = ops.ArgMaxWithValue(1, keep_dims=True), accuracy_callback() if use_kernels else None
 
     def construct(self, logits: Tensor, targets: Tensor) -> Tensor:
+        if self.by_kernel is not None:
+            return self.by_kernel(logits, targets).reshape(())
         return ops.sum(ops.gather_elements(targets, 1, self.top(logits)[0]))
 
 

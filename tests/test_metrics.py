@@ -2,14 +2,16 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, log_softmax, softmax
 from small_models import random_graph
 
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.framework import Tensor, ms, ops
 from src.gcn import GCN
-from src.metrics import SAMPLE_STRIDE, Loss, TrainNetWrapper
+from src.metrics import SAMPLE_STRIDE, Accuracy, Loss, TrainNetWrapper
 from src.runtime.device import on_device
 from src.splits.drawing import choose_split
 from src.tasks.objectives import LabelLoss
@@ -68,3 +70,28 @@ def test_weight_decay_adds_its_share_of_the_weights_to_the_gradient(layers):
     for name, weights in start.items():
         is_penalised = name.startswith("layers.0" if layers == "first" else "layers")
         np.testing.assert_allclose(plain[name] - decayed[name], 0.1 * 0.3 * weights * is_penalised, atol=1e-6)
+
+
+@given(
+    rows=st.integers(1, 40), classes=st.integers(1, 20), spread=st.sampled_from([0, 1, 300]), seed=st.integers(0, 99)
+)
+def test_the_compiled_loss_and_accuracy_match_float64(rows, classes, spread, seed):
+    random = np.random.default_rng(seed)
+    logits = (spread * random.normal(size=(rows, classes))).astype(np.float32)
+    targets = np.eye(classes)[random.integers(classes, size=rows)] * random.choice([0, 0.3, 1], (rows, 1))
+    given_logits, given_targets, loss = Tensor(logits), Tensor(targets, ms.float32), Loss(use_kernels=True)
+    value, gradient = ms.value_and_grad(lambda values: 3 * loss(values, given_targets))(given_logits)
+    exact = log_softmax(logits.astype(np.float64), axis=1)
+    assert value.item() == pytest.approx(-3 * (exact * targets).sum(), rel=1e-5, abs=1e-5)
+    expected = 3 * (np.exp(exact) * targets.sum(axis=1, keepdims=True) - targets)
+    np.testing.assert_allclose(gradient.asnumpy(), expected, atol=1e-5)
+    right = targets[np.arange(rows), logits.argmax(axis=1)].sum()
+    assert Accuracy(use_kernels=True)(given_logits, given_targets).item() == pytest.approx(right)
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_the_compiled_loss_lets_a_nan_through_from_any_thread(three_threads, column):
+    logits = np.zeros((9, 2), np.float32)
+    assert Loss(use_kernels=True)(Tensor(logits), ops.ones((9, 2))).item() == pytest.approx(18 * np.log(2))
+    logits[8, column] = np.nan
+    assert np.isnan(Loss(use_kernels=True)(Tensor(logits), ops.ones((9, 2))).item())

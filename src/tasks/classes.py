@@ -36,11 +36,11 @@ class Classes(Classification):
     def targets(self, labels: np.ndarray, weight: float) -> np.ndarray:
         return self.indicators(labels) * np.float32(weight)
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self, use_kernels: bool = False) -> tuple[nn.Cell, nn.Cell]:
         from ..metrics import Accuracy, Loss
         from .objectives import ClassCounts
 
-        return Loss(), Accuracy() if self.metric == "accuracy" else ClassCounts()
+        return Loss(use_kernels), Accuracy(use_kernels) if self.metric == "accuracy" else ClassCounts()
 
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         return softmax(outputs / np.float32(self.temperature), axis=1)

@@ -38,7 +38,7 @@ class Labels(Thresholded):
     def targets(self, labels: np.ndarray, weight: float) -> np.ndarray:
         return (2 * labels - 1) * np.float32(weight)
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self, use_kernels: bool = False) -> tuple[nn.Cell, nn.Cell]:
         from .objectives import LabelCounts, LabelLoss
 
         return LabelLoss(), LabelCounts()

@@ -97,7 +97,7 @@ class Numbers(NodeTask):
     def labels_to_spread(self, graph: Graph, train: np.ndarray) -> TrainingLabels:
         return TrainingLabels(train, self.to_outputs(np.asarray(graph.labels)[train, None]), ("label",))
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self, use_kernels: bool = False) -> tuple[nn.Cell, nn.Cell]:
         from .objectives import Errors, SquaredLoss
 
         return SquaredLoss(), Errors(self._layer(1 / self.typical_size, 0.0))

@@ -111,10 +111,11 @@ class Task(ABC):
         """What the loss compares the outputs with, each row counting for `weight`. Zeros count for nothing."""
 
     @abstractmethod
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self, use_kernels: bool = False) -> tuple[nn.Cell, nn.Cell]:
         """Two Cells of (outputs, targets): the loss, and statistics that add up over batches and workers.
 
         If the task has a head with weights of its own, they are parameters of the loss.
+        `use_kernels` tells that the compiled backend is in use.
         """
 
     @abstractmethod

@@ -39,11 +39,11 @@ class TwoClasses(Thresholded, Classes):
         task = cls("average_precision" if has_rare_class(labels) else "accuracy", graph.class_names, graph.class_texts)
         return replace(task, rare=int(2 * labels.sum() <= len(labels)), chooses_threshold=has_rare_class(labels))
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
-        from ..metrics import Loss
+    def objective(self, use_kernels: bool = False) -> tuple[nn.Cell, nn.Cell]:
         from .objectives import MarginHistogram
 
-        return (Loss(), MarginHistogram(self.rare)) if self.metric in RANKING_METRICS else super().objective()
+        loss, statistics = super().objective(use_kernels)
+        return loss, MarginHistogram(self.rare) if self.metric in RANKING_METRICS else statistics
 
     def epoch_metrics(self, statistics: np.ndarray) -> dict[str, float]:
         if self.metric not in RANKING_METRICS:

@@ -13,6 +13,7 @@ from ..errors import MindGCNError
 from ..framework import Tensor, ms
 from ..gcn import GCN, glorot
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
+from ..ops.cpu.callback import uses_kernels
 from ..ops.step import CompiledStep
 from ..ops.weights import Weights, copy_weights, load_weights
 from ..runtime.workers import Team
@@ -37,7 +38,7 @@ class Trainer:
         self.steps_per_epoch = len(self._batches[0]) if self._batches else 1
 
         self.network = GCN(self.config, dataset.prepared.features.shape[1], self.task.output_dim)
-        loss, statistics = self.task.objective()
+        loss, statistics = self.task.objective(uses_kernels(self.config))
         if not self._batches:
             loss, statistics = OnLabelledRows(loss), OnLabelledRows(statistics)
         learner = TrainNetWrapper(self.network, self.config, loss, statistics, self.team.gradient_sum())

@@ -99,7 +99,7 @@ class Links(Task):
         """Edges and non-edges count for half each, whatever their numbers."""
         return label_weights(labels) * weight * len(labels)
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self, use_kernels: bool = False) -> tuple[nn.Cell, nn.Cell]:
         from .cells import LinkLoss, PairScorer, ScoreHistogram
 
         scorer = PairScorer(self.layout.width)
