@@ -30,6 +30,7 @@ os.environ.setdefault("DNNL_PRIMITIVE_CACHE_CAPACITY", "32")  # each new matmul 
 # When a compile fails, MindSpore writes rank_0/ into this folder, which by default is the current one.
 os.environ.setdefault("MS_OM_PATH", f"{tempfile.gettempdir()}/mindgcn-compiler-{os.getpid()}")
 
+import_module("scipy.sparse")  # in some versions it needs the real scipy.linalg
 with postponed(_SELDOM_USED if process.is_ours() else ()):  # a user's own program gets MindSpore as it comes
     import mindspore as ms
     from mindspore import Tensor, nn, ops
