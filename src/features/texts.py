@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import count
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +12,6 @@ from scipy import sparse
 from ..graph import Graph
 from .lookup import ALL, Rows, column_of, factorize
 
-REMEMBERED_COLUMNS = 32
 WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")  # Chinese has no spaces
 
 
@@ -36,15 +36,15 @@ class Texts:
         return list(number), table
 
 
+_read: WeakKeyDictionary[Graph, dict[str, Texts]] = WeakKeyDictionary()
+
+
 def texts_of(graph: Graph, name: str, rows: Rows = ALL) -> Texts:
+    """A whole column is remembered for as long as its graph lives, and serves the copies of that graph too."""
     values = column_of(graph, name, rows)
-    latest = _latest(name) if rows is ALL else []
-    texts = next((known for known in latest if np.array_equal(known.values, values)), None) or Texts(values)
-    latest[:] = [texts]
+    if rows is not ALL:
+        return Texts(values)
+    known = (columns[name] for columns in list(_read.values()) if name in columns)
+    texts = next((each for each in known if np.array_equal(each.values, values)), None) or Texts(values)
+    _read.setdefault(graph, {})[name] = texts
     return texts
-
-
-@lru_cache(REMEMBERED_COLUMNS)
-def _latest(name: str) -> list[Texts]:
-    """Room for the last column that was read under this name."""
-    return []
