@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..runs.findings import Snapshot
+from ..runtime.inference import bytes_to_predict_whole
 from ..system.progress import log
 from ..training.listeners import Snapshots
 from ..training.loop import WARM_UP_STEPS, Listener, Progress, train
@@ -18,6 +19,7 @@ from .trials import Trials
 
 RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each candidate and for the winner, by `epoch_seconds`
 WORTH_SAVING = 1  # second; a candidate with less work left runs to its end, however far behind
+SPARE_BYTES = 1 << 28  # dropping one takes an exact score, which needs memory beside that of its training
 CLEAR_LEAD, CLEAR_NODES = 0.03, 10  # in the score, and at least in validation nodes
 # With few validation nodes a larger model often leads by luck, so it has to beat these by that many nodes' worth.
 SMALLEST, MARGIN = ("degrees", "paper", "no edges"), 2
@@ -119,6 +121,8 @@ class _Race:
         to_beat = max((self._standing(other, self.scores[other]) for other in rivals), default=-math.inf)
         first = WARM_UP_STEPS / dataset.task.steps_per_epoch(dataset.split, config)
         last, exact = epochs - WORTH_SAVING / epoch_seconds(dataset, config), -math.inf
+        if (bytes_to_predict_whole(dataset.prepared, dataset.task.output_dim) or math.inf) > SPARE_BYTES:
+            last = 0
 
         def is_hopeless(curve: list[float]) -> bool:
             return self._standing(name, best_reachable(max(exact, *curve), curve, config)) < to_beat
