@@ -52,7 +52,7 @@ def begin(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     def result() -> Any:
         try:
             answer, warnings = pickle.load(helper.stdout)
-        except (EOFError, pickle.UnpicklingError):
+        except Exception:  # it died, or a library printed into the pipe
             return None
         for warning in warnings:
             warn_once(warning)

@@ -12,7 +12,8 @@ from numba import extending
 intrinsic: Any = extending.intrinsic  # its declared type keeps the first argument, which numba supplies
 
 REORDER_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that still lets a NaN through
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_FOLDERS = Path(__file__).parent, Path(__file__).parents[2] / "tasks" / "links"  # where kernels call across files
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for folder in _FOLDERS for path in sorted(folder.glob("*.py"))))
 
 
 def kernel(function: Callable[..., Any]) -> Any:

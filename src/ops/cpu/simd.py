@@ -130,6 +130,12 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def minus_one(_: Any, word: Any) -> Any:
+    """For a word of bits. To LLVM, numba's own subtraction is undefined where only the highest is set."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.sub(values[0], values[0].type(1))
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start loading the cache line of array[offset]. Harmless at any address."""
 

@@ -115,7 +115,7 @@ def _multiply_tile(
             if is_last:
                 _prefetch(target[0], write + ROWS_AHEAD * target[2], tile)
             while bits:
-                bit, bits = simd.lowest_bit(bits), bits & (bits - 1)
+                bit, bits = simd.lowest_bit(bits), bits & simd.minus_one(bits)
                 sums = simd.add_scaled(sums, values[np.uint64(at + bit)], weights, (block + bit) * tile)
             simd.store(target[0], write, sums)
 
@@ -124,7 +124,7 @@ def _multiply_tile(
 def _nonzero_bits(values: Array, start: int, count: int) -> int:
     """Of `count` values, or of the first 64."""
     if start + BITS <= len(values):
-        return simd.nonzero_bits(values, start) & (-1 if count >= BITS else (1 << count) - 1)
+        return simd.nonzero_bits(values, start) & (-1 if count >= BITS else simd.minus_one(1 << count))
     bits = 0
     for bit in range(count):
         bits |= (values[start + bit] != 0) << bit
@@ -200,7 +200,7 @@ def _tile_back(
                 _prefetch(upcoming[1], upcoming[2] + column * BITS, BITS - 1)
         sums, weight = zeros, simd.load(zeros, weights, column * tile)
         while bits:
-            row, bits = simd.lowest_bit(bits), bits & (bits - 1)
+            row, bits = simd.lowest_bit(bits), bits & simd.minus_one(bits)
             at = np.uint64(row * step + column)
             sums = simd.add_scaled(sums, values[at], gradients, row * tile)
             if rectified:
