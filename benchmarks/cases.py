@@ -23,6 +23,7 @@ from src.tuning.trials import Trials
 
 LARGE = Size(nodes=169_343, edges=1_200_000, features=128, classes=40, train_share=0.54, val_share=0.18)  # ogbn-arxiv
 MEDIUM = Size(nodes=20_000, edges=200_000, features=64, classes=10, train_share=0.5, val_share=0.2, seed=1)
+TEN_SEEDS = {"runs": 10}  # long enough for mindgcn to compile several epochs into one call
 NO_INPUT_DROPOUT = {"input_dropout": 0, "bias": True, "decay_layers": "all"}
 TUNED = NO_INPUT_DROPOUT | {"skip": True, "head": True, "norm": "layer", "learning_rate": 0.001, "row_normalize": False}
 
@@ -120,9 +121,10 @@ def generated(size, hub=False, filled=1.0):
 
 
 CASES = {
-    "cora": Case("Cora, `paper`", planetoid("cora"), {}, 40),
-    "citeseer": Case("Citeseer, `paper`", planetoid("citeseer"), {}, 40),
-    "pubmed": Case("Pubmed, `paper`", planetoid("pubmed"), {}, 20),
+    "cora": Case("Cora, `paper`", planetoid("cora"), TEN_SEEDS, 40),
+    "cora_once": Case("The same, in a run of one seed", planetoid("cora"), {}, 40),
+    "citeseer": Case("Citeseer, `paper`", planetoid("citeseer"), TEN_SEEDS, 40),
+    "pubmed": Case("Pubmed, `paper`", planetoid("pubmed"), TEN_SEEDS, 20),
     "photo": Case(
         "Amazon Photo, 6 × 256",
         stored("amazon_photo"),

@@ -92,6 +92,15 @@ def in_turns(contenders, question, count, turns=TURNS, warm_up=1):
     return {name: 1000 * statistics.median(times) for name, times in seconds.items()}
 
 
+def steady_score(contender, epochs):
+    """The median over a few more epochs, since a score can swing by several points from one to the next."""
+    scores = []
+    for _ in range(epochs):
+        contender.ask("epochs", 1)
+        scores.append(contender.ask("accuracy"))
+    return statistics.median(scores)
+
+
 def floor_ms(case):
     """What an epoch's dense products on the whole graph take alone, at the rate of MindSpore's on large squares."""
     from src.framework import ops
@@ -121,7 +130,7 @@ def race(key, arguments, folder):
     found["megabytes"] = {each.name: each.ask("megabytes") for each in contenders}
     for contender in contenders:
         contender.ask("epochs", case.settling)
-    found["accuracy"] = {each.name: each.ask("accuracy") for each in contenders}
+    found["accuracy"] = {each.name: steady_score(each, min(case.epochs, 5)) for each in contenders}
     found["ways"] = {each.name: " ".join(each.way) for each in contenders}
     if written.hidden1 >= 256 and not (written.batch_size or written.input_dropout):
         found["floor_ms"] = floor_ms(written)

@@ -20,9 +20,9 @@ class MindGCN:
     def __init__(self, case):
         graph, split, config = pickle.loads((case.folder / "source.pickle").read_bytes())
         self.case, self.as_loaded, self.config = case, copy(graph), on_device(config, graph.num_nodes)
-        self.config = replace(self.config, epochs=10**6, early_stopping=0)  # the referee says when to stop
         self.dataset = Dataset.of(graph, split, self.config)
         self.trainer = Trainer(self.dataset)
+        self.trainer.config = replace(self.config, epochs=10**6, early_stopping=0)  # the referee says when to stop
 
     def start(self, seed):
         self.progress = Progress(seed)

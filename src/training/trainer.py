@@ -28,7 +28,7 @@ CALL_SECONDS = 0.1  # the log and Ctrl-C wait about this long for epochs that sh
 
 
 class Trainer:
-    """It hands out one epoch at a time, though on a small graph it computes several ahead."""
+    """It hands out one epoch at a time, though in a long run on a small graph it computes several ahead."""
 
     def __init__(self, dataset: Dataset, team: Team | None = None) -> None:
         self.config, self.task, self.team = dataset.config, dataset.task, team or Team()

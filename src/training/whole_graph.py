@@ -1,4 +1,4 @@
-"""Epochs on the whole graph. On CPU a small graph gets several in one call, which costs as much as an epoch."""
+"""Epochs on the whole graph. A call costs as much as a small graph's epoch, so a long run gets several in each."""
 
 import math
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from ..ops.step import CompiledStep
 from ..ops.weights import Weights
 
 MOST_EPOCHS, LEAST_EPOCHS = 50, 4  # in one call
+LONG_RUN = 1000  # epochs over all seeds; fewer do not repay the longer compile
 RECORD_VALUES = 1 << 21  # room for the weights of all the epochs of a call
 SMALL = 1 << 21  # hidden values; above this, a call costs nothing beside the epoch
 
@@ -42,8 +43,9 @@ class WholeGraph:
         self._ends = np.cumsum([weight.size for weight in weights]).tolist()
         self.most, self.record = min(MOST_EPOCHS, RECORD_VALUES // self._ends[-1], config.epochs), None
         is_small = dataset.graph.num_nodes * config.hidden1 * config.layers <= SMALL
+        pays = is_small and self.most >= LEAST_EPOCHS and config.epochs * config.runs >= LONG_RUN
         # A card would hand the loop's condition back to the host after every epoch, and so gain little.
-        if self.most < LEAST_EPOCHS or not is_small or config.device_target != "CPU":
+        if not pays or config.device_target != "CPU":
             self.most = 1
         else:
             shapes = (1, dataset.task.output_dim), (1, batches[0].targets.shape[1])

@@ -28,7 +28,9 @@ MODELS = {
 def pair(request):
     """A trainer that computes ahead, and one that cannot."""
     graph = random_graph(90, sparse_features=True)
-    dataset = Dataset.of(graph, choose_split(graph), on_device(ConfigGCN(**MODELS[request.param]), graph.num_nodes))
+    dataset = Dataset.of(
+        graph, choose_split(graph), on_device(ConfigGCN(**MODELS[request.param], runs=5), graph.num_nodes)
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trainers, "CALL_SECONDS", 1e9)
         together = Trainer(dataset)
