@@ -30,6 +30,8 @@ os.environ.setdefault("DNNL_PRIMITIVE_CACHE_CAPACITY", "32")  # each new matmul 
 # When a compile fails, MindSpore writes rank_0/ into this folder, which by default is the current one.
 os.environ.setdefault("MS_OM_PATH", f"{tempfile.gettempdir()}/mindgcn-compiler-{os.getpid()}")
 
+# On aarch64, loading MindSpore makes the processor round subnormal numbers to zero, which NumPy then reports.
+warnings.filterwarnings("ignore", "The value of the smallest subnormal", UserWarning)
 import_module("scipy.sparse")  # in some versions it needs the real scipy.linalg
 with postponed(_SELDOM_USED if process.is_ours() else ()):  # a user's own program gets MindSpore as it comes
     import mindspore as ms
@@ -44,8 +46,6 @@ if process.is_ours():  # on its way out MindSpore would load its data pipelines,
 
 # Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
 logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112
-# On aarch64, loading MindSpore makes the processor round subnormal numbers to zero, which NumPy then reports.
-warnings.filterwarnings("ignore", "The value of the smallest subnormal", UserWarning)
 
 __all__ = ["MSContext", "Tensor", "ms", "multiplies_in_fp16", "nn", "ops"]
 
