@@ -104,6 +104,7 @@ def test_early_stopping_keeps_the_best_weights(digits):
     ("flags", "stop"),
     [
         ("--epochs 200 --precision fp16 --norm batch --learn_self_loop", signal.SIGKILL),
+        ("--epochs 900 --hidden1 64", signal.SIGINT),  # two seeds get several epochs in a call, and one alone does not
         ("--epochs 80 --batch_size 128 --fanout 3 --optimizer sgd", signal.SIGINT),
     ],
 )
