@@ -21,7 +21,8 @@ def kernel(function: Callable[..., Any]) -> Any:
     # numba names a cache file after the function. The package's name keeps `src` and `mindgcn` apart, and the checksum
     # retires a kernel when one that it calls from another file changes, which numba would not notice.
     function.__qualname__ = f"{__package__}.{_SOURCES:x}.{function.__qualname__}"
-    options: dict[str, Any] = {"nogil": True, "fastmath": REORDER_SUMS, "error_model": "numpy"}
+    # A kernel that is not inlined runs as whichever caller's copy was loaded first, and the copies round differently.
+    options: dict[str, Any] = {"nogil": True, "fastmath": REORDER_SUMS, "error_model": "numpy", "forceinline": True}
     try:
         compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+from conftest import ROOT
 from numba.core import caching
 
 from src.ops.cpu import compiling
@@ -32,3 +33,17 @@ def test_a_numba_without_the_private_names_still_gives_a_kernel(monkeypatch):
     monkeypatch.delattr(caching.Cache, "_load_overload")
     monkeypatch.setattr(caching.Cache, "load_overload", lambda *_: None)
     assert compiling.kernel(answer)() == 42
+
+
+FIT = """
+from src import fit
+run = fit("digits", preset="paper", epochs=5, norm="layer", hidden1=100, save_TSNE=False)
+print(run.metrics["runs"][0]["weights_crc32"])
+"""
+
+
+def test_the_run_that_compiles_the_kernels_gives_the_same_weights_as_later_ones(tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": str(tmp_path)}
+    first, later = (int(subprocess.check_output([sys.executable, "-c", FIT], env=environment)) for _ in range(2))
+    assert list(tmp_path.rglob("*.nbc"))
+    assert first == later
