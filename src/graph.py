@@ -152,6 +152,7 @@ class Graph:
         history: The edges with their times, if they have any.
         kinds: None for one kind of node. With several, columns are named `kind.column` and blank on other kinds.
         relations: The kinds of edge, whose sum is `adjacency`. Empty for one kind of node with one kind of edge.
+        made_up_ids: The kinds whose nodes had no ids, so that the reader numbered them. "" is a graph's only kind.
     """
 
     adjacency: sparse.csr_array
@@ -169,6 +170,7 @@ class Graph:
     history: EdgeHistory | None = None
     kinds: Kinds | None = None
     relations: tuple[Relation, ...] = ()
+    made_up_ids: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         problem = self._edge_problem() or self._kind_problem() or self._history_problem() or self._node_problem()
@@ -212,6 +214,13 @@ class Graph:
         if self.ids.dtype == object and set(map(type, self.ids)) == {str}:
             return self.ids
         return np.array(list(map(str if self.ids.dtype.kind in "iu" else text_of, self.ids.tolist())), dtype=object)
+
+    @property
+    def has_given_id(self) -> np.ndarray:
+        """(N,) true where the source named the node. A row number says nothing about the same row of another graph."""
+        if self.kinds is None:
+            return np.full(self.num_nodes, not self.made_up_ids)
+        return ~np.isin(self.kinds.names, self.made_up_ids)[self.kinds.of_node]
 
     def id_columns(self, nodes: Any = slice(None), in_text: bool = False) -> dict[str, np.ndarray]:
         """The columns that name these nodes in a table of results."""

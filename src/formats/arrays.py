@@ -41,6 +41,7 @@ def graph_from_arrays(
         if len(encoded.values) == 1 < adjacency.shape[0]:
             raise MindGCNError(f"{name} has one label for the whole graph. {ONE_GRAPH}. Give a label for each node.")
         fields |= encoded.as_fields()
+    fields.setdefault("made_up_ids", ("",) if ids is None else ())
     ids = np.arange(adjacency.shape[0]) if ids is None else as_ids(ids)
     return Graph(as_csr(adjacency), ids, features=features, name=name, **fields)
 

@@ -25,6 +25,7 @@ def digits() -> Graph:
         labels=labels.astype(np.int32),
         class_names=class_numbers(10),
         name="Digits",
+        made_up_ids=("",),
     )
 
 
@@ -41,4 +42,5 @@ def karate() -> Graph:
         labels=labels.astype(np.int32),
         class_names=tuple(sides.tolist()),
         name="Karate",
+        made_up_ids=("",),
     )

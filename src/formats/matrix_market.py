@@ -27,4 +27,5 @@ def read(path: Path) -> Graph:
     matrix = mmread(BytesIO(content))
     if layout == "coordinate":
         matrix = adjacency_from_edges(matrix.row, matrix.col, rows, None if field == "pattern" else matrix.data)
-    return graph_from_arrays(path.stem, matrix, ids=map(str, range(1, rows + 1)))  # the format counts from 1
+    ids = map(str, range(1, rows + 1))  # the format counts from 1
+    return graph_from_arrays(path.stem, matrix, ids=ids, made_up_ids=("",))

@@ -11,6 +11,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import EdgeHistory, Graph, Kinds, Reading, Relation, Split, as_scalar
+from ..graph import EdgeHistory, Graph, Kinds, Reading, Relation, Split, as_scalar, numbered
 from ..system.atomic import atomic_path
 from ..system.chunks import row_chunks
 from ..system.progress import log, progress_bar
@@ -169,6 +170,7 @@ def _to_arrays(graph: Graph) -> Arrays:
         "reading": graph.reading.as_json(),
         "kinds": graph.kinds and {"names": graph.kinds.names, "labelled": graph.kinds.labelled},
         "relations": [[each.name, each.source, each.target] for each in graph.relations],
+        "made_up_ids": graph.made_up_ids,
     }
     arrays = {"about": _to_json(text)}
     if graph.ids.dtype.kind in "biuf":
@@ -204,7 +206,7 @@ def _to_graph(arrays: Arrays) -> Graph:
 
     kinds = about.get("kinds")  # version 1 has no kinds, relations, times or reading
     history = {name.removeprefix("history."): array for name, array in arrays.items() if name.startswith("history.")}
-    return Graph(
+    graph = Graph(
         csr("adjacency", len(ids)),
         ids,
         features=csr("features", about["num_features"]) if "features.data" in arrays else arrays.get("features"),
@@ -226,6 +228,20 @@ def _to_graph(arrays: Arrays) -> Graph:
             Relation(name, source, target, csr(f"relation.{number}", len(ids)))
             for number, (name, source, target) in enumerate(about.get("relations", ()))
         ),
+        made_up_ids=tuple(about.get("made_up_ids", ())),
+    )
+    return graph if "made_up_ids" in about else replace(graph, made_up_ids=_numbered_kinds(graph))
+
+
+def _numbered_kinds(graph: Graph) -> tuple[str, ...]:
+    """Earlier files do not say which ids were made up. Those may be that count the rows and came from no column."""
+    kinds, reading = graph.kinds, graph.reading
+    from_columns = {""} if reading.id else {column.partition(".")[0] for column in reading.kind_ids}
+    ids = {kind: graph.own_id_texts[kinds.nodes(kind)] for kind in kinds.names} if kinds else {"": graph.own_id_texts}
+    return tuple(
+        kind
+        for kind, own in ids.items()
+        if kind not in from_columns and any(np.array_equal(own, numbered(len(own) + first)[first:]) for first in (0, 1))
     )
 
 

@@ -43,6 +43,7 @@ def read(shards: Shards) -> Graph:
         features,
         [_one_integer(nodes[node]["node_feature_2"]) for node in ids],
         ids=map(str, ids),
+        made_up_ids=("",),
     )
     graph = replace(graph, class_names=graph.class_texts, reading=Reading())  # as its Planetoid files are read
     return _as_published(graph, features) if features.shape in PUBLISHED else graph

@@ -80,6 +80,7 @@ def read(path: Path) -> Graph:
         labels=labels,
         class_names=class_numbers(one_hot.shape[1]),
         splits=(Split(np.arange(len(y)), val, np.sort(test)),),
+        made_up_ids=("",),
         name=name.capitalize() if name.lower() in DOWNLOADS else name,
     )
 

@@ -85,6 +85,7 @@ def _one_kind(tables: list[EdgeTable], edges: list[Keyed], part: NodeTables, nam
         class_names=nodes.class_names,
         splits=nodes.splits,
         name=name,
+        made_up_ids=("",) if nodes.has_made_up_ids else (),
         notes=tuple(notes),
         reading=replace(nodes.reading, time=reading.time, relations=as_remembered(fields["relations"])),
         times=next(iter(node_times), None),

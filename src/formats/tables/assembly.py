@@ -16,7 +16,7 @@ from .edges import EdgeList
 from .features import in_node_order
 from .ids import in_type, positions
 from .node_rows import NodeSource
-from .table import counted
+from .table import ROW, counted
 from .times import Times, on_one_scale, time_notes
 
 
@@ -35,6 +35,7 @@ class Nodes:
     labels: np.ndarray | None = None
     class_names: tuple[Scalar, ...] = ()
     times: Times | None = None
+    has_made_up_ids: bool = False
 
 
 def assemble(
@@ -56,6 +57,7 @@ def assemble(
         raise MindGCNError(f"{name}: the table of edges has no rows, and no nodes are listed. Add --nodes FILE.")
 
     fields: dict[str, Any] = {"reading": reading}
+    fields["has_made_up_ids"] = all(each.ids.name == ROW for each in tables or extras) if sources else edges.by_position
     attributes: dict[str, np.ndarray] = {}
     matrices = []
     for source in sources:

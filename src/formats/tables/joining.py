@@ -72,6 +72,7 @@ def joined(
         ids=np.concatenate(ids, dtype=None if len({each.dtype for each in ids}) == 1 else object),
         attributes=attributes,
         kinds=kinds,
+        made_up_ids=tuple(kind for kind, part in parts.items() if part.has_made_up_ids),
         name=name,
         notes=tuple(notes),
         reading=reading,
