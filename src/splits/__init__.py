@@ -15,5 +15,5 @@ def checked_split(graph: Graph, config: ConfigGCN) -> Split:
             f"{graph.name} has no edges to learn from. Check the table of edges, or give --hops 0 to train on the "
             "columns alone."
         )
-    check_for_leaks(graph, split.train)
+    check_for_leaks(graph, split.train, split.val)
     return split

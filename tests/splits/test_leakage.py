@@ -135,3 +135,96 @@ def test_a_copy_of_a_number_is_found_in_any_unit_and_a_good_predictor_is_not(as_
     if as_matrix:
         graph = in_matrix(graph, sparse.csr_array)
     assert find_giveaways(graph, TRAIN) == list(copies)
+
+
+def unnamed(graph, form=np.asarray):
+    return replace(in_matrix(graph, form), feature_names=())
+
+
+@pytest.mark.parametrize("kind", LEAKS)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_leak_is_found_in_a_matrix_without_names(kind, form):
+    graph = beside(LEAKS[kind])
+    names = in_matrix(graph).feature_names
+    expected = [f"feature {names.index(name)}" if name in names else name for name in LEAKS[kind]]
+    assert find_giveaways(unnamed(graph, form), TRAIN) == expected
+
+
+def bag_of_words(random, labels, words=600):
+    """Each class favours a third of the words."""
+    return (random.random((N, words)) < np.where(np.arange(words) % 3 == labels[:, None], 0.06, 0.01)) * 1.0
+
+
+@pytest.mark.parametrize("groups", [LABELS, SUBGROUP], ids=["label", "finer grouping"])
+def test_a_one_hot_copy_is_found_among_many_words(groups):
+    words, copy = bag_of_words(np.random.default_rng(0), LABELS), np.eye(groups.max() + 1)[groups]
+    honest, leaky = (
+        load(GRAPH.adjacency, features=sparse.csr_array(features), label=LABELS)
+        for features in (words, np.hstack([words, copy]))
+    )
+    assert find_giveaways(honest, TRAIN) == []
+    assert {f"feature {600 + place}" for place in range(copy.shape[1])} <= {*find_giveaways(leaky, TRAIN)}
+
+
+def test_a_one_hot_copy_is_found_in_rows_that_were_divided_by_their_sums():
+    features = np.hstack([np.eye(3)[LABELS], bag_of_words(np.random.default_rng(0), LABELS)])
+    graph = load(GRAPH.adjacency, features=features / features.sum(axis=1, keepdims=True), label=LABELS)
+    assert find_giveaways(graph, TRAIN) == ["feature 0", "feature 1", "feature 2"]
+
+
+def test_the_ways_out_of_a_leak_in_a_matrix_work():
+    features = np.column_stack([np.random.default_rng(0).normal(size=N), LABELS])
+    with pytest.raises(MindGCNError, match=r"Delete feature 1 from the matrix.*--allow_leak 'feature 1'") as error:
+        check_for_leaks(load(GRAPH.adjacency, features=features, label=LABELS), TRAIN)
+    assert "--ignore" not in str(error.value)
+    check_for_leaks(load(GRAPH.adjacency, features=features, label=LABELS, allow_leak="feature 1"), TRAIN)
+    check_for_leaks(load(GRAPH.adjacency, features=features[:, :1], label=LABELS), TRAIN)
+
+
+def prose(endings, seed=0):
+    words = bag_of_words(np.random.default_rng(seed), LABELS)
+    sentences = (" ".join(f"w{word}" for word in np.flatnonzero(row)) for row in words)
+    return text(f"{sentence}. {ending}" for sentence, ending in zip(sentences, endings, strict=True))
+
+
+RATINGS, PRICES = 1.0 + NODES % 5, np.random.default_rng(0).lognormal(12, 1, N).round()
+TAGS = np.random.default_rng(0).integers(2, size=(N, 3), dtype=np.int8)
+IN_WORDS = {
+    "the class": (LABELS, np.array(["Gold", "Silver", "Bronze"])[LABELS]),
+    "one class": (LABELS, np.where(LABELS == 1, "Account closed", "")),
+    "in most texts": (LABELS, np.where(NODES % 5, np.array(["gold", "silver", "bronze"])[LABELS], "")),
+    "a finer grouping": (LABELS, [f"team t{group}" for group in SUBGROUP]),
+    "one of several labels": (TAGS, np.where(TAGS[:, 1], "#sport", "")),
+    "a rating": (RATINGS, np.array(["awful", "poor", "fair", "good", "great"])[NODES % 5]),
+    "a price": (PRICES, [f"Sold for ${price:,.2f} in 2021" for price in PRICES]),
+}
+
+
+@pytest.mark.parametrize("kind", IN_WORDS)
+def test_a_leak_is_found_in_the_words_of_a_text(kind):
+    labels, endings = IN_WORDS[kind]
+    graph = replace(GRAPH, labels=labels, class_names=() if labels.dtype == float else GRAPH.class_names)
+    assert find_giveaways(beside({"notes": prose(endings)}, graph), TRAIN) == ["notes"]
+    shuffled = np.random.default_rng(0).permutation(endings)
+    assert find_giveaways(beside({"notes": prose(shuffled)}, graph), TRAIN) == []
+
+
+def test_the_message_names_the_word_and_its_column():
+    graph = beside({"notes": prose(np.where(LABELS == 1, "Closed", ""))})
+    with pytest.raises(MindGCNError, match=r"from 'closed' in 'notes'.*--ignore notes\..*--allow_leak notes\."):
+        check_for_leaks(graph, TRAIN)
+    check_for_leaks(load(graph, ignore="notes"), TRAIN)
+
+
+def test_a_word_that_marks_a_class_among_few_nodes_must_do_so_among_the_validation_nodes_too():
+    graph = beside({"notes": prose(np.where((LABELS == 1) & (NODES < 60), "insulin", ""))})
+    assert find_giveaways(graph, NODES[:60]) == ["notes"]
+    assert find_giveaways(graph, NODES[:60], NODES[60:144]) == []
+
+
+@pytest.mark.parametrize("labels", [TAGS, RATINGS, PRICES], ids=["several labels", "a rating", "a price"])
+def test_other_targets_are_found_in_a_matrix_without_names(labels):
+    copy = labels[:, 1:2] if labels is TAGS else np.eye(5)[NODES % 5] if labels is RATINGS else np.log(labels)[:, None]
+    features = np.hstack([np.random.default_rng(0).normal(size=(N, 4)), copy])
+    graph = load(GRAPH.adjacency, features=features, label=labels, task="auto" if labels is TAGS else "numbers")
+    assert find_giveaways(graph, TRAIN) == [f"feature {place}" for place in range(4, features.shape[1])]
