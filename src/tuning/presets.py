@@ -8,20 +8,13 @@ from ..config import LOCAL_SETTINGS, ConfigGCN, read_settings
 from ..dataset import Dataset
 from ..graph import Graph, Split
 from ..training.seeds import HeadStart
+from .benchmarks import benchmark_name
 from .candidates import Settings
 from .race import race
 from .trials import Budget, Trials
 
 RECIPES = Path(__file__).with_name("recipes")
-
-# By nodes and edges, so that the name of a file does not count. The second Citeseer is the model zoo's.
-CITATION_SETS = {(2708, 5278): "cora", (3327, 4552): "citeseer", (3312, 4536): "citeseer", (19717, 44324): "pubmed"}
-BENCHMARKS = CITATION_SETS | {
-    (7650, 119081): "amazon_photo",
-    (18333, 81894): "coauthor_cs",
-    (10000, 39402): "minesweeper",
-    (890, 8854): "chameleon",
-}
+CITATION_SETS = ("cora", "citeseer", "pubmed")
 
 
 class Choice(NamedTuple):
@@ -34,8 +27,8 @@ class Choice(NamedTuple):
 def prepare_training(graph: Graph, split: Split, given: Settings) -> Choice:
     trials = Trials(graph, split, given)
     own = trials.dataset.task.candidates(graph, trials.dataset.preparation)
-    size = None if own else (graph.num_nodes, graph.num_edges)  # the recipes are for the benchmarks' usual task
-    preset = given.get("preset") or ConfigGCN.preset or ("paper" if size in CITATION_SETS else "auto")
+    benchmark = None if own else benchmark_name(graph)  # the recipes are for the benchmarks' usual task
+    preset = given.get("preset") or ConfigGCN.preset or ("paper" if benchmark in CITATION_SETS else "auto")
     trials.given = given | {"preset": preset}
     settings: Settings = {}
     fallback = head_start = None
@@ -47,8 +40,8 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> Choice:
         why = "there are no validation nodes to choose by, so these are the settings of Kipf & Welling"
     elif preset == "auto":
         settings, why, fallback, head_start = race(trials)
-    elif size and size in BENCHMARKS:
-        settings, why = read_settings(RECIPES / f"{BENCHMARKS[size]}.yaml"), f"the recipe for {BENCHMARKS[size]}"
+    elif benchmark:
+        settings, why = read_settings(RECIPES / f"{benchmark}.yaml"), f"the recipe for {benchmark}"
     else:
         from .search import search
 

@@ -16,6 +16,7 @@ from src.config import ConfigGCN, read_settings
 from src.dataset import Dataset
 from src.splits.drawing import choose_split
 from src.tuning import presets, search, trials
+from src.tuning.benchmarks import BENCHMARKS
 from src.tuning.candidates import PLAIN, Traits, candidates_for
 
 QUICK = {"epochs": 20, "save_TSNE": False, "report": False}
@@ -63,7 +64,7 @@ def test_candidates_follow_the_graph(real_data, source, expected):
 
 def test_every_benchmark_has_a_valid_recipe():
     recipes = {path.stem: ConfigGCN(**read_settings(path)) for path in presets.RECIPES.iterdir()}
-    assert recipes.keys() == set(presets.BENCHMARKS.values())
+    assert recipes.keys() == {benchmark.name for benchmark in BENCHMARKS.values()}
 
 
 def test_a_killed_search_ends_as_an_unbroken_one(mindgcn, tmp_path):
