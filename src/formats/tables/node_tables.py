@@ -21,8 +21,8 @@ from .identifying import NO_IDS, IdFinder
 from .ids import positions
 from .kind_words import as_column_names
 from .node_rows import NodeRows, NodeSource, as_source, read_rows
-from .stacking import stacked
-from .table import Table
+from .stacking import check_same_nodes, stacked
+from .table import Table, find_in
 
 WIDE = 32  # from this many columns of numbers on, a node table's go to `Graph.features`
 
@@ -45,7 +45,7 @@ class NodeTables:
         return [ids for rows in self.rows for ids in rows.possible_ids]
 
     def find(self, column: str) -> str | None:
-        return next(filter(None, (table.find(column) for table in self.tables + self.feature_tables)), None)
+        return find_in(self.tables + self.feature_tables, column)
 
     def read(self, options: Options, edge_tables: list[Table]) -> None:
         """`edge_tables` hold further columns that may be ignored."""
@@ -62,13 +62,15 @@ class NodeTables:
         wanted = NO_IDS if edges.by_position else edges.ids
         sources = [as_source(rows, finder.of_nodes(rows, wanted), reading) for rows in self.rows]
         _check_joinable(sources, reading)
+        check_same_nodes(self.tables, sources)
         listed = sources[0].ids if sources else None
         if edges.by_position:
             edges = replace(edges, ids=finder.of_rows(edges.groups[0].table, len(edges.ids), listed, NO_IDS))
         extras = []
         if self.feature_tables and listed is not None:
-            rows = read_rows(self.feature_tables[0], _for_features(reading), matrix_from=1)
-            extras.append(as_source(rows, finder.of_features(rows, listed), _for_features(reading)))
+            own = _for_features(reading, self.tables)
+            rows = read_rows(self.feature_tables[0], own, matrix_from=1)
+            extras.append(as_source(rows, finder.of_features(rows, listed), own))
         elif self.features is not None:
             extras.append(_matrix_source(self.features, listed, edges, finder))
 
@@ -81,8 +83,9 @@ class NodeTables:
         of_nodes = self.tables + self.feature_tables
 
         def resolve(name: str, flag: str) -> str:
+            first = self.tables if flag == "--label" else of_nodes
             tables = of_nodes + of_edges if flag == "--ignore" else of_nodes
-            return next(filter(None, (table.find(name) for table in tables)), None) or tables[0].column(name, flag)
+            return find_in(first, name) or find_in(tables, name) or tables[0].column(name, flag)
 
         named_edges = [table for table in of_edges if table.has_header or not of_nodes]
         reading = options.for_columns([column for table in of_nodes + named_edges for column in table.columns], resolve)
@@ -90,14 +93,15 @@ class NodeTables:
         return replace(reading, label=label, time=time)
 
 
-def _for_features(reading: Reading) -> Reading:
-    """Columns that are named by their number count in the node table, and not in the table of features."""
+def _for_features(reading: Reading, node_tables: list[Table]) -> Reading:
+    """Where neither has a header, a column's number counts in the node table, and not in the table of features."""
+    taken = {name for table in node_tables if not table.has_header for name in table.columns}
     roles: dict[str, Any] = {
-        role: tuple(name for name in getattr(reading, role) if not name.startswith("column_")) for role in COLUMN_ROLES
+        role: tuple(name for name in getattr(reading, role) if name not in taken) for role in COLUMN_ROLES
     }
     for role in ("id", "label", "time"):
         name = getattr(reading, role) or ""
-        roles[role] = None if not name or name.startswith("column_") or name.isdecimal() else name
+        roles[role] = None if not name or name in taken or name.isdecimal() else name
     return replace(reading, **roles)
 
 

@@ -1,6 +1,6 @@
 """An open table: named columns, and its rows as a stream of chunks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -44,6 +44,12 @@ class Table:
             seen.append(chunk)
         self.chunks = chain(seen, self.chunks)
         return pl.concat(seen) if 0 < sum(map(len, seen)) <= most_rows else None
+
+
+def find_in(tables: Sequence[Table], wanted: object) -> str | None:
+    """The column in any of these tables. A number counts first in those without a header, which have no other names."""
+    ordered = sorted(tables, key=lambda table: table.has_header and str(wanted).strip() not in table.columns)
+    return next(filter(None, (table.find(wanted) for table in ordered)), None)
 
 
 def counted(count: int, what: str) -> list[str]:
