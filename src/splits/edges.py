@@ -1,5 +1,6 @@
 """Which edges train, which validate and which test. The two directions of a pair always share a part."""
 
+import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,25 +9,62 @@ from scipy import sparse
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..graph import Graph, Split, without_self_loops
-from .non_edges import NonEdges, has_edges
+from .non_edges import NonEdges, degrees_of, has_edges, kind_numbers
 
 SHARES = (85, 5, 10)
 LEAST_EDGES = 10
+LEAST_EDGELESS, EDGELESS_SHARE = 5, 0.25  # see `_listed`
 
 Parts = list[np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class EdgeSplit(Split):
-    """Each part is (n, 2) nodes. The held-out parts come with as many pairs that are not edges."""
+    """Each part is (n, 2) nodes. Only pairs of nodes that a user could ask about are scored.
+
+    A node that is in the file only for its held-out edges would give those away by having no other.
+
+    Attributes:
+        val_non_edges: With `test_non_edges`, as many pairs without an edge as the part has edges that are scored.
+        listed: (N,) true for the nodes that would be in the graph even without any edge.
+        askable: (N,) true for those, and for the nodes that have a training edge.
+        train_times: None unless the split follows time.
+    """
 
     val_non_edges: np.ndarray
     test_non_edges: np.ndarray
-    train_times: np.ndarray | None = None  # if the split follows time
+    listed: np.ndarray
+    askable: np.ndarray
+    train_times: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, graph: Graph, parts: Parts, order: np.ndarray, directed: bool) -> "EdgeSplit":
+        """`graph` is the whole one, and `order` its nodes `by_id`. The same parts always get the same non-edges."""
+        train, val, test = parts
+        degrees = degrees_of(train, graph.num_nodes, directed)
+        listed = _listed(graph, degrees.any(axis=1))
+        askable = listed | degrees.any(axis=1)
+
+        def non_edges(held_out: np.ndarray, avoided: sparse.csr_array) -> np.ndarray:
+            edges = held_out[askable[held_out].all(axis=1)]
+            random = np.random.default_rng(zlib.crc32(" ".join(graph.id_texts[edges[:100].ravel()]).encode()))
+            return NonEdges(graph, order[askable[order]], degrees, edges, directed).like(edges, avoided, random)
+
+        # The validation pairs pick the best epoch, so they are drawn without a look at the test edges.
+        for_val = non_edges(val, linked(np.concatenate([train, val]), graph.num_nodes))
+        return cls(train, val, test, for_val, non_edges(test, graph.undirected), listed, askable)
+
+    def scored(self, part: str) -> np.ndarray:
+        """The edges of the part "val" or "test" that join askable nodes."""
+        edges = self.parts()[part]
+        return edges[self.askable[edges].all(axis=1)]
+
+    def left_out(self, part: str) -> int:
+        return len(self.parts()[part]) - len(self.scored(part))
 
     def labelled_pairs(self, part: str) -> tuple[np.ndarray, np.ndarray]:
         """The pairs on which the part "val" or "test" is scored, and which of them are edges."""
-        edges, non_edges = (self.val, self.val_non_edges) if part == "val" else (self.test, self.test_non_edges)
+        edges, non_edges = self.scored(part), self.val_non_edges if part == "val" else self.test_non_edges
         return np.concatenate([edges, non_edges]), np.arange(len(edges) + len(non_edges)) < len(edges)
 
 
@@ -35,24 +73,31 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
     _check(graph, config)
     order, shares = by_id(graph), np.array(config.split_shares or SHARES, float)
     pairs, random = edges_of(graph, order), np.random.default_rng(config.split_index)
-    so_far, is_by_time = graph, False
+    periods, is_by_time = [graph] * 3, False  # the graph as it is known by the end of each part
     if config.has_split_file:
         parts = _from_table(graph, pairs, config, random)
     elif graph.edge_times is not None:
-        parts, last = _by_time(graph, pairs, shares)
-        so_far, is_by_time = graph.until(last), True  # later repeats of an edge add no weight
+        parts, last_times = _by_time(graph, pairs, shares)
+        periods, is_by_time = [*map(graph.until, last_times), graph], True  # without later repeats and reverses
     else:
         parts = _at_random(pairs, shares, random)
-    shown = with_only(so_far, parts[0])
+    shown = with_only(periods[0], parts[0])
     if config.directed:
-        held_out = (edges_of(with_only(graph, part), order, directed=True) for part in parts[1:])
-        parts = [edges_of(shown, order, directed=True), *held_out]
-    # The validation pairs pick the best epoch, so they are drawn without a look at the test edges.
-    seen, non_edges = linked(np.concatenate(parts[:2]), graph.num_nodes), NonEdges(graph, order)
-    for_val = non_edges.like(parts[1], seen, np.random.default_rng([config.split_index, 1]))
-    for_test = non_edges.like(parts[2], graph.undirected, np.random.default_rng([config.split_index, 2]))
-    times = _first_times(graph, parts[0]) if is_by_time else None
-    return shown, EdgeSplit(parts[0], parts[1], parts[2], for_val, for_test, times)
+        graphs = shown, *map(with_only, periods[1:], parts[1:])
+        parts = [edges_of(each, order, directed=True) for each in graphs]
+    split = EdgeSplit.of(graph, parts, order, config.directed)
+    return shown, replace(split, train_times=_first_times(graph, parts[0])) if is_by_time else split
+
+
+def _listed(graph: Graph, is_trained: np.ndarray) -> np.ndarray:
+    """(N,) true for each kind of node that was not selected by its edges, as its nodes without any edge show.
+
+    Columns show nothing, since a table is often exported for the nodes of an edge list. Nor do a few strays: the nodes
+    without any edge have to be a fair share of those without a training edge.
+    """
+    kinds = kind_numbers(graph)
+    edgeless, untrained = np.bincount(kinds, np.diff(graph.undirected.indptr) == 0), np.bincount(kinds, ~is_trained)
+    return (edgeless >= np.maximum(LEAST_EDGELESS, EDGELESS_SHARE * untrained))[kinds]
 
 
 def by_id(graph: Graph) -> np.ndarray:
@@ -114,8 +159,8 @@ def _at_random(pairs: np.ndarray, shares: np.ndarray, random: np.random.Generato
     return [pairs[np.sort(part)] for part in parts]
 
 
-def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts, float]:
-    """The parts, and the last time of training. A pair counts from its first edge, and equal times share a part."""
+def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts, list[float]]:
+    """The parts, and when the first two end. A pair counts from its first edge, and equal times share a part."""
     times, place, counts = np.unique(_first_times(graph, pairs), return_inverse=True, return_counts=True)
     has_test = int(shares[2] > 0)
     if len(times) < 2 + has_test:
@@ -123,7 +168,8 @@ def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts
     train, val = (np.abs(counts.cumsum() / len(pairs) - end).argmin() for end in shares.cumsum()[:2] / shares.sum())
     train = min(train, len(times) - 2 - has_test)
     val = min(max(val, train + 1), len(times) - 1 - has_test)
-    return [pairs[place <= train], pairs[(train < place) & (place <= val)], pairs[val < place]], float(times[train])
+    parts = [pairs[place <= train], pairs[(train < place) & (place <= val)], pairs[val < place]]
+    return parts, times[[train, val]].tolist()
 
 
 def _first_times(graph: Graph, pairs: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from ...errors import MindGCNError
 from ...features.locating import TiedToGraph, sample_edges
 from ...graph import Graph
 from ...splits.edges import SHARES, EdgeSplit, by_id, edges_of, linked, with_only
-from ...splits.non_edges import NonEdges, has_edges
+from ...splits.non_edges import has_edges
 from ..results import Arrays, Exam
 from .layout import Layout
 
@@ -24,12 +24,11 @@ class KnownEdges(TiedToGraph):
     train: np.ndarray
     val: np.ndarray
     test: np.ndarray
-    test_non_edges: np.ndarray
 
     @classmethod
     def of(cls, graph: Graph, split: EdgeSplit) -> "KnownEdges":
         ids, sample = graph.id_texts.astype(str), sample_edges(graph.undirected)
-        return cls(ids, sample, split.train, split.val, split.test, split.test_non_edges)
+        return cls(ids, sample, split.train, split.val, split.test)
 
     def arrays(self) -> Arrays:
         return {PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
@@ -47,25 +46,23 @@ class KnownEdges(TiedToGraph):
                 "from cannot be left out. Give it with the ids of training."
             )
         position = self.locate(graph) if is_same else self._by_plain_id(graph)
-        train, val, test, for_test = (
+        train, val, test = (
             (pairs := position[part].astype(np.int32))[(pairs >= 0).all(axis=1)]
-            for part in (self.train, self.val, self.test, self.test_non_edges)
+            for part in (self.train, self.val, self.test)
         )
-        edges, non_edges, none = edges_of(graph, order, layout.directed), NonEdges(graph, order), train[:0]
+        edges, none = edges_of(graph, order, layout.directed), train[:0]
 
         def among(*parts: np.ndarray) -> np.ndarray:
             return has_edges(linked(np.concatenate(parts), graph.num_nodes), edges)
 
-        def exam(shown: np.ndarray, held_out: np.ndarray, description: str, others: np.ndarray = none) -> Exam:
-            others = others[~has_edges(graph.undirected, others)][: len(held_out)]
-            others = np.concatenate([others, non_edges.like(held_out[len(others) :], graph.undirected, random)])
-            split = EdgeSplit(shown, val if shown is train else none, held_out, none, others)
+        def exam(shown: np.ndarray, held_out: np.ndarray, description: str) -> Exam:
+            split = EdgeSplit.of(graph, [shown, val if shown is train else none, held_out], order, layout.directed)
             return Exam(with_only(graph, shown), split, description)
 
         exams, is_valid = {}, layout.can_link(graph, edges)
         if is_same:
             if len(tested := edges[among(test)]):
-                exams["test"] = exam(train, tested, "test edges of the training run", for_test)
+                exams["test"] = exam(train, tested, "test edges of the training run")
             if (is_new := ~among(train, val, test) & is_valid).any():
                 exams["new"] = exam(edges[~is_new], edges[is_new], "edges that are new since training")
         elif len(fair := edges[~among(train, val) & is_valid]):

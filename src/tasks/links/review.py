@@ -1,11 +1,13 @@
 """How well a model ranks held-out edges, and which new links it suggests."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
+from ...splits.edges import EdgeSplit
 from ..colouring import Colouring, colouring, on_a_scale
-from ..reviews.review import Review
+from ..reviews.review import PART_NAMES, Review
 from ..sampling import at_most
 from .heuristics import common_neighbours
 
@@ -14,6 +16,15 @@ MOST_SOURCES = 1000
 
 class LinkReview(Review):
     examples = "edges"
+
+    @property
+    def left_out(self) -> int:
+        return cast(EdgeSplit, self.outcome.split).left_out(self.part)
+
+    @property
+    def judged_in_words(self) -> str:
+        share = f"{self.sizes[self.part] - self.left_out:,} of " if self.left_out else ""
+        return share + super().judged_in_words
 
     @cached_property
     def drawable(self) -> np.ndarray:
@@ -27,9 +38,14 @@ class LinkReview(Review):
     def remarks(self) -> list[str]:
         if not self.judged_in_words:
             return []
+        left_out = (
+            f"The other {self.left_out:,} {PART_NAMES[self.part]} edges are left out, since an end has no training "
+            "edge. Such a node may be in the data only because of the edge to be found, which would give that away."
+        )
         return [
             f"The model ranks {self.judged_in_words}, which it never saw, among as many pairs that have no edge. "
             "A random order would score 0.5 in ROC AUC.",
+            *([left_out] if self.left_out else []),
             f"In use, far more pairs have no edge. "
             f"The recall in each node's top {self.task.top} is measured against them all.",
         ]

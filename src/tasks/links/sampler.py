@@ -31,8 +31,12 @@ class _Steps:
         self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: EdgeSplit, rank: int, workers: int
     ) -> None:
         self.prepared, self.inputs, self.graph, self.split = prepared, inputs, graph, split
-        self.rank, self.workers, self.non_edges = rank, workers, NonEdges(graph)
+        self.rank, self.workers = rank, workers
         self.schedule = Schedule.of(len(split.train), prepared.config.batch_size, workers)
+
+    def _non_edges(self, inputs: PairInputs, askable: np.ndarray, held_out: np.ndarray) -> NonEdges:
+        degrees = inputs.neighbours.summary[:, 1:].astype(int)
+        return NonEdges(self.graph, np.flatnonzero(askable), degrees, held_out, inputs.layout.directed)
 
     def _draw(
         self, prepared: PreparedGraph, inputs: PairInputs, edges: np.ndarray, others: np.ndarray, steps: int, seed: int
@@ -66,7 +70,10 @@ class _Steps:
 
 
 class TrainingSteps(_Steps):
-    """A step's own edges are hidden from Â and from the pairs' inputs, just as the edges to be found will be absent."""
+    """A step's own edges are hidden from Â and from the pairs' inputs, just as the edges to be found will be absent.
+
+    As in the test, it learns only from pairs that could be asked about in the graph that it sees.
+    """
 
     def __len__(self) -> int:
         return self.schedule.steps
@@ -78,10 +85,15 @@ class TrainingSteps(_Steps):
             np.random.default_rng([seed, self.rank + 1]),
         )
         views = self._at_random(shared) if times is None or times.min() == times.max() else self._in_time(times, shared)
-        for hidden, edges in views:
+        for hidden, places in views:
             prepared, inputs = self._without(self.split.train[hidden])
-            for own in self.split.train[edges[:, self.rank]]:
-                others = self.non_edges.like(np.tile(own, (NON_EDGES_PER_EDGE, 1)), self.graph.undirected, random)
+            askable, edges = self.split.listed | (inputs.neighbours.degrees > 0), self.split.train[places.ravel()]
+            if not askable[edges].all(axis=1).any():  # on a tiny graph; a step cannot go without edges
+                askable = self.split.askable
+            edges = edges[askable[edges].all(axis=1)]
+            non_edges = self._non_edges(inputs, askable, edges)
+            for own in np.resize(edges, (*places.shape, 2))[:, self.rank]:
+                others = non_edges.like(np.tile(own, (NON_EDGES_PER_EDGE, 1)), self.graph.undirected, random)
                 yield self._draw(prepared, inputs, own, others, len(self), int(random.integers(2**31)))
 
     def _at_random(self, random: np.random.Generator) -> Views:
@@ -91,10 +103,7 @@ class TrainingSteps(_Steps):
             yield edges[first : first + per_view].ravel(), edges[first : first + per_view]
 
     def _in_time(self, times: np.ndarray, random: np.random.Generator) -> Views:
-        """Each view is the graph at some earlier moment, and its steps have to find the edges that came next.
-
-        Those often join nodes that are new, which edges hidden at random would teach the model to score lowest.
-        """
+        """Each view is the graph at some earlier moment, and its steps have to find the edges that came next."""
         size, steps, per_view = self.schedule
         order = np.argsort(times, kind="stable")
         rising = times[order]
@@ -117,15 +126,16 @@ class ValidationSteps(_Steps):
         self, prepared: PreparedGraph, inputs: PairInputs, graph: Graph, split: EdgeSplit, rank: int, workers: int
     ) -> None:
         super().__init__(prepared, inputs, graph, split, rank, workers)
-        sample = np.random.default_rng(0).permutation(split.val)[: 2 * MOST_EDGES]
+        sample = np.random.default_rng(0).permutation(split.scored("val"))[: 2 * MOST_EDGES]
+        non_edges = self._non_edges(inputs, split.askable, sample)
         steps = -(-len(sample) // (workers * (prepared.config.batch_size or len(sample))))
         size = max(len(sample) // (steps * workers), 1)
         seen = linked(np.concatenate([split.train, split.val]), graph.num_nodes)
         random, self.draws = np.random.default_rng([0, rank + 1]), list[Draw]()
         others = max(NON_EDGES_PER_EDGE * size, LEAST_NON_EDGES // (steps * workers))
         for own in np.resize(sample, (steps, workers, size, 2))[:, rank]:
-            non_edges = self.non_edges.like(np.resize(own, (others, 2)), seen, random)
-            self.draws.append(self._draw(prepared, inputs, own, non_edges, steps, 0))
+            drawn = non_edges.like(np.resize(own, (others, 2)), seen, random)
+            self.draws.append(self._draw(prepared, inputs, own, drawn, steps, 0))
 
     def __len__(self) -> int:
         return len(self.draws)

@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...graph import Split
-from ...splits.edges import linked
+from ...splits.edges import EdgeSplit
 from ...splits.non_edges import has_edges
 from ...system.progress import progress_bar
 from .candidates import Candidates
 from .nearest import unit_rows
+from .recall import Recall
 from .scoring import PairScores
 
 PAIRS_AT_ONCE = 1 << 18
-RECALL_SAMPLE = 1000  # nodes
 
 
 class Suggestions(NamedTuple):
@@ -25,15 +24,17 @@ class Suggestions(NamedTuple):
     ranks: np.ndarray  # from 1
 
 
-def suggest(
-    scores: PairScores, sources: np.ndarray, count: int, left_out: sparse.csr_array | None = None
-) -> Suggestions:
-    """Up to `count` for each source. The graph's own edges are never suggested, nor those stored in `left_out`."""
+def suggest(scores: PairScores, sources: np.ndarray, count: int, test: Recall | None = None) -> Suggestions:
+    """Up to `count` for each source. The graph's own edges are never suggested, nor any that `test` rules out."""
+    is_target, left_out = (test.is_target, test.known) if test else (True, None)
     inputs, vectors = scores.inputs, unit_rows(scores.outputs)
     found = [Suggestions(np.zeros((0, 2), np.int32), np.zeros(0, np.float32), np.zeros(0, np.int32))]
     with progress_bar("Finding links", len(sources), "node") as bar:
         for kind, places in enumerate(inputs.places):
-            own, targets = sources[inputs.kinds[sources] == kind], np.flatnonzero(places[inputs.kinds] >= 0)
+            own, targets = (
+                sources[inputs.kinds[sources] == kind],
+                np.flatnonzero(is_target & (places[inputs.kinds] >= 0)),
+            )
             if not (len(own) and len(targets)):
                 continue
             candidates = Candidates(inputs.neighbours, vectors, own, targets, count)
@@ -60,14 +61,7 @@ def _best(
     return Suggestions(pairs[rows, best[rows, ranks]], table[rows, best[rows, ranks]], ranks.astype(np.int32) + 1)
 
 
-def recall(scores: PairScores, split: Split, count: int) -> float:
-    """The share of a node's test edges that are among its suggestions, averaged over a sample of those that have any.
-
-    The validation edges are known by then, so they take up no place in the lists.
-    """
-    nodes = len(scores.outputs)
-    wanted = linked(split.test, nodes, scores.inputs.layout.directed)
-    sizes = np.diff(wanted.indptr)
-    sources = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(sizes))[:RECALL_SAMPLE])
-    pairs = suggest(scores, sources, count, linked(split.val, nodes)).pairs
-    return float(np.sum(1 / sizes[pairs[has_edges(wanted, pairs), 0]]) / len(sources))
+def recalls(scores: PairScores, split: EdgeSplit, count: int) -> np.ndarray:
+    """For each of `Recall.sources`, the share of its test edges that are among its suggestions."""
+    test = Recall(split, scores.inputs.layout.directed)
+    return test.of(suggest(scores, test.sources, count, test).pairs)

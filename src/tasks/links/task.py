@@ -20,6 +20,7 @@ from ..baselines import Contest
 from ..outlook import Outlook
 from ..results import Arrays, Columns, Encoded, Exam, PairReasons, Question, Sampler
 from ..reviews import Outcome, Review
+from ..reviews.review import PART_NAMES
 from ..scores import Ranking
 from ..task import Task
 from .known import KnownEdges
@@ -89,7 +90,15 @@ class Links(Task):
 
     @classmethod
     def split(cls, graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
-        return split_edges(graph, config)
+        shown, split = split_edges(graph, config)
+        for part in ("val", "test"):
+            if (count := split.left_out(part)) and not len(split.scored(part)):
+                raise MindGCNError(
+                    f"{graph.name}: none of its {count:,} {PART_NAMES[part]} edges joins two nodes that have a "
+                    "training edge, so a model could not be judged. Give more edges, other --split_shares, or a "
+                    "table of --nodes that also lists the nodes without any edge."
+                )
+        return shown, split
 
     @property
     def output_dim(self) -> int:
@@ -166,22 +175,28 @@ class Links(Task):
         return scores
 
     def test_scores(self, encoded: Encoded, split: Split) -> dict[str, float]:
-        from .suggestions import recall
+        from .suggestions import recalls
 
-        scorer, (pairs, is_edge) = self.pair_scores(encoded), cast(EdgeSplit, split).labelled_pairs("test")
-        outputs = scorer(pairs)
-        return self.scores(outputs, is_edge) | {
-            "loss": self.loss(outputs, is_edge),
-            "recall_at_10": recall(scorer, split, TOP),
-        }
+        assert isinstance(split, EdgeSplit)
+        scorer, (pairs, is_edge) = self.pair_scores(encoded), split.labelled_pairs("test")
+        counts: dict[str, float] = {"edges_scored": int(is_edge.sum()), "edges_left_out": split.left_out("test")}
+        if not len(pairs):
+            return counts
+        outputs, recall = scorer(pairs), float(recalls(scorer, split, TOP).mean())
+        return self.scores(outputs, is_edge) | {"loss": self.loss(outputs, is_edge), "recall_at_10": recall} | counts
 
     @property
     def headline(self) -> Sequence[str]:
         return tuple(dict.fromkeys((self.metric, *self.metrics, "hits_at_100", "recall_at_10")))
 
     def test_lines(self, scores: dict[str, float], seconds: float) -> list[str]:
+        scored, left_out = scores["edges_scored"], scores["edges_left_out"]
+        lines = [f"Test edges: {scored:,} scored, and {left_out:,} left out since an end has no training edge."]
+        if not scored:
+            return lines
         found = " ".join(f"{name}= {scores[name]:.5f}" for name in ("loss", *self.headline[:-1]) if name in scores)
         return [
+            *lines,
             f"Test set results: {found} time= {seconds:.5f}",
             f"Test recall in each node's top {TOP}, among all nodes: {scores['recall_at_10']:.5f}",
         ]

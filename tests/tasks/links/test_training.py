@@ -121,8 +121,8 @@ def test_direction_is_learned_and_kept():
 
 
 def test_a_split_by_time_trains_on_what_came_next():
-    """In this graph every edge has a newcomer at one end."""
-    graph = load(edges=ROOT / "examples" / "fraud" / "trades.csv", time="date", task="links")
+    table = pl.DataFrame(clustered_edges(400, 2000), ["source", "target"], orient="row").with_row_index("day")
+    graph = load(edges=table, time="day", task="links")
     split, steps = sampler(graph, "train")
     time_of = dict(zip(map(frozenset, split.train.tolist()), split.train_times, strict=True))
     for draw in steps.epoch(0):
@@ -130,6 +130,12 @@ def test_a_split_by_time_trains_on_what_came_next():
         before, after = ([time_of[frozenset(pair)] for pair in pairs.tolist()] for pairs in (seen, pairs_of(draw)))
         assert max(before) < min(after)
     assert trained(graph).metrics["test_auc"] > 0.8
+
+
+def test_a_graph_in_which_every_edge_brings_a_newcomer_cannot_be_judged():
+    graph = load(edges=ROOT / "examples" / "fraud" / "trades.csv", time="date", task="links")
+    with pytest.raises(MindGCNError, match="none of its 300 test edges joins two nodes that have a training edge"):
+        trained(graph)
 
 
 def test_only_users_and_products_are_paired():
