@@ -9,9 +9,11 @@ from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..framework import ms, multiplies_in_fp16
 from ..ops.cpu.callback import kernel_route
+from ..system.process import core_count
 from . import cards, ranks
 
 DENSE_NODES = 8192  # up to here Â takes at most 128 MB in fp16, and an accelerator multiplies it faster than it gathers
+MOST_THREADS = 25  # that MindSpore starts for its CPU kernels, if the machine has so many cores
 
 _in_use: list[tuple[str, int]] = []  # MindSpore binds a process to one device
 
@@ -93,6 +95,9 @@ def _bind(target: str, device_id: int | None) -> tuple[str, int]:
         if "has been initialized" not in cause:  # then the caller's own MindSpore code already runs on this device
             way_out = "Check --device_target and --device_id."
             raise MindGCNError(f"Cannot use {target} {device_id}: {cause} {way_out}") from error
+    if (cores := core_count()) < min(os.cpu_count() or 1, MOST_THREADS):  # more would spin, and use up a quota
+        with suppress(RuntimeError):  # the caller's own choice stands
+            ms.device_context.cpu.op_tuning.threads_num(cores)
     if target == "CPU":
         os.environ.setdefault("MS_DEV_HOST_BLOCKING_RUN", "1")  # or two threads spin while a third does the work
     else:

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
 from ..config import ConfigGCN
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..ops.cpu.callback import kernel_route
 from ..ops.product import portable_bytes
+from ..system.process import available_bytes
+from . import ranks
 from .device import card_bytes
 from .inference import WHOLE_BYTES, bytes_to_predict_whole
 
@@ -21,8 +21,6 @@ LIBRARIES = 600e6  # MindSpore, numba and one compiled step
 EXTRA_COPIES = 2.5  # of the hidden layers, as measured, where the kernels cannot share MindSpore's memory
 BATCHES_ON_HOST = 4  # the sampler works ahead of the step
 WHOLE_GRAPH_SHARE = 0.75  # of the memory, since the estimate is not exact
-CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # cgroup versions 2 and 1
-CGROUPS = Path("/sys/fs/cgroup")
 
 
 class Demand(NamedTuple):
@@ -65,21 +63,16 @@ def fits_whole(dataset: Dataset, config: ConfigGCN) -> bool:
 
 def _tightest(dataset: Dataset, config: ConfigGCN) -> Demand:
     """The host or, if that is fuller, the card. Prediction fits itself to the card, in chunks if it has to."""
-    demands = [Demand(host_bytes(dataset, config), available_bytes(), "")]
+    workers = ranks.on_this_host
+    place = f" to the {workers} workers on this host" if workers > 1 else ""
+    demands = [Demand(host_bytes(dataset, config, workers), available_bytes(workers), place)]
     if card := card_bytes():
         demands.append(Demand(step_bytes(dataset, config), card, " on the card"))
     return max(demands, key=lambda demand: demand.needed / demand.available)
 
 
-def available_bytes() -> float:
-    """What this process may grow to: the machine's free memory and its own, within the limit of its container."""
-    limits = [path.read_text().strip() for name in CONTAINER_LIMITS if (path := CGROUPS / name).exists()]
-    machine = psutil.virtual_memory().available + psutil.Process().memory_info().rss
-    return min([machine, *(int(limit) for limit in limits if limit.isdigit())])
-
-
-def host_bytes(dataset: Dataset, config: ConfigGCN) -> float:
-    """The formula of docs/sizing.md."""
+def host_bytes(dataset: Dataset, config: ConfigGCN, workers: int = 1) -> float:
+    """The formula of docs/sizing.md. All workers train, and only the first scores."""
     nodes, outputs = dataset.graph.num_nodes, dataset.task.output_dim
     graph = 8 * dataset.prepared.cutter.adjacency.nnz + 2 * nodes * _feature_bytes(dataset, config)
     whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), outputs)
@@ -88,7 +81,7 @@ def host_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     step = (
         step_bytes(dataset, config) if config.device_target == "CPU" else _input_bytes(dataset, config, BATCHES_ON_HOST)
     )
-    return LIBRARIES + 150 * nodes + max(graph + step, scoring)
+    return workers * (LIBRARIES + 150 * nodes) + (workers - 1) * (graph + step) + max(graph + step, scoring)
 
 
 def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:

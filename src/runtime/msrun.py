@@ -21,6 +21,7 @@ import psutil
 
 from ..errors import MindGCNError
 from ..system import interrupts
+from ..system.process import thread_limits
 from ..system.progress import log
 from . import ranks
 
@@ -70,7 +71,7 @@ def _start(cluster: Cluster, words: list[str], own_log: Path) -> subprocess.Pope
         f"import os, sys; sys.path[0] = {sys.path[0]!r}; os.environ['GLOG_v'] = {verbosity!r}; "
         f"from {package}.cli import main; sys.exit(main())"
     )
-    environment = os.environ | ranks.thread_limits(cluster.local_worker_num)
+    environment = os.environ | thread_limits(cluster.local_worker_num)
     environment |= {
         "PATH": os.pathsep.join([str(folder), *os.get_exec_path()]),
         "PYTHONUNBUFFERED": "1",

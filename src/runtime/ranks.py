@@ -12,9 +12,12 @@ from contextlib import suppress
 import psutil
 
 from ..errors import MindGCNError
+from ..system.process import thread_limits
 
 LAUNCHER = "MINDGCN_LAUNCHER_PID"
 LONGEST_HCCL_WAITS = {"HCCL_CONNECT_TIMEOUT": 7200, "HCCL_EXEC_TIMEOUT": 17340}  # the most that every 910 accepts
+
+on_this_host = 1  # how many workers share its memory; they count themselves when they meet
 
 
 def rank() -> int:
@@ -46,12 +49,6 @@ def under_msrun() -> bool:
 def is_scheduler() -> bool:
     """msrun runs the command once more, in a process that only introduces the workers to each other."""
     return os.environ.get("MS_ROLE") == "MS_SCHED"
-
-
-def thread_limits(workers_on_host: int) -> dict[str, str]:
-    """The variables that share this host's cores among its workers. A limit that the user has set stands."""
-    share = str(max(1, len(psutil.Process().cpu_affinity()) // workers_on_host))
-    return {name: os.environ.get(name) or share for name in ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")}
 
 
 def check_system() -> None:

@@ -1,6 +1,8 @@
 """The processes that train one model together."""
 
 import math
+import socket
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +11,6 @@ import numpy as np
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..framework import Tensor, ms, nn, ops
-from ..system.process import core_count
 from . import ranks
 from .device import use_device
 from .memory import BATCH_SIZE
@@ -31,6 +32,11 @@ class Team:
         """Rank 0's message, on every worker. The others add zeros, since a sum of floats is what every device has."""
         length = self._bytes_from_first(len(message).to_bytes(8, "little"), 8)
         return self._bytes_from_first(message, int.from_bytes(length, "little"))
+
+    def count_on_this_host(self) -> int:
+        """msrun tells a worker its number on its host, but not how many are there."""
+        name = zlib.crc32(socket.gethostname().encode()) % 2**24  # exact in fp32
+        return int((self.total(name * (np.arange(self.size) == self.rank)) == name).sum())
 
     def with_batch_size(self, given: dict[str, Any], training_nodes: int) -> dict[str, Any]:
         """Several workers need mini-batches to share, also where the graph would fit whole."""
@@ -57,7 +63,6 @@ def join_team(device_target: str = "auto", device_id: int | None = None) -> Team
     if not ranks.has_peers() or not (ranks.under_msrun() or device == "Ascend"):
         return Team()
     if device == "CPU":  # or each worker's threads spin against those of the others
-        ms.device_context.cpu.op_tuning.threads_num(core_count())
         ms.runtime.dispatch_threads_num(1)
     elif device_id is not None:
         raise MindGCNError("--device_id would put every worker on one card. Leave it out: each is given its own.")
@@ -74,7 +79,7 @@ def join_team(device_target: str = "auto", device_id: int | None = None) -> Team
     if team.rank != ranks.rank():
         raise MindGCNError("The hosts of this job are not numbered. Give msrun --node_rank on each.")
     # HCCL links the cards at the first collective, with a short time limit. Later, rank 0 is busy choosing settings.
-    team.total(np.zeros(1))
+    ranks.on_this_host = team.count_on_this_host()
     return team
 
 

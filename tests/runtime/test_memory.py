@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 import pytest
+from control_groups import limited
 
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.errors import MindGCNError
 from src.formats import load
-from src.runtime import memory
+from src.runtime import memory, ranks
 from src.splits.drawing import choose_split
+from src.system import cgroups
 
 ON_CPU = ConfigGCN(hidden1=16_000, fanout=2, device_target="CPU", precision="fp32", aggregation="compiled")
 ON_CARD = ConfigGCN(hidden1=2000, fanout=2, device_target="GPU", precision="fp16", aggregation="portable")
@@ -29,10 +31,8 @@ def small_batches_and_no_card(monkeypatch):
 
 
 def test_the_containers_limit_decides_between_whole_graph_mini_batches_and_refusal(digits, tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-
     def under(limit, **settings):
-        (tmp_path / "memory.max").write_text(f"{limit}\n")
+        monkeypatch.setattr(cgroups, "PROCESS", limited(tmp_path, "version 2", [{}, {"memory": limit}]))
         return memory.fitted_to_memory(digits, replace(ON_CPU, **settings))[0].batch_size
 
     assert under("max") == 0
@@ -41,6 +41,16 @@ def test_the_containers_limit_decides_between_whole_graph_mini_batches_and_refus
         under(800_000_000, norm="batch")
     with pytest.raises(MindGCNError, match="need the whole graph"):
         under("max", hops=4, batch_size=8)
+
+
+def test_the_workers_of_a_host_have_to_fit_together(digits, tmp_path, monkeypatch):
+    monkeypatch.setattr(cgroups, "PROCESS", limited(tmp_path, "version 1", [{"memory": 3 * 10**9}]))
+    config = replace(ON_CPU, hidden1=16, batch_size=8)
+    monkeypatch.setattr(ranks, "on_this_host", 4)
+    assert "2.4 GB of the 3.0 GB available to the 4 workers" in memory.fitted_to_memory(digits, config)[1]
+    monkeypatch.setattr(ranks, "on_this_host", 8)
+    with pytest.raises(MindGCNError, match=r"4\.8 GB, and 3\.0 GB is available to the 8 workers on this host"):
+        memory.fitted_to_memory(digits, config)
 
 
 def test_the_cards_own_memory_decides_and_has_to_hold_only_the_step(digits, monkeypatch):

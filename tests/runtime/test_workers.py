@@ -89,6 +89,7 @@ def test_two_workers_equal_one_with_twice_the_batch(start, tmp_path):
     assert [run["test_loss"] for run in metrics["runs"]] == pytest.approx(
         [run["test_loss"] for run in alone.metrics["runs"]], abs=1e-4
     )
+    assert "available to the 2 workers on this host" in output
     assert errors == "" and output == (tmp_path / "train" / "1" / "log").read_text()
     assert sorted(path.name for path in tmp_path.glob("*/*")) == ["1", "latest"]
 
