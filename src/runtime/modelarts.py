@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MindGCNError
-from ..runs.folder import LOG, METRICS, RESUME, check_free, open_run_folder
+from ..runs.folder import LOG, METRICS, RESUME, SNAPSHOTS, check_free, open_run_folder
 from ..system.atomic import write_error
 from ..system.progress import log
 
 CACHE = Path("/cache")  # the job's large disk
 SECONDS_BETWEEN_UPLOADS = 60
+WHILE_UNFINISHED = (LOG, SNAPSHOTS, RESUME)  # what a job needs to continue
 
 
 def is_bucket(url: str) -> bool:
@@ -86,30 +87,36 @@ class Bucket:
             self._files.copy_parallel(f"{self.url}/", str(target))
             if not any(path.is_file() for path in target.rglob("*")):
                 raise OSError("no file arrived")
-            for name in self._files.list_directory(f"{self.url}/"):
-                if not ((target / name).exists() or self._files.is_directory(f"{self.url}/{name}")):
-                    raise OSError(f"{name} did not arrive")
+            self._check_arrival(self.url, target)
 
     def download(self, target: Path) -> None:
         with self._failing("read"):
             self._download(f"{self.url}/{target.name}", target)
 
-    def upload(self, files: Iterable[Path]) -> None:
+    def upload(self, folder: Path, names: Iterable[str]) -> None:
         """Reading each file back also catches a lost copy behind an older file of the same name."""
-        for file in files:
-            with self._failing("write to"), tempfile.TemporaryDirectory(dir=file.parent.parent) as scratch:
+        for name in names:
+            with self._failing("write to"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 sent, returned = Path(scratch, "sent"), Path(scratch, "returned")
-                shutil.copyfile(file, sent)  # training may be writing to it
-                self._files.copy(str(sent), f"{self.url}/{file.name}")
-                if self.holds(file.name):
-                    self._download(f"{self.url}/{file.name}", returned)
+                shutil.copyfile(folder / name, sent)  # training may be writing to it
+                self._files.copy(str(sent), f"{self.url}/{name}")
+                if self.holds(name):
+                    self._download(f"{self.url}/{name}", returned)
                 if not (returned.exists() and filecmp.cmp(sent, returned, shallow=False)):
-                    raise OSError(f"{file.name} did not arrive whole")
+                    raise OSError(f"{name} did not arrive whole")
 
     def remove(self, name: str) -> None:
         if self.holds(name):
             with self._failing("write to"):
                 self._files.remove(f"{self.url}/{name}")
+
+    def _check_arrival(self, url: str, target: Path) -> None:
+        for name in self._files.list_directory(f"{url}/"):
+            if (target / name).is_file():
+                continue
+            if not self._files.is_directory(f"{url}/{name}"):
+                raise OSError(f"{name} did not arrive")
+            self._check_arrival(f"{url}/{name.rstrip('/')}", target / name)
 
     def _download(self, url: str, target: Path) -> None:
         self._files.copy(url, str(target))
@@ -140,11 +147,11 @@ def _moxing_files(url: str) -> Any:
 def _take_over(bucket: Bucket, folder: Path, resume: bool) -> None:
     """Refuse a bucket that holds another run, or that cannot be written, before any training is spent on it."""
     check_free(bucket.holds, bucket.url, resume, "--train_url")
-    for name in (LOG, RESUME):
+    for name in WHILE_UNFINISHED:
         if bucket.holds(name):
             bucket.download(folder / name)
     (folder / LOG).touch()
-    bucket.upload([folder / LOG])
+    bucket.upload(folder, [LOG])
 
 
 @contextmanager
@@ -155,7 +162,7 @@ def _kept_up_to_date(bucket: Bucket, folder: Path) -> Iterator[None]:
     def keep_uploading() -> None:
         while not finished.wait(SECONDS_BETWEEN_UPLOADS):
             with suppress(MindGCNError):  # the last upload reports a failure that lasts
-                bucket.upload(path for path in (folder / LOG, folder / RESUME) if path.exists())
+                bucket.upload(folder, [name for name in WHILE_UNFINISHED if (folder / name).exists()])
 
     uploader = threading.Thread(target=keep_uploading, daemon=True)
     uploader.start()
@@ -167,15 +174,16 @@ def _kept_up_to_date(bucket: Bucket, folder: Path) -> Iterator[None]:
 
 
 def _deliver(bucket: Bucket, folder: Path) -> None:
-    files = sorted(path for path in folder.iterdir() if path.is_file())
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     try:
-        bucket.upload(files)
-        if folder / METRICS in files:
-            bucket.remove(RESUME)
+        bucket.upload(folder, names)
+        if METRICS in names:
+            for name in set(WHILE_UNFINISHED) - set(names):
+                bucket.remove(name)
     except MindGCNError as error:
         raise MindGCNError(f"{error} The files are still in {folder}.") from error
     shutil.rmtree(folder)
-    log.info("Copied %s to %s", ", ".join(file.name for file in files), bucket.url)
+    log.info("Copied %s to %s", ", ".join(names), bucket.url)
 
 
 @contextmanager

@@ -76,6 +76,7 @@ def test_an_old_job_given_only_the_two_urls_trains_cora(real_data, bucket):
     assert (result.returncode, result.stderr) == (0, "")
     out = bucket / "out" / "V0025"
     assert RESULTS | {"report.html", "t-SNE_visualization_on_Cora.gif"} <= names(out)
+    assert "confusion_matrix.png" in names(out / "plots")
     assert json.loads((out / "metrics.json").read_text())["test_accuracy"] > 0.78
     assert f"Ignoring {' '.join(added)}" in (out / "log").read_text()
     assert "[WARNING]" not in result.stdout
@@ -175,6 +176,31 @@ def test_a_download_that_loses_a_file_is_noticed(bucket, capsys, monkeypatch):
     assert "people.csv did not arrive" in fails(capsys, "--data_url=obs://bucket/data/", OUT, *TABLES)
 
 
+def test_folders_travel_whole_in_both_directions(bucket, monkeypatch):
+    with modelarts.published("obs://bucket/out", False, 0) as folder:
+        (folder / "plots" / "more").mkdir(parents=True)
+        (folder / "plots" / "more" / "log").write_text("below")
+    assert (bucket / "out" / "plots" / "more" / "log").read_text() == "below"
+    assert (bucket / "out" / "log").read_text() == ""
+    (bucket / "out" / "plots" / "more" / "lost.png").touch()
+    monkeypatch.setenv("MOXING_LOSES", "lost.png")
+    with (
+        pytest.raises(modelarts.MindGCNError, match=r"lost\.png did not arrive"),
+        modelarts.fetched("obs://bucket/out"),
+    ):
+        pass
+
+
+def test_the_animations_early_frames_follow_a_stopped_job_and_go_when_it_ends(bucket):
+    with modelarts.published("obs://bucket/out", False, 0) as folder:
+        for name in ("resume.ckpt", "snapshots.ckpt"):
+            (folder / name).write_text(name)
+    with modelarts.published("obs://bucket/out", True, 0) as folder:
+        (folder / "resume.ckpt").unlink()
+        (folder / "snapshots.ckpt").rename(folder / "metrics.json")
+    assert names(bucket / "out") == {"log", "metrics.json"}
+
+
 def test_an_upload_that_loses_a_file_fails_the_job_and_keeps_the_results(bucket, trained, capsys, monkeypatch):
     monkeypatch.setenv("MOXING_LOSES", "metrics.json")
     message = fails(capsys, OUT, "--dataset=karate")
@@ -188,7 +214,7 @@ def test_a_lost_copy_is_noticed_behind_an_older_file(bucket, tmp_path, monkeypat
     (tmp_path / "work" / "log").write_text("new")
     monkeypatch.setenv("MOXING_LOSES", "log")
     with pytest.raises(modelarts.MindGCNError, match="log did not arrive whole"):
-        modelarts.Bucket("obs://bucket").upload([tmp_path / "work" / "log"])
+        modelarts.Bucket("obs://bucket").upload(tmp_path / "work", ["log"])
 
 
 def test_an_output_that_cannot_be_written_is_refused_before_training(bucket, trained, capsys, monkeypatch):
