@@ -108,8 +108,9 @@ def cache_folder() -> Path:
 def _mapped(shards: Shards, manifest: dict, total: int) -> Arrays:
     folder = cache_folder() / manifest["checksum"]
     existed = folder.exists()
-    with suppress(OSError, ValueError, EOFError):  # not unpacked yet, or partly cleared away
-        return _map(folder, manifest)
+    with suppress(Exception):  # not unpacked yet, partly cleared away, or damaged
+        _verify(manifest, arrays := _map(folder, manifest))
+        return arrays
     if existed:
         shutil.rmtree(folder, ignore_errors=True)
     log.info(f"Unpacking {total / 2**20:,.0f} MB into {folder}, which may be deleted at any time")
@@ -138,7 +139,11 @@ def _unpack(shards: Shards, manifest: dict, folder: Path, total: int) -> None:
 
 
 def _map(folder: Path, manifest: dict) -> Arrays:
-    return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in manifest["arrays"]}
+    arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in manifest["arrays"]}
+    for name, spec in manifest["arrays"].items():  # the checksum does not cover a file's header
+        if (arrays[name].dtype, list(arrays[name].shape)) != (spec["dtype"], spec["shape"]):
+            raise ValueError(f"its array {name} is damaged")
+    return arrays
 
 
 def _bytes(array: np.ndarray) -> np.ndarray:

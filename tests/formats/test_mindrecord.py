@@ -160,6 +160,20 @@ def test_a_large_graph_is_streamed_in_shards_and_mapped(tmp_path, monkeypatch):
     assert names_in(tmp_path / "cache") == []
 
 
+@given(place=st.floats(0, 1, exclude_max=True), which=st.integers(0, 99), is_cut=st.booleans())
+def test_a_damaged_cache_is_unpacked_again(tmp_path_factory, monkeypatch, place, which, is_cut):
+    folder = tmp_path_factory.mktemp("mapped")
+    monkeypatch.setattr(mindrecord, "MAPPED_FROM_BYTES", 0)
+    monkeypatch.setenv("MINDGCN_CACHE", str(folder / "cache"))
+    mindrecord.write(TINY, folder / "tiny")
+    load(folder / "tiny")
+    files = sorted(folder.rglob("*.npy"))
+    content = np.fromfile(file := files[which % len(files)], np.uint8)
+    content[int(place * len(content))] ^= 0x11
+    content[: int(place * len(content)) if is_cut else None].tofile(file)
+    assert_same_graph(load(folder / "tiny"), TINY)
+
+
 @given(place=st.floats(0, 1, exclude_max=True), name=st.sampled_from(["tiny", "tiny.db"]))
 def test_flipped_bytes_never_give_another_graph(tmp_path, place, name):
     mindrecord.write(TINY, tmp_path / "tiny")

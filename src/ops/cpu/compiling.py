@@ -1,13 +1,15 @@
 """Turning Python loops into machine code that is kept on disk."""
 
+import io
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba import extending
+from numba.core import caching
 
 intrinsic: Any = extending.intrinsic  # its declared type keeps the first argument, which numba supplies
 
@@ -28,8 +30,46 @@ def kernel(function: Callable[..., Any]) -> Any:
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
         return numba.njit(**options)(function)
     with suppress(ImportError, AttributeError):  # a numba without these private names keeps its own, slower start
+        compiled._cache._cache_file.__class__ = _CheckedFiles
         _shorten_start(compiled._cache)
     return compiled
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """Each file ends in a checksum. A damaged one counts as absent, so its kernel is compiled and stored again.
+
+    numba itself would raise on a file that is cut short, and run the machine code of one whose bytes have changed.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (key, data))
+
+    def load(self, key: Any) -> Any:
+        stored_key, data = super().load(key) or (None, None)
+        return data if stored_key == key else None  # a new index can name a file that holds another signature
+
+    def _load_index(self) -> dict:
+        return super()._load_index() if _is_whole(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if _is_whole(self._data_path(name)) else None
+
+    @contextmanager
+    def _open_for_write(self, filepath: str) -> Iterator[io.BytesIO]:
+        yield (buffer := io.BytesIO())
+        with super()._open_for_write(filepath) as file:
+            file.write(buffer.getvalue() + _checksum(buffer.getvalue()))
+
+
+def _is_whole(path: str) -> bool:
+    with suppress(OSError):
+        content = Path(path).read_bytes()
+        return content[-4:] == _checksum(content[:-4])
+    return False
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content, 1).to_bytes(4, "little")  # from 0, four zeros would pass for a whole file
 
 
 def _shorten_start(cache: Any) -> None:

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import numba
+import pytest
 from conftest import ROOT
 from numba.core import caching
 
@@ -33,6 +35,41 @@ def test_a_numba_without_the_private_names_still_gives_a_kernel(monkeypatch):
     monkeypatch.delattr(caching.Cache, "_load_overload")
     monkeypatch.setattr(caching.Cache, "load_overload", lambda *_: None)
     assert compiling.kernel(answer)() == 42
+
+
+def tripled(number):
+    """The result of a kernel that is new to this process, and whether it came from the disk."""
+
+    def triple(value):
+        return 3 * value
+
+    compiled = compiling.kernel(triple)
+    return compiled(number), bool(compiled.stats.cache_hits)
+
+
+DAMAGES = {
+    "empty": lambda content: b"",
+    "cut short": lambda content: content[: len(content) // 2],
+    "zeros": lambda content: bytes(len(content)),
+    "one bit": lambda content: content[:-99] + bytes([content[-99] ^ 1]) + content[-98:],
+}
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_file_is_replaced(tmp_path, monkeypatch, suffix, damage):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    tripled(2)
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(DAMAGES[damage](file.read_bytes()))
+    assert [tripled(2), tripled(2)] == [(6, False), (6, True)]
+
+
+def test_a_file_that_holds_another_signature_is_not_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    tripled(2), tripled(0.5)
+    shutil.copy(*sorted(tmp_path.rglob("*.nbc")))
+    assert [tripled(0.5), tripled(0.5)] == [(1.5, False), (1.5, True)]
 
 
 FIT = """
