@@ -1,5 +1,7 @@
 """Dropout on a matrix in any of its stored forms, with a mask that follows from a seed."""
 
+import numpy as np
+
 from ..config import ConfigGCN
 from ..framework import Tensor, ms, nn, ops
 from .cpu.callback import Callback, uses_kernels
@@ -50,11 +52,17 @@ class Dropout(nn.Cell):
         if self.on_dense is not None:
             return self.on_dense(matrix.astype(ms.float32), seed).astype(matrix.dtype)
         rows, width = matrix.shape[0], 1 if self.whole_rows else matrix.shape[1]
-        return self.masked(matrix, ops.arange(rows * width, dtype=ms.int32).reshape(rows, width), seed)
+        return self.masked(matrix, _places(rows, width), seed)
 
     def masked(self, values: Tensor, places: Tensor, seed: Tensor) -> Tensor:
         keep = ops.stop_gradient(kept_tensor(places, seed + self.stream, self.limit))
         return values * (keep.astype(values.dtype) * self.gain)
+
+
+@ms.constexpr(reuse_result=False)
+def _places(rows: int, width: int) -> Tensor:
+    """Counted on the host, since a GPU's kernel for `ops.arange` refuses more than a million values."""
+    return Tensor.from_numpy(np.arange(rows * width, dtype=np.int32).reshape(rows, width))
 
 
 class _CompiledDropout(nn.Cell):
