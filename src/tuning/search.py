@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def _search(trials: Trials, budget: Budget, study: optuna.Study) -> tuple[Settin
         if done and seconds_left <= 0:
             break
         # A sampler of its own makes each trial the same whether or not the search was killed before it.
-        study.sampler = optuna.samplers.TPESampler(seed=ConfigGCN(**trials.given).seed + len(done), multivariate=True)
+        study.sampler = _sampler(ConfigGCN(**trials.given).seed + len(done))
         if len(done) < len(candidates) and not study.get_trials(False, [TrialState.WAITING]):
             study.enqueue_trial({"candidate": list(candidates)[len(done)], **dict.fromkeys(STEPS, 0)})
         _try(study, trials, candidates, len(done) + 1, seconds_left)
@@ -72,6 +73,12 @@ def _search(trials: Trials, budget: Budget, study: optuna.Study) -> tuple[Settin
         raise MindGCNError(f"No trial could finish. The last: {done[-1].user_attrs['outcome']}")
     best = max(completed, key=lambda trial: trial.values[0])
     return best.user_attrs["settings"], f"the best of {len(done)} trials, with {trials.validation(best.values[0])}"
+
+
+def _sampler(seed: int) -> optuna.samplers.TPESampler:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)  # as Optuna 4 calls `multivariate`
+        return optuna.samplers.TPESampler(seed=seed, multivariate=True)
 
 
 def _open_study(trials: Trials, journal: Path | None) -> optuna.Study:

@@ -4,9 +4,11 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from dataclasses import replace
 
 import numpy as np
+import optuna
 import pytest
 import yaml
 from conftest import ROOT
@@ -86,6 +88,19 @@ def test_a_killed_search_ends_as_an_unbroken_one(mindgcn, tmp_path):
     unbroken = api.tune("digits", trials=5, **QUICK)
     assert yaml.safe_load((tmp_path / "run" / "best.yaml").read_text())["epochs"] == 20
     assert outcome(api.fit("digits", config_path=tmp_path / "run" / "best.yaml", **QUICK)) == outcome(unbroken)
+
+
+def test_optuna_4_gets_no_word_in_between_the_trials(monkeypatch, recwarn):
+    sampler = optuna.samplers.TPESampler
+
+    def as_in_version_4(**options):
+        if options.get("multivariate"):
+            warnings.warn("multivariate is experimental.", optuna.exceptions.ExperimentalWarning, stacklevel=2)
+        return sampler(**options)
+
+    monkeypatch.setattr(optuna.samplers, "TPESampler", as_in_version_4)
+    api.tune("karate", trials=1, **QUICK | {"epochs": 2})
+    assert [str(each.message) for each in recwarn if "optuna" in each.category.__module__] == []
 
 
 def test_a_budget_in_minutes_ends_the_search():
