@@ -63,7 +63,8 @@ def complete_venv(extras: "list[str]", installed_mindspore: str) -> None:
         sys.exit(f"Error: {VENV} would not use the MindSpore in {installed_mindspore}. Remove that .venv, and repeat.")
     if not is_complete(extras):
         tell(f"Installing what is missing into {VENV}.")
-        if subprocess.call([sys.executable, "-m", "pip", "install", *requirements(extras)], stdout=sys.stderr):
+        install = [sys.executable, "-m", "pip", "install", "--prefer-binary"]  # old systems lack the newest wheels
+        if subprocess.call([*install, *requirements(extras)], stdout=sys.stderr):
             sys.exit("Error: pip could not install the packages. Its reason is above; PIP_INDEX_URL names a mirror.")
     print(VENV_PYTHON)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from packaging.requirements import Requirement
 
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 # Prints a kernel's result, and whether it was loaded from the disk.
@@ -88,8 +89,23 @@ def test_one_checkout_serves_as_src_and_as_mindgcn(checkout, tmp_path):
     assert len(list(checkout.rglob("*_random_below*.nbi"))) == 2
 
 
-def test_modelarts_installs_every_dependency_except_mindspore():
+def declared():
     block = re.search(r"^dependencies = \[(.*?)^\]", (ROOT / "pyproject.toml").read_text(), re.M | re.S)[1]
-    declared = [line for line in re.findall(r'"(.+?)"', block) if not line.startswith("mindspore")]
+    return re.findall(r'"(.+?)"', block)
+
+
+def test_modelarts_installs_every_dependency_except_mindspore_and_takes_wheels():
     listed = [line for line in (ROOT / "pip-requirements.txt").read_text().splitlines() if not line.startswith("#")]
-    assert listed == declared
+    assert listed == ["--prefer-binary", *(line for line in declared() if not line.startswith("mindspore"))]
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "newest"),
+    [("darwin", "x86_64", "0.62.1"), ("darwin", "arm64", "0.68.1"), ("linux", "x86_64", "0.68.1")],
+)
+def test_an_intel_mac_gets_the_last_numba_with_a_wheel_for_it(system, machine, newest):
+    host, allowed = {"sys_platform": system, "platform_machine": machine}, ["0.62.1", "0.63.0", "0.68.1"]
+    for needed in map(Requirement, declared()):
+        if needed.name == "numba" and (not needed.marker or needed.marker.evaluate(host)):
+            allowed = list(needed.specifier.filter(allowed))
+    assert allowed[-1] == newest

@@ -82,6 +82,7 @@ def test_what_is_missing_goes_into_a_venv_and_the_installed_mindspore_stays(tmp_
     wheels.mkdir()
     write_wheel(wheels, "mindspore", "2.10.0")
     write_wheel(wheels, "lacking", "1.0")
+    (wheels / "lacking-2.0.tar.gz").touch()  # a newer release that has no wheel for this system, and cannot be built
     venv.create(base, symlinks=True)
     (site,) = base.glob("lib/*/site-packages")
     (site / "mindspore").mkdir()
