@@ -37,6 +37,8 @@ class Scorer:
     def result(self, seed: Progress) -> dict[str, Any]:
         """The only place where training reads test labels, after the weights and the calibration are final."""
         started, (encoded, task, val_scores) = time.perf_counter(), self._scored(seed)
+        if seed.seed == self.dataset.config.seed:  # the log lists only its epochs
+            _log_if_revised(task, seed, val_scores)
         weights = b"".join(array.tobytes() for _, array in sorted(seed.best_weights.items()))
         return {
             "seed": seed.seed,
@@ -56,10 +58,10 @@ class Scorer:
         """`graph` is the whole one. Now that the model has been scored, it may see what was held back from it."""
         first, dataset, sample = journal.first, self.dataset, sample_nodes(graph)
         assert first is not None
-        model, (scored, task, _) = self.calibrated(untrained, first), self._scored(first)
+        model, (scored, task, val_scores) = self.calibrated(untrained, first), self._scored(first)
         encoded = scored if graph is dataset.graph else Application(model, graph).encoded()
         history = {name: [epoch[name] for epoch in first.history] for name in first.history[0] if name != "time"}
-        last = Snapshot(first.best_epoch, first.best.get(f"val_{task.describe().short}"), scored.hidden[sample])
+        last = Snapshot(first.best_epoch, val_scores.get(task.metric), scored.hidden[sample])
         findings = Findings(
             graph=graph,
             split=dataset.split,
@@ -93,6 +95,13 @@ class Scorer:
         return scored
 
 
+def _log_if_revised(task: Task, seed: Progress, val_scores: dict[str, float]) -> None:
+    """An epoch's own score comes before calibration, and may rest on sampled neighbours or a binned ranking."""
+    metric, score = task.describe(), val_scores.get(task.metric)
+    if score is not None and f"{score:.5f}" != f"{seed.best[f'val_{metric.short}']:.5f}":
+        log.info("Validation %s of the finished model (epoch %d): %.5f", metric.title, seed.best_epoch, score)
+
+
 def _summary(task: Task, runs: list[dict[str, Any]]) -> dict[str, Any]:
     """The contents of metrics.json, from each seed's result. The most telling metrics come first."""
     leading = [f"{part}_{name}" for part in ("test", "val") for name in task.headline]
@@ -103,6 +112,9 @@ def _summary(task: Task, runs: list[dict[str, Any]]) -> dict[str, Any]:
         metrics[name] = statistics.fmean(values) if values else None
         if len(values) > 1:
             metrics[f"{name}_std"] = statistics.stdev(values)
+    if (deviation := metrics.get(f"val_{task.metric}_std")) is not None:
+        title, mean = task.describe().title, metrics[f"val_{task.metric}"]
+        log.info("Validation %s over %d seeds: mean= %.5f std= %.5f", title, len(runs), mean, deviation)
     if f"{leading[0]}_std" in metrics and leading[0] in runs[0]:
         title, mean, deviation = (
             task.describe(task.headline[0]).title,

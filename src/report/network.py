@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from scipy import sparse
 
 from ..graph import UNLABELLED, Graph, Split
-from ..tasks.colouring import colouring
+from ..tasks.colouring import colouring, label_column
 from ..tasks.formatting import amount
 from .canvas import chart, map_figure, png, scatter, styled
 from .layouts import graph_layout
@@ -50,7 +50,7 @@ def graph_charts(
         charts["training_nodes"] = network(f"Where {shown or 'the '}{len(split.train):,} training nodes lie", training)
     charts |= {"top_degrees": _top_degrees(graph, degrees), "degree_distribution": _degree_distribution(degrees)}
     if values is not None:
-        charts["target_distribution"] = _target_distribution(values)
+        charts["target_distribution"] = _target_distribution(values, shortened(label_column(graph)))
     return {name: png(drawing) for name, drawing in charts.items()}
 
 
@@ -88,8 +88,8 @@ def _degree_distribution(degrees: np.ndarray) -> Axes:
     return axes
 
 
-def _target_distribution(numbers: np.ndarray) -> Axes:
-    axes = chart("Distribution of the label", "label", "nodes")
+def _target_distribution(numbers: np.ndarray, column: str) -> Axes:
+    axes = chart("Distribution of the label", column or "label", "nodes")
     is_wide = numbers.min() > 0 and numbers.max() > 30 * np.median(numbers)  # one bar would hold nearly all
     axes.hist(numbers, np.geomspace(numbers.min(), numbers.max(), 41).tolist() if is_wide else 40, color=NEUTRAL)
     axes.set_xscale("log" if is_wide else "linear")

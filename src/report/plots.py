@@ -37,19 +37,31 @@ def curves(findings: Findings, title: str, column: str, form: str) -> bytes:
 @styled()
 def calibration(sizes: np.ndarray, confidence: np.ndarray, right: np.ndarray) -> bytes:
     axes = chart("", "confidence in the likeliest class", "share right")
-    centre, spread = (right * sizes + 2) / (sizes + 4), np.sqrt(right * (1 - right) * sizes + 1) * 2 / (sizes + 4)
-    axes.vlines(confidence, centre - spread, centre + spread, color=PALE, lw=2)  # Wilson's interval, with z = 2
     axes.plot([0, 1], [0, 1], color=MUTED, lw=1, ls=":")
-    axes.plot(confidence, right, "o", color=INK, markersize=5)
+    _measured_shares(axes, confidence, right, sizes)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
     return png(axes)
 
 
 @styled()
-def precision_recall(recall: np.ndarray, precision: np.ndarray, marked: tuple[float, float] | None) -> bytes:
+def coverage(bands: Sequence[tuple[str, int, float, float]], promised: float, column: str) -> bytes:
+    """A band is its range of predictions, its nodes, and the share of them inside their interval."""
+    axes = chart("", _axis_titles(column)[0], "inside the interval", (4.4, 2.6))
+    (names, sizes, shares, _), places = zip(*bands, strict=True), np.arange(len(bands))
+    axes.axhline(promised, color=MUTED, lw=1, ls=":")
+    _measured_shares(axes, places, np.array(shares), np.array(sizes))
+    axes.set_xticks(places, [name.replace(" to ", " to\n") for name in names], size=9)
+    axes.set(xlim=(-0.5, len(bands) - 0.5), ylim=(min(axes.get_ylim()[0], 0.68), 1.01))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 10]))
+    return png(axes)
+
+
+@styled()
+def precision_recall(
+    recall: np.ndarray, precision: np.ndarray, marked: tuple[float, float] | None, sought: str
+) -> bytes:
     """The points run from the highest score down. `marked` is the recall and precision at the threshold."""
-    axes, gains = chart("", "recall", "precision"), np.flatnonzero(np.diff(recall, prepend=0))
+    axes, gains = chart("", f"recall of {sought}", "precision"), np.flatnonzero(np.diff(recall, prepend=0))
     # Each gain in recall counts at the precision where it is made, so the area below is the average precision.
     axes.step(np.r_[0, recall[gains]], precision[np.r_[gains[0], gains]], where="pre", color=INK, lw=1.3, label="model")
     axes.axhline(precision[-1], color=MUTED, lw=1, ls=":", label="at random")
@@ -63,9 +75,9 @@ def precision_recall(recall: np.ndarray, precision: np.ndarray, marked: tuple[fl
 
 
 @styled()
-def predicted_against_true(dots: np.ndarray, unit: float) -> bytes:
+def predicted_against_true(dots: np.ndarray, unit: float, column: str) -> bytes:
     """`dots` has four rows: prediction, low, high and label. With a `unit`, the axes are logarithmic beyond that."""
-    axes, (prediction, low, high, label) = chart("", "prediction", "label", (4.4, 4.2)), dots
+    axes, (prediction, low, high, label) = chart("", *_axis_titles(column), (4.4, 4.2)), dots
     is_inside, size = (low <= label) & (label <= high), float(np.clip(90 / np.sqrt(len(label)), 2, 5))
     least, most = dots[[0, 3]].min(), dots[[0, 3]].max()
     axes.plot([least, most], [least, most], color=MUTED, lw=1, ls=":")
@@ -83,7 +95,7 @@ def predicted_against_true(dots: np.ndarray, unit: float) -> bytes:
         axis.set_major_formatter(lambda value, _: amount(value))
         axis.set_minor_locator(NullLocator())
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # the intervals may reach beyond them
-    axes.fill_between(prediction, low, high, color=FAINT, lw=0, zorder=0, label="90% interval")
+    axes.vlines(prediction, low, high, color=FAINT, lw=size, zorder=0, label="90% interval")
     axes.tick_params(axis="x", labelrotation=30 * (len(amount(max(most, -least))) > 6))
     axes.grid(False)
     _legend_above(axes)
@@ -116,9 +128,9 @@ def by_degree(title: str, bands: Sequence[tuple[str, int, float]]) -> bytes:
 
 
 @styled()
-def confusion(names: Sequence[str], counts: np.ndarray, shares: np.ndarray) -> bytes:
+def confusion(names: Sequence[str], counts: np.ndarray, shares: np.ndarray, column: str) -> bytes:
     side, names = 4 + 0.25 * min(len(names), MOST_WITH_COUNTS), [shortened(name, 22) for name in names]
-    axes, size = chart("Confusion matrix", "prediction", "label", (side + 1, side)), 9 if len(names) < 30 else 7
+    axes, size = chart("Confusion matrix", *_axis_titles(column), (side + 1, side)), 9 if len(names) < 30 else 7
     edges, shades = np.arange(len(names) + 1) - 0.5, LinearSegmentedColormap.from_list("", [WASH, NEUTRAL])
     cells = axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, edgecolor=PAPER, linewidth=0.5)
     axes.figure.colorbar(cells, format=PercentFormatter(1), label="share of the label's nodes", aspect=30)
@@ -126,9 +138,9 @@ def confusion(names: Sequence[str], counts: np.ndarray, shares: np.ndarray) -> b
     axes.set_xticks(range(len(names)), names, size=size, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names, size=size)
     axes.grid(False)
-    for row, column in np.argwhere(counts) if len(names) <= MOST_WITH_COUNTS else ():
-        colour = PAPER if shares[row, column] > 0.6 else INK
-        axes.text(column, row, counts[row, column], ha="center", va="center", size=size, color=colour, in_layout=False)
+    for row, place in np.argwhere(counts) if len(names) <= MOST_WITH_COUNTS else ():
+        colour = PAPER if shares[row, place] > 0.6 else INK
+        axes.text(place, row, counts[row, place], ha="center", va="center", size=size, color=colour, in_layout=False)
     return png(axes)
 
 
@@ -160,6 +172,18 @@ def methods(title: str, bars: Sequence[tuple[str, bool, float, float, str]], in_
     if not all(bar[1] for bar in bars):
         axes.legend(handles=keys, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.7 / len(bars)))
     return png(axes)
+
+
+def _axis_titles(column: str) -> tuple[str, str]:
+    return (f"predicted {shortened(column)}", f"true {shortened(column)}") if column else ("prediction", "label")
+
+
+def _measured_shares(axes: Axes, places: np.ndarray, shares: np.ndarray, sizes: np.ndarray) -> None:
+    """A dot for each share of so many nodes, on Wilson's interval with z = 2."""
+    centre, spread = (shares * sizes + 2) / (sizes + 4), np.sqrt(shares * (1 - shares) * sizes + 1) * 2 / (sizes + 4)
+    axes.vlines(places, centre - spread, centre + spread, color=PALE, lw=2)
+    axes.plot(places, shares, "o", color=INK, markersize=5, clip_on=False)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
 def _legend_above(axes: Axes) -> None:

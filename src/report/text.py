@@ -15,7 +15,7 @@ def sample_note(total: int, colours: Colouring, how: str = "a random sample", ki
     """What a reader must know about the nodes in a layout."""
     drawn = len(colours.groups)
     nodes = f"All {drawn:,} {kind}nodes" if drawn == total else f"{drawn:,} of {total:,} {kind}nodes, {how}"
-    return f"{nodes}. {colours.meaning}"
+    return f"{nodes}. {shortened(colours.meaning, 80)}"
 
 
 def text_table(rows: Sequence[Sequence[str]], flush_right: Container[int] = ()) -> str:

@@ -9,10 +9,12 @@ import numpy as np
 
 from ..runs.findings import Findings
 from ..system import helper
-from ..tasks.colouring import Colouring
+from ..tasks.colouring import Colouring, label_column
 from .film import Film, key_snapshots
 from .layouts import vector_layout
-from .text import sample_note
+from .text import sample_note, shortened
+
+LONGEST_NAME = 60
 
 
 class Views:
@@ -29,6 +31,11 @@ class Views:
         """The examples that the model is judged on, in words, or "" if there are none."""
         return self.review.judged_in_words
 
+    @property
+    def column(self) -> str:
+        """The name of what is predicted, or "" if it has none."""
+        return shortened(label_column(self.findings.graph), LONGEST_NAME)
+
     @cached_property
     def sample(self) -> np.ndarray:
         return self.findings.sample[self._shown]
@@ -43,9 +50,13 @@ class Views:
 
     @property
     def note(self) -> str:
-        kinds, drawable = self.findings.graph.kinds, self.review.drawable
-        kind = f"{kinds.labelled} " if kinds and not drawable.all() else ""
-        return sample_note(int(drawable.sum()), self.colours, kind=kind)
+        return sample_note(int(self.review.drawable.sum()), self.colours, kind=self.kind)
+
+    @property
+    def kind(self) -> str:
+        """The kind of node that the maps show, to stand before the word "node". Blank if they show all."""
+        kinds = self.findings.graph.kinds
+        return f"{kinds.labelled} " if kinds and not self.review.drawable.all() else ""
 
     @cached_property
     def features(self) -> np.ndarray:
@@ -62,8 +73,10 @@ class Views:
     @cached_property
     def _raw_film(self) -> Film:
         found, metric, captions = self.findings, self.findings.task.describe(), {}
+        runs = found.metrics.get("runs", [])
+        seed = f" of seed {runs[0]['seed']}" if runs[1:] else ""
         for snapshot in found.snapshots:
-            captions[snapshot.epoch] = f"Epoch {snapshot.epoch:\u2007>3}"  # padded with spaces as wide as digits
+            captions[snapshot.epoch] = f"Epoch {snapshot.epoch:\u2007>3}{seed}"  # padded with spaces as wide as digits
             if snapshot.val_score is not None and len(found.split.val):
                 captions[snapshot.epoch] += f" · validation {metric.title} {metric.form.format(snapshot.val_score)}"
         keys = [replace(key, embeddings=key.embeddings[self._shown]) for key in key_snapshots(found.snapshots)]

@@ -39,7 +39,7 @@ class Findings:
         reasons: Sentences on why these settings were chosen.
         command: The command line that repeats the run.
         sample: Positions of the nodes that are drawn, from `sample_nodes`.
-        snapshots: In order of epoch, ending with the best one.
+        snapshots: In order of epoch, ending with the best one, whose score is that of the finished model.
         scored: The pass of the network on which it was tested, for `Task.judged`.
         encoded: Its pass over all of `graph`, for `Task.table`. That is the same, unless edges were held out.
     """

@@ -27,18 +27,26 @@ def colouring(graph: Graph, nodes: np.ndarray) -> Colouring:
         return Colouring(graph.kinds.of_node[nodes], dict(enumerate(graph.kinds.names)), "Colour shows a node's kind.")
     if graph.labels is None:
         return Colouring(np.full(len(nodes), UNLABELLED), {}, "")
+    column = f" ({label_column(graph)})" if label_column(graph) else ""
     node = (
         f"the label of each {graph.kinds.labelled} node" if graph.kinds and graph.kinds.labelled else "a node's label"
     )
-    groups, meaning = graph.labels[nodes], f"Colour shows {node}."
+    groups, meaning = graph.labels[nodes], f"Colour shows {node}{column}."
     if groups.dtype.kind == "f":
         return on_a_scale(groups, graph.labels[graph.labelled], meaning)
     if groups.ndim == 2:  # or small classes would never show
-        rarest_first, meaning = np.argsort(class_sizes(graph), kind="stable"), "Colour shows a node's rarest label."
+        rarest_first = np.argsort(class_sizes(graph), kind="stable")
+        meaning = f"Colour shows a node's rarest label{column}."
         has = groups[:, rarest_first] == 1
         groups = np.where(has.any(axis=1), rarest_first[has.argmax(axis=1)], UNLABELLED)
     names = {number: graph.class_texts[number] for number in np.unique(groups[groups != UNLABELLED]).tolist()}
     return Colouring(groups, names | _unlabelled(groups), meaning)
+
+
+def label_column(graph: Graph) -> str:
+    """The name of the column that holds the labels, without its kind of node. Blank if they came without a name."""
+    prefix = f"{graph.kinds.labelled}." if graph.kinds else ""
+    return "" if graph.labels is None else (graph.reading.label or "").removeprefix(prefix)
 
 
 def on_a_scale(numbers: np.ndarray, among: np.ndarray, meaning: str, steps: int = STEPS) -> Colouring:

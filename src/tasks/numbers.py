@@ -162,7 +162,7 @@ class Numbers(NodeTask):
 
     @property
     def panels(self) -> Sequence[str]:
-        return "curves", "predicted_against_true", "maps", "largest_errors"
+        return "curves", "predicted_against_true", "coverage", "maps", "largest_errors"
 
     def review(self, outcome: Outcome) -> NumberReview:
         return NumberReview(self, outcome)

@@ -99,7 +99,8 @@ class TwoClasses(Thresholded, Classes):
         """Accuracy and the confidence in the likelier class are near 100 % for any model of a rare class."""
         if not self.seeks_rare_class:
             return super().panels
-        return "precision_recall", "top_nodes", *(name for name in super().panels if name not in BY_ACCURACY)
+        usual = (name for name in super().panels if name not in BY_ACCURACY)
+        return "precision_recall", "top_nodes", "likeliest", *usual
 
     def review(self, outcome: Outcome) -> ClassReview:
         return RareClassReview(self, outcome) if self.seeks_rare_class else super().review(outcome)

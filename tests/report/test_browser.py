@@ -1,10 +1,12 @@
 """The page as a reader meets it in Chromium, on a desktop and on a phone."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from report.made_up import AWKWARD, made_up_run
+from made_up_targets import authors_and_papers
+from report.made_up import AWKWARD, made_up_outputs, made_up_run
 from scipy.spatial.distance import cdist
 from sklearn.metrics import confusion_matrix
 
@@ -13,7 +15,10 @@ from src.report.canvas import MAP_LIMIT
 from src.report.palette import look
 from src.report.views import Views
 
-LONG_NAMES = [f"Probabilistic_Methods in electroencephalography, {number}" for number in range(15)]
+IS_IN_VIEW = """element => {
+    const box = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+}"""
 PIXELS = "canvas => canvas.toDataURL()"
 COLOUR_AT = """(canvas, [x, y]) =>
     [...canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data]"""
@@ -60,7 +65,7 @@ def visit(request, browser, tmp_path):
 
     yield open_page
     page.close()
-    assert events == [path.as_uri()]
+    assert set(events) == {path.as_uri()}
 
 
 def test_names_stay_text_and_each_setting_stands_once(visit, toy):
@@ -117,6 +122,65 @@ def test_a_class_is_shown_alone_until_it_is_tapped_again_or_all_are_chosen(visit
         assert state() == before
 
 
+def test_a_node_is_found_by_its_id_and_kept_until_another_class_is_chosen(visit, toy):
+    findings, page = toy[0], visit(toy[1])
+    own, other = (page.locator(f'.legend button[value="{number}"]') for number in (2, 3))
+    ring, name = page.locator(".ring").first, findings.graph.ids[7]
+    other.tap()
+    page.fill("#find", name)
+    assert page.inner_text("#node").splitlines()[:2] == [f"Node {name}", f"Label: {AWKWARD[2]}"]
+    assert page.inner_text('[aria-pressed="true"]') == "All"
+    place = 0.5 + Views(findings).features[7] * [0.5, -0.5] / MAP_LIMIT
+    shares = ring.evaluate("ring => [ring.style.left, ring.style.top].map(parseFloat)")
+    assert shares == pytest.approx(100 * place, abs=0.01)
+    own.tap()
+    assert ring.is_visible()
+    other.tap()
+    assert not ring.is_visible() and page.inner_text("#node") == page.input_value("#find") == ""
+    page.fill("#find", "constructor")
+    assert page.inner_text("#node") == "No node has this id."
+
+
+@pytest.fixture(scope="module")
+def partly_drawn():
+    """Two pages that draw only the first 20 authors. The second has no room to describe the others."""
+    findings = made_up_outputs(authors_and_papers())
+    findings = replace(findings, sample=findings.sample[:20], snapshots=[])
+    with pytest.MonkeyPatch.context() as patch:
+        whole = render_page(findings)
+        patch.setattr("src.report.panels.MOST_DESCRIBED", 59)
+        return whole, render_page(findings)
+
+
+def test_the_search_says_when_a_node_is_not_drawn(visit, partly_drawn):
+    def find(text):
+        page.fill("#find", text)
+        return page.locator(".ring").first.is_visible(), *page.inner_text("#node").splitlines()
+
+    page = visit(partly_drawn[0])
+    assert find("3")[:2] == find(" Author:3 ")[:2] == (True, "Node author:3")
+    is_ringed, heading, label, *_ = find("45")
+    assert (is_ringed, heading) == (False, "Node author:45 is not among the drawn dots.") and "Label" in label
+    assert find("paper:3") == (False, "No author node has this id.")
+    page = visit(partly_drawn[1])
+    assert find("45") == (False, "None of the 20 drawn nodes has this id. Look for the others in predictions.csv.")
+
+
+@pytest.fixture(scope="module", params=[15, 50])
+def many_classes(request):
+    names = [f"Probabilistic_Methods in electroencephalography, {number}" for number in range(request.param)]
+    findings = made_up_run(900, names, 1)
+    return findings, render_page(findings)
+
+
+def test_the_confusion_matrix_keeps_its_headings_in_view(visit, many_classes):
+    page = visit(many_classes[1])
+    page.set_viewport_size(page.viewport_size | {"height": 400})
+    page.locator(".confusion td").last.evaluate("cell => cell.scrollIntoView({block: 'end'})")
+    for heading in (".confusion thead th", ".confusion tbody th > span"):
+        assert page.locator(heading).last.evaluate(IS_IN_VIEW)
+
+
 def test_the_animation_plays_pauses_and_prints_the_epoch_that_was_kept(visit, toy):
     page = visit(toy[1])
     page.clock.install(time=0)
@@ -135,13 +199,12 @@ def test_the_animation_plays_pauses_and_prints_the_epoch_that_was_kept(visit, to
     assert page.inner_text("#epoch").split()[1] == "11"
 
 
-def test_fifteen_classes_with_long_names_can_be_read(visit):
-    findings = made_up_run(900, LONG_NAMES, 1)
-    page, test = visit(render_page(findings)), findings.split.test
+def test_many_classes_with_long_names_can_be_read(visit, many_classes):
+    findings, page, test = many_classes[0], visit(many_classes[1]), many_classes[0].split.test
     expected = confusion_matrix(findings.graph.labels[test], findings.estimates[test].argmax(axis=1))
     assert list(map(int, page.locator(".confusion td").all_inner_texts())) == expected.ravel().tolist()
     sizes = page.eval_on_selector_all("td, th", "all => all.map(cell => parseFloat(getComputedStyle(cell).fontSize))")
     assert min(sizes) >= 12
     hidden = "all => all.filter(box => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth).length"
-    assert page.eval_on_selector_all(".scroll", hidden) == 0
+    assert page.eval_on_selector_all(".scroll", hidden) == (findings.graph.num_classes > 15)
     assert page.eval_on_selector_all(".chip span", SPLIT_WORDS) == []

@@ -28,6 +28,8 @@ def test_the_page_ranks_and_suggests_and_calls_no_score_a_probability(graph, tmp
     assert f"{len(run.findings.split.test)} test edges" in page
     assert page.count("probability") == page.count("not a probability")
 
+    assert run.findings.snapshots[-1].val_score == run.metrics["val_auc"]
+
     edges, _, to_pass = review.pair_scores()
     assert np.mean(edges > to_pass) == run.metrics["test_hits_at_100"]
     suggested = [(*map(int, ends), score, shared) for ends, score, shared in review.suggestions(10)]

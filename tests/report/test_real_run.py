@@ -1,8 +1,16 @@
-"""The page of a real run, from the command line."""
+"""The page of a real run."""
 
 import html
+import json
+import logging
 import re
 import shlex
+
+import pytest
+from made_up_targets import priced
+from report.made_up import made_up_run
+
+from src import fit
 
 
 def test_the_page_names_each_setting_once_and_its_command_repeats_the_run(mindgcn, tmp_path):
@@ -19,3 +27,26 @@ def test_the_page_names_each_setting_once_and_its_command_repeats_the_run(mindgc
     assert program == "mindgcn"
     assert second != first
     assert (second / "predictions.csv").read_text() == (first / "predictions.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("graph", "settings"),
+    [
+        (made_up_run(multi_label=True).graph, {"runs": 2}),
+        (priced(300, skewed=True), {"batch_size": 64, "fanout": 1}),
+    ],
+    ids=["a threshold and two seeds", "sampled neighbours"],
+)
+def test_the_tile_the_animation_the_log_and_the_metrics_give_one_validation_score(graph, settings, caplog):
+    caplog.set_level(logging.INFO, "mindgcn")
+    run = fit(graph, preset="paper", epochs=4, save_TSNE=True, **settings)
+    found, page = run.findings, run.report()
+    metric, score = found.task.describe(), run.metrics["runs"][0][f"val_{found.task.metric}"]
+    text = metric.form.format(score)
+    assert metric.form.format(found.history[f"val_{metric.short}"][found.best_epoch - 1]) != text
+    tile = re.search(f"<dt>Validation {metric.title}</dt><dd>(.*?)</dd>", page)[1]
+    assert tile.endswith(f"Saved model: {text}</small>") if "runs" in settings else tile == text
+    assert json.loads(re.search('id="map-data">(.*?)</script>', page)[1])["captions"][-1].endswith(text)
+    assert f"the validation {metric.title} is {text}." in page
+    assert f"of the finished model (epoch {found.best_epoch}): {score:.5f}" in caplog.text
+    assert f"{run.metrics[f'val_{found.task.metric}']:.5f}" in caplog.text

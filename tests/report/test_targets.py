@@ -1,5 +1,6 @@
 """The page and the animation for a rare class, a number, and several kinds of node."""
 
+import html
 import re
 from dataclasses import replace
 
@@ -10,7 +11,8 @@ from PIL import Image
 from report.made_up import made_up_outputs, sections
 
 from src import inspect
-from src.report import draw_run, render_page
+from src.graph import UNLABELLED
+from src.report import draw_run, plots, render_page
 from src.report.palette import look
 from src.report.views import Views
 
@@ -42,6 +44,7 @@ def test_a_number_gets_its_panels_and_a_scale(tmp_path, caplog, shape):
     assert sections(page) == [
         "result",
         "predicted_against_true",
+        "coverage",
         "largest_errors",
         "settings",
         "curves",
@@ -53,6 +56,40 @@ def test_a_number_gets_its_panels_and_a_scale(tmp_path, caplog, shape):
     with Image.open(next(tmp_path.glob("*.gif"))) as gif:
         colours = {"#" + bytes(colour).hex() for _, colour in gif.convert("RGB").crop((0, 0, 490, 500)).getcolors()}
     assert colours >= {look(step, 8).colour for step in range(8)}
+
+
+@pytest.mark.parametrize(
+    ("graph", "label", "column", "expected"),
+    [
+        (priced(90), "$x_{ <b>", "$x_{ <b>", {"predicted $x_{ <b>", "true $x_{ <b>"}),
+        (with_fraud(300, 20), "sued", "sued", {"recall of sued = fraud", "predicted sued", "true sued"}),
+        (authors_and_papers(), "author.area", "area", {"predicted area", "true area"}),
+    ],
+    ids=["number", "rare class", "kinds"],
+)
+def test_the_header_and_the_axes_name_the_predicted_column(monkeypatch, graph, label, column, expected):
+    titles, png = set(), plots.png
+
+    def spy(drawing):
+        titles.update(title for axes in drawing.figure.axes for title in (axes.get_xlabel(), axes.get_ylabel()))
+        return png(drawing)
+
+    monkeypatch.setattr(plots, "png", spy)
+    page = render_page(made_up_outputs(replace(graph, reading=replace(graph.reading, label=label))))
+    heading = re.sub("<.*?>", "", re.search("<h1>.*</h1>", page)[0])
+    assert html.unescape(heading) == f"{graph.name}: predicting {column}"
+    assert expected <= titles and not {"prediction", "label"} & titles
+
+
+def test_the_likeliest_nodes_are_listed_apart_as_unlabelled_and_held_out():
+    graph = with_fraud(900, 10)
+    findings = made_up_outputs(replace(graph, labels=np.r_[graph.labels[:-50], [UNLABELLED] * 50]))
+    findings.estimates[-20] = findings.estimates[findings.split.train[0]] = [0, 1]
+    section = re.search('<section id="likeliest">.*?</section>', render_page(findings), re.DOTALL)[0]
+    for table, nodes in zip(section.split("<h3>")[1:], (range(850, 900), findings.split.test), strict=True):
+        expected = sorted(nodes, key=lambda node: -findings.estimates[node, 1])[:10]
+        assert re.findall('data-title="Node">(.*?)<', table) == graph.id_texts[expected].tolist()
+    assert f"flags {(findings.estimates[850:, 1] > findings.task.threshold).sum()} of the 50 unlabelled" in section
 
 
 def test_inspect_describes_a_number():
@@ -68,7 +105,7 @@ def test_the_maps_show_the_labelled_kind_and_nodes_are_named_with_it():
     findings = made_up_outputs(authors_and_papers())
     views, page = Views(findings), render_page(findings)
     assert views.sample.tolist() == list(range(60, 120)) and views.film.frames[0].shape[1] == 60
-    assert "All 60 author nodes" in page and "Node author:0" in page and "paper:" not in page
+    assert "All 60 author nodes" in page and '"author:0"' in page and "paper:" not in page
 
 
 def test_inspect_names_kinds_and_relations():

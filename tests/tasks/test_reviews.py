@@ -77,6 +77,21 @@ def test_the_largest_errors_are_in_the_users_units():
     assert review.answers(np.array([worst]))[0]["Label"] == f"{findings.graph.labels[worst]:,.0f}"
 
 
+@given(st.integers(9, 600), st.integers(0, 6))
+def test_coverage_by_size_reads_each_nodes_own_interval_and_keeps_equal_predictions_together(nodes, digits):
+    findings, random = made_up_outputs(priced(nodes)), np.random.default_rng(nodes)
+    estimates, labels, test = findings.estimates, findings.graph.labels, findings.split.test
+    estimates[:] = estimates[:, :1].round(-digits) + random.uniform(0, labels.std(), (nodes, 3)) * [0, -1, 1]
+    bands, ranked = Views(findings).review.coverage_by_size(), test[np.argsort(estimates[test, 0])]
+    *groups, rest = np.split(ranked, np.cumsum([size for _, size, *_ in bands]))
+    assert len(rest) == 0 and len(bands) <= 4
+    for (name, _, share, width), group in zip(bands, groups, strict=True):
+        prediction, low, high = estimates[group].T
+        assert name.startswith(amount(prediction.min())) and name.endswith(amount(prediction.max()))
+        assert share == np.mean((low <= labels[group]) & (labels[group] <= high))
+        assert width == np.median(high - low)
+
+
 @given(st.lists(st.floats(-1e12, 1e12) | st.sampled_from([0.0, np.nan]), min_size=1, max_size=40))
 def test_a_scale_keeps_the_order_of_any_numbers(numbers):
     numbers = np.array([*numbers, 1.0])

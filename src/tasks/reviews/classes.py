@@ -74,7 +74,7 @@ class ClassReview(NodeReview):
 
     def worth_labelling(self) -> np.ndarray:
         """The unsure nodes without a label, by doubt and degree. If all have labels, those outside the split."""
-        nodes = np.flatnonzero(self.drawable & ~self.graph.labelled)
+        nodes = self.unlabelled
         if len(nodes) == 0:
             nodes = np.setdiff1d(np.flatnonzero(self.drawable), np.concatenate([*self.outcome.split.parts().values()]))
         pieces = np.array_split(nodes, len(nodes) // 100_000 + 1)  # to bound the memory

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ..colouring import on_a_scale
 from ..formatting import amount
 from ..sampling import at_most
 from .review import Answer, NodeReview
 
 MOST_DOTS = 3000
+NODES_PER_BAND, MOST_BANDS = 20, 4
 
 
 class NumberReview(NodeReview):
@@ -24,6 +26,16 @@ class NumberReview(NodeReview):
         """Four rows, for some judged nodes in the order of their predictions: prediction, low, high and label."""
         estimates, labels = self.rows(at_most(MOST_DOTS, self.nodes))
         return np.column_stack([estimates, labels])[np.argsort(estimates[:, 0], kind="stable")].T
+
+    def coverage_by_size(self) -> list[tuple[str, int, float, float]]:
+        """Bands of rising predictions: their range, their nodes, the share inside its interval, the median width."""
+        (prediction, low, high), labels = self.judged[0].T, self.judged[1]
+        bands = on_a_scale(prediction, prediction, "", int(np.clip(len(labels) // NODES_PER_BAND, 1, MOST_BANDS)))
+        is_inside, members = (low <= labels) & (labels <= high), [bands.groups == band for band in bands.names]
+        return [
+            (name, int(own.sum()), float(is_inside[own].mean()), float(np.median((high - low)[own])))
+            for name, own in zip(bands.names.values(), members, strict=True)
+        ]
 
     def mistakes(self) -> np.ndarray:
         """The judged nodes, the largest error first."""

@@ -55,5 +55,13 @@ class RareClassReview(ClassReview):
                 break
         return rows
 
+    def likeliest(self, nodes: np.ndarray) -> np.ndarray:
+        """The same nodes, the one likeliest to have the class first."""
+        return nodes[np.argsort(-self.outcome.estimates[nodes, self.task.rare], kind="stable")]
+
+    def flagged(self, nodes: np.ndarray) -> int:
+        """How many of them are given the class."""
+        return int((self.task.predicted(self.outcome.estimates[nodes]) == self.task.rare).sum())
+
     def _sureness(self, estimates: np.ndarray) -> tuple[str, list[str]]:
         return f"Probability of {self.name}", list(map(chance, estimates[:, self.task.rare].tolist()))

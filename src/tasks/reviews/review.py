@@ -99,6 +99,11 @@ class NodeReview(Review):
         ) + super().judged_in_words
 
     @cached_property
+    def unlabelled(self) -> np.ndarray:
+        """Those that get a prediction and have no label."""
+        return np.flatnonzero(self.drawable & ~self.graph.labelled)
+
+    @cached_property
     def judged(self) -> tuple[np.ndarray, np.ndarray]:
         return self.rows(self.nodes)
 
