@@ -61,7 +61,7 @@ def precision_recall(
     recall: np.ndarray, precision: np.ndarray, marked: tuple[float, float] | None, sought: str
 ) -> bytes:
     """The points run from the highest score down. `marked` is the recall and precision at the threshold."""
-    axes, gains = chart("", f"recall of {sought}", "precision"), np.flatnonzero(np.diff(recall, prepend=0))
+    axes, gains = chart("", f"recall ({sought})", "precision"), np.flatnonzero(np.diff(recall, prepend=0))
     # Each gain in recall counts at the precision where it is made, so the area below is the average precision.
     axes.step(np.r_[0, recall[gains]], precision[np.r_[gains[0], gains]], where="pre", color=INK, lw=1.3, label="model")
     axes.axhline(precision[-1], color=MUTED, lw=1, ls=":", label="at random")

@@ -27,7 +27,7 @@ def colouring(graph: Graph, nodes: np.ndarray) -> Colouring:
         return Colouring(graph.kinds.of_node[nodes], dict(enumerate(graph.kinds.names)), "Colour shows a node's kind.")
     if graph.labels is None:
         return Colouring(np.full(len(nodes), UNLABELLED), {}, "")
-    column = f" ({label_column(graph)})" if label_column(graph) else ""
+    column = "" if label_column(graph).lower() in ("", "label") else f" ({label_column(graph)})"
     node = (
         f"the label of each {graph.kinds.labelled} node" if graph.kinds and graph.kinds.labelled else "a node's label"
     )

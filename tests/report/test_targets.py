@@ -62,7 +62,7 @@ def test_a_number_gets_its_panels_and_a_scale(tmp_path, caplog, shape):
     ("graph", "label", "column", "expected"),
     [
         (priced(90), "$x_{ <b>", "$x_{ <b>", {"predicted $x_{ <b>", "true $x_{ <b>"}),
-        (with_fraud(300, 20), "sued", "sued", {"recall of sued = fraud", "predicted sued", "true sued"}),
+        (with_fraud(300, 20), "sued", "sued", {"recall (sued = fraud)", "predicted sued", "true sued"}),
         (authors_and_papers(), "author.area", "area", {"predicted area", "true area"}),
     ],
     ids=["number", "rare class", "kinds"],
