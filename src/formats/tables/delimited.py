@@ -18,7 +18,8 @@ from ...errors import MindGCNError
 from ...system.progress import progress_bar
 from .. import limits
 from ..text import encoding_of
-from .layout import find_separator, layout_of, single_spaced, split_rows
+from .layout import Rows, find_separator, layout_of, single_spaced, split_rows
+from .rewriting import JSON_START, from_double_colons, from_json
 from .table import ROW, Table
 
 CHUNK_CHARACTERS = 2**24
@@ -30,11 +31,15 @@ UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7
 def text_chunks(path: Path, table: Table, expected: Collection[str], may_have_header: bool) -> Iterator[pl.DataFrame]:
     blocks = text_blocks(path, table.name)
     first = next(blocks, "")
-    sample = first[: first.find("\n", SAMPLE_BYTES) + 1 or None]
-    table.separator = find_separator(sample)
-    rows = split_rows(sample, table.separator)
+    is_json = bool(JSON_START.match(first))
+    table.separator = "\t" if is_json else find_separator(_start_of(first))
+    if is_json or table.separator == "::":
+        blocks = from_json(first, blocks, table.name) if is_json else from_double_colons(chain([first], blocks))
+        first, table.separator = next(blocks), "\t"
+    rows = split_rows(_start_of(first), table.separator)
     if not any(map(any, rows)):
         return
+    _check_brackets(rows, table.name)
     if table.role == "edges" and len(rows[0]) > LONG_INDEX and first.strip().count("\n") == 1:
         starts, ends, *more = split_rows(first.strip(), table.separator) + [[block] for block in islice(blocks, 1)]
         if more or len(starts) != len(ends):
@@ -50,6 +55,20 @@ def text_chunks(path: Path, table: Table, expected: Collection[str], may_have_he
         chunk = _parse(block, table, layout.columns, row)
         row += len(chunk)
         yield chunk
+
+
+def _start_of(block: str) -> str:
+    return block[: block.find("\n", SAMPLE_BYTES) + 1 or None]
+
+
+def _check_brackets(rows: Rows, name: str) -> None:
+    """Pairs as Python prints them would give ids such as `(12`."""
+    filled = [cells for row in rows[1:] or rows if len(cells := list(filter(None, row))) > 1]
+    if filled and all(re.fullmatch(r"[\[({][^\])}]*", row[0]) and row[-1][-1] in "])}" for row in filled):
+        raise MindGCNError(
+            f"{name} has its rows in brackets, which would become part of cells such as {filled[0][0]!r}. "
+            "Save it as CSV, or as JSON with a list for each row."
+        )
 
 
 @contextmanager

@@ -42,11 +42,18 @@ class Layout:
 def find_separator(text: str) -> str:
     """The one that cuts the most lines into the same number of cells. A space stands for any run of white space."""
 
+    lines = list(islice(io.StringIO(text), 100))
+
     def regularity(separator: str) -> float:
-        widths = [len(row) for row in split_rows(text, separator, 100) if any(row) and not row[0].startswith(COMMENT)]
+        rows = [line.strip().split("::") for line in lines] if separator == "::" else split_rows(text, separator, 100)
+        widths = [len(row) for row in rows if any(row) and not row[0].startswith(COMMENT)]
         return max(Counter(width for width in widths if width > 1).values(), default=0) / max(1, len(widths))
 
     best = max(SEPARATORS, key=regularity)
+    if colons := regularity("::"):  # they may also stand inside ids, such as Gene::7, but hardly after two bare numbers
+        rival = max(regularity(best), regularity(" "))
+        if colons > rival or (colons == rival and re.match(r"\d+::\d+::", lines[len(lines) // 2])):
+            return "::"
     enough = 0.6 if best == "\t" else 0.3  # tabs may be just some of the white space
     return " " if regularity(best) < min(enough, regularity(" ")) else best
 
