@@ -12,6 +12,7 @@ from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
 from ..options import Options
 from .ids import positions
 from .node_rows import NEARLY_ALL, NodeRows
+from .restarting import check_one_graph
 from .table import ROW
 
 NO_IDS = pl.Series([], dtype=pl.String)
@@ -52,6 +53,12 @@ class IdFinder:
     def of_nodes(self, rows: NodeRows, wanted: pl.Series) -> pl.Series:
         """The ids of a node table. `wanted` are those in the edges, if any."""
         ids = self._column(rows, wanted) if len(wanted) else self._column_by_name(rows)
+        if ids is not None and not ids.is_unique().all():
+            check_one_graph(rows, wanted, " If the same id is always the same node, keep one row for it.")
+        elif self.options.like is None and rows.stated_id is None and self.rows_from is None:
+            flags = [f"--rows_from {first}" for first in _first_numbers(wanted, len(rows.cells))[:1]]
+            flags = flags if ids is None else [f"--id {ids.name}"]
+            check_one_graph(rows, wanted, "".join(f" If it is all one graph, give {flag}." for flag in flags))
         if ids is None:
             ids = self._numbered(rows.table.name, len(rows.cells), wanted)
             if ids is None:
@@ -164,6 +171,12 @@ class IdFinder:
             raise MindGCNError(
                 f"{name} has {rows:,} rows without ids, and the edges name neither node 0 nor node {rows}. "
                 "Give --rows_from 0 or --rows_from 1, for the number of the first row."
+            )
+        if len(wanted) and not told and (last := max(_range_of(wanted) or ())) - firsts[0] + 1 <= rows / 2:
+            raise MindGCNError(
+                f"{name} has {rows:,} rows without ids, and the edges name no node beyond {last:,}. If it holds "
+                "several graphs that each count from the start, give each node an id that no other has, here and in "
+                f"the edges. If the edges do name rows, give --rows_from {firsts[0]}."
             )
         self.rows_from = first = (told or firsts)[0]
         return _counting(first, rows)
