@@ -65,7 +65,12 @@ def is_plain_end(name: str) -> bool:
 
 
 def name_two_kinds(first: str, second: str) -> bool:
-    """Whether the names read as two kinds of thing, as userId and movieId do."""
-    one, other = ({word for word in words_of(name) if len(word) > 2 or not word.isascii()} for name in (first, second))
+    """Whether the names read as two kinds of thing, as userId and movieId do, or from_user and to_item.
+
+    A role in only one of them, as in employee and reports_to, makes that name a second node of the first's kind.
+    """
+    words = [set(words_of(name)) for name in (first, second)]
+    one, other = ({word for word in each - ROLE_WORDS if len(word) > 2 or not word.isascii()} for each in words)
+    roles = [any(len(word) > 1 or not word.isascii() for word in each & ROLE_WORDS) for each in words]
     unnamed = any(re.fullmatch(r"(column|unnamed)_\d+", name) for name in (first, second))
-    return bool(one and other) and not unnamed and one.isdisjoint(other) and ROLE_WORDS.isdisjoint(one | other)
+    return bool(one and other) and not unnamed and one.isdisjoint(other) and roles[0] == roles[1]

@@ -171,19 +171,21 @@ def test_files_are_parts_of_one_table_or_relations(tmp_path, names, relations):
 
 
 NUMBERS, NAMES = [(0, 1), (1, 2), (2, 2)], [("a", "b"), ("b", "c"), ("c", "c")]
+RATINGS = RANDOM.integers([30, 50], size=(400, 2))
 
 
 @pytest.mark.parametrize(
     ("header", "rows", "nodes", "kinds"),
     [
-        (("userId", "movieId"), NUMBERS, None, ("user", "movie")),
-        (("userId", "movieId"), NUMBERS, {"movieId": range(3)}, ("user", "movie")),
+        (("userId", "movieId"), RATINGS, None, ("user", "movie")),
+        (("userId", "movieId"), NUMBERS, None, "--edges user:movie=FILE"),
+        (("userId", "movieId"), RATINGS, {"movieId": range(50)}, ("user", "movie")),
         (("dog", "kennel"), [("a", "x"), ("b", "y"), ("c", "y")], {"id": list("abc")}, ("dog", "kennel")),
         (("dog", "kennel"), [("a", "x"), ("b", "y"), ("c", "y")], {"id": list("abcxy")}, None),
         (("dog", "sire"), NAMES, {"dog": list("abc")}, None),
         (("employee", "manager"), NUMBERS, {"employee": range(3)}, None),
         (("dog", "sire"), NUMBERS, {"dog": range(3)}, "--one_kind if they are one, or --edges dog:sire=FILE"),
-        (("userId", "movieId"), NUMBERS, {"id": range(3)}, "--nodes user=FILE"),
+        (("userId", "movieId"), RATINGS, {"id": range(50)}, "--nodes user=FILE"),
     ],
 )
 def test_kinds_that_only_a_header_names(header, rows, nodes, kinds):

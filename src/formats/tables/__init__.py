@@ -13,10 +13,11 @@ from ..options import Options
 from .assembly import timed
 from .edge_columns import open_edge_tables, with_columns, without_false_headers
 from .edge_formats import EdgeTable
-from .edges import check_one_kind, read_edges
+from .edges import read_edges
 from .features import is_feature_table
 from .heterogeneous import may_have_kinds, options_of_kind, read_kinds
 from .node_tables import NodeTables
+from .one_kind import check_headers, check_numberings, check_unnamed_links, counted_twice, header_of
 from .relations import as_remembered, edge_fields, relation_name, relations_within_one_kind
 
 
@@ -68,8 +69,16 @@ def _one_kind(tables: list[EdgeTable], edges: list[Keyed], part: NodeTables, nam
     tables = without_false_headers(tables, edges, options, part.possible_ids)
     tables, reading = with_columns(tables, part.reading, options, part.possible_ids)
     edge_list = read_edges(tables, [*map(relation_name, edges)], strict=options.like is None)
-    if not (is_settled or reading.one_kind):
-        check_one_kind(tables, edge_list)
+    if not reading.one_kind and options.like is None:
+        if not is_settled:
+            check_headers(tables, edge_list)
+        if reading.predicts_links:
+            check_unnamed_links(tables, edges, edge_list)
+        doubts = counted_twice(tables, edges, edge_list, range(len(tables)))
+        is_bare = not (part.tables or part.features is not None or any(map(header_of, tables)))
+        if is_bare and any(len(places) == len(tables) and each.surely_counts_twice for places, each in doubts):
+            return _as_two_kinds(edges, options)
+        check_numberings(tables, doubts, of_kinds=False)
     for_nodes = replace(reading, time=part.reading.time)
     nodes = part.nodes(edge_list, for_nodes, name, tuple(filter(None, (reading.source, reading.target))))
     notes = [*(note for each in tables for note in each.table.notes), *nodes.notes]
@@ -91,6 +100,16 @@ def _one_kind(tables: list[EdgeTable], edges: list[Keyed], part: NodeTables, nam
         times=next(iter(node_times), None),
         **fields,
     )
+
+
+def _as_two_kinds(edges: list[Keyed], options: Options) -> Graph:
+    """Nothing names the kinds, so they are called after their ends."""
+    graph = _read([Keyed(("source", *key, "target"), source) for key, source in edges], [], [], options)
+    note = (
+        "The two ends of the edges count up to different numbers, as users and items do, so they are two kinds of "
+        "node. --edges user:item=FILE names them, and --one_kind makes them one."
+    )
+    return replace(graph, notes=(note, *graph.notes))
 
 
 def _name(files: list, *, of_kinds: bool = False) -> str:

@@ -1,7 +1,7 @@
 """An edge table of any length, read once and turned into an adjacency with a bounded number of edges in memory."""
 
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,9 @@ from ...errors import MindGCNError
 from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
 from ...system.wording import listing
-from ..names import name_two_kinds
 from .cells import as_numbers, as_text, as_written, own_copy
 from .edge_formats import EdgeTable
 from .ids import as_ids, check_exact, natural_order
-from .kind_words import kind_in
 from .table import ROW, Table
 from .times import Times, read_times
 
@@ -179,27 +177,6 @@ def _relations(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[list[st
             f"{MOST_RELATIONS}. Check --relation."
         )
     return values.to_list(), text.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int32)
-
-
-def check_one_kind(tables: list[EdgeTable], edges: EdgeList) -> None:
-    """Two kinds of node that are each numbered by themselves would be merged."""
-    named = [
-        (each.table.name, end, edges.ids_at(place, side))
-        for place, each in enumerate(tables)
-        if each.ends and each.table.has_header and name_two_kinds(*each.ends)
-        for side, end in enumerate(each.ends)
-    ]
-    for (where, one, its_ids), (_, other, other_ids) in combinations(named, 2):
-        numbers = edges.ids[np.intersect1d(its_ids, other_ids)].cast(pl.Int64, strict=False).drop_nulls()
-        if len(numbers) and name_two_kinds(one, other):
-            raise one_or_two_kinds(where, (one, other), numbers[0])
-
-
-def one_or_two_kinds(where: str, ends: tuple[str, str], shared: object) -> MindGCNError:
-    return MindGCNError(
-        f"{where}: {ends[0]} {shared} and {ends[1]} {shared} may be one node, or two of different kinds. Give "
-        f"--one_kind if they are one, or --edges {':'.join(map(kind_in, ends))}=FILE if they are two."
-    )
 
 
 def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

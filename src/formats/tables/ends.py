@@ -10,10 +10,11 @@ from ...system.wording import listing
 from ..names import EDGE_DETAIL_NAME, ID_NAME, INDEX_NAME, is_plain_end, named_pairs
 from .cells import as_text
 from .ids import as_ids, positions
-from .kind_words import are_surely_two_kinds, kind_in
+from .kind_words import kind_in
 from .table import Table
 
-SAMPLE_ROWS = 5000
+SAMPLE_ROWS = 100_000
+MOST_GRADES = 21  # a rating from -10 to 10
 MOST_COLUMNS = 200  # a table with more is searched by the names of its columns alone
 DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})($|[ T])"
 
@@ -41,7 +42,7 @@ def find_ends(
             f"{table.name} needs a column for each end of an edge, and has {listing(columns) or 'none'} alone. "
             "Separate them with commas, semicolons, tabs or spaces."
         )
-    for start, end in known:
+    for start, end in ((name and table.find(name) for name in pair) for pair in known):
         if start in columns and end in columns and source in (None, start) and target in (None, end):
             return str(start), str(end)
     pair = _only_pair(table, columns, node_ids)
@@ -71,7 +72,9 @@ def _only_pair(table: Table, columns: list[str], node_ids: list[pl.Series]) -> E
         return next(iter(named_pairs(columns)), (columns[0], columns[1]))
     if len(columns) > MOST_COLUMNS:
         columns = list(filter(is_plain_end, columns))
-    sample = table.head.head(SAMPLE_ROWS)
+    sample = table.head.gather_every(
+        len(table.head) // SAMPLE_ROWS + 1
+    )  # the start of a sorted table has few of its ids
     ids = {name: as_ids(sample[name]) for name in columns if _is_candidate(sample[name], columns.index(name), table)}
     known = pl.concat(node_ids) if node_ids else None
     shares = {
@@ -91,15 +94,18 @@ def _only_pair(table: Table, columns: list[str], node_ids: list[pl.Series]) -> E
         return pairs[0] if len(pairs) == 1 and len(set(rivals) - set(pairs[0])) < 2 else None
     if len(ids) < 2:
         return None
-    nouns = [pair for pair in combinations(ids, 2) if are_surely_two_kinds(*pair)]
-    if len(nouns) == 1 and all(name in nouns[0] or _is_detail(name, shares.get(name, 0), ids[name]) for name in ids):
-        return nouns[0]
-    first, second = list(ids)[:2]
+    keys = [name for name in ids if ID_NAME.search(name) and kind_in(name)]
+    if len(keys) == 2 and all(name in keys or _is_detail(name, shares.get(name, 0), ids[name]) for name in ids):
+        return keys[0], keys[1]
+    first, second, *others = ids
+    are_measures = (_is_measure(ids[name], ids[first], ids[second], shares.get(name, 0)) for name in others)
+    if others and first in rivals and all(are_measures):
+        return first, second
     if len(rivals) == 2:
         is_sure = rivals == [first, second] or min(shares[name] for name in rivals) > 0.5
         return (rivals[0], rivals[1]) if is_sure else None
     # Ends share values, since a node that starts one edge ends another.
-    values = {name: set(ids[name].to_list()) - {""} for name in rivals}
+    values = {name: set(ids[name].unique().to_list()) - {""} for name in rivals}
     sharing = [(one, other) for one, other in combinations(rivals, 2) if not values[one].isdisjoint(values[other])]
     if sharing == [(first, second)] and all(len(values[name]) < len(values[second]) for name in rivals[2:]):
         return first, second
@@ -107,9 +113,22 @@ def _only_pair(table: Table, columns: list[str], node_ids: list[pl.Series]) -> E
 
 
 def _is_detail(name: str, share_of_nodes: float, cells: pl.Series) -> bool:
-    """Beside columns such as author and paper: one named neither as an id nor by a role, that holds no node's name."""
+    """Beside author_id and paper_id: a column named neither as an id nor by a role, that holds no node's name."""
     names_nodes = share_of_nodes > 0 and cells.cast(pl.Int64, strict=False).has_nulls()
     return bool(kind_in(name)) and not ID_NAME.search(name) and not names_nodes
+
+
+def _is_measure(cells: pl.Series, first: pl.Series, second: pl.Series, share_of_nodes: float) -> bool:
+    """After two columns of ids: a grade such as a rating, a Unix time, or a count where the ids are words."""
+    if ID_NAME.search(cells.name) or (first.is_unique().all() and not first.cast(pl.Int64, strict=False).has_nulls()):
+        return False  # the first column may number the rows
+    numbers, *ends = (each.cast(pl.Int64, strict=False) for each in (cells.filter(cells != ""), first, second))
+    is_grade = cells.n_unique() <= min(MOST_GRADES, first.n_unique() / 4, second.n_unique() / 4)
+    if numbers.has_nulls():
+        return is_grade and not share_of_nodes
+    is_time = (numbers >= 10**8).all() and not any((each >= 10**8).any() for each in ends)
+    are_words = all(each.null_count() == len(each) for each in ends)
+    return is_grade or (not share_of_nodes and (is_time or are_words))
 
 
 def _is_candidate(cells: pl.Series, place: int, table: Table) -> bool:

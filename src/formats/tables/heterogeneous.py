@@ -19,9 +19,18 @@ from .edge_columns import open_edge_tables, with_columns, without_false_headers
 from .edge_formats import EdgeTable
 from .edges import EdgeList, read_edges, renumbered
 from .joining import joined
-from .kind_finding import ends_naming_kinds, kind_of_table, kinds_at_end, kinds_in_headers, likeliest_ids
+from .kind_finding import (
+    are_of_another_kind,
+    ends_naming_kinds,
+    kind_of_table,
+    kinds_at_end,
+    kinds_in_headers,
+    likeliest_ids,
+    remembered_kinds,
+)
 from .kind_words import kind_in, kind_named_by
 from .node_tables import NodeTables
+from .one_kind import check_numberings, counted_twice
 from .relations import named_relations, relation_name
 
 COLUMN_OPTIONS = ("label", "id", "time", *COLUMN_ROLES, "allow_leak")
@@ -35,7 +44,7 @@ def may_have_kinds(tables: list[EdgeTable], options: Options) -> bool:
     if not any(name_two_kinds(one, other) for names in headers for one in names for other in names):
         return False
     with suppress(MindGCNError):  # the node table may yet settle which columns are the ends
-        return any(each.ends and name_two_kinds(*each.ends) for each in _with_ends(tables, options))
+        return any(each.ends and name_two_kinds(*each.ends) for each in _with_ends(tables, options, []))
     return False
 
 
@@ -71,9 +80,12 @@ def read_kinds(
     named_ends = [ends_naming_kinds(each, kinds, reading.ignore) for each in tables]
     tables, reading = with_columns(tables, reading, options, node_ids, named_ends)
     edge_list = read_edges(tables, [*map(relation_name, edges)], strict=options.like is None)
-    kinds_of_edge = _kinds_of_edges(tables, edges, edge_list, kinds, ids_of_kind)
+    kinds_of_edge = _kinds_of_edges(tables, edges, edge_list, kinds, ids_of_kind, like)
     if len(kinds) == 1:
         return None
+    if options.like is None:
+        alike = [place for place in range(len(tables)) if np.equal(*kinds_of_edge[edge_list.rows_of(place)].T).all()]
+        check_numberings(tables, counted_twice(tables, edges, edge_list, alike), of_kinds=True)
     edge_list, kinds_of_edge = _facing_as_remembered(edge_list, kinds_of_edge, kinds, like)
 
     of_kind: dict[str, Nodes] = {}
@@ -112,23 +124,26 @@ def options_of_kind(options: Options, kind: str, has_column: Callable[[str], obj
     return replace(options, stated=own(options.stated, needs_kind=False), like=like)
 
 
-def _with_ends(tables: list[EdgeTable], options: Options) -> list[EdgeTable]:
+def _with_ends(tables: list[EdgeTable], options: Options, kinds: list[str]) -> list[EdgeTable]:
     """Only the ends, as far as they can be told without the nodes."""
     plain = replace(options, stated=replace(options.stated, time=None, edge_time=None))
-    return with_columns(tables, plain.stated, plain, [], [None] * len(tables))[0]
+    return with_columns(
+        tables, plain.stated, plain, [], [ends_naming_kinds(each, kinds, plain.stated.ignore) for each in tables]
+    )[0]
 
 
 def _with_implied_kinds(
     edges: list[Keyed], nodes: list[Keyed], kinds: list[str], options: Options
 ) -> tuple[list[Keyed], list[str]]:
     """Every node table with its kind, and all kinds. Those that are not given come from the headers of the edges."""
-    tables = _with_ends(open_edge_tables(edges, options, kinds), options)
+    tables = _with_ends(open_edge_tables(edges, options, kinds), options, kinds)
     edge_list = read_edges([replace(each, time=None) for each in tables], [""] * len(tables), strict=False)
     kinds = kinds or kinds_in_headers(tables, edge_list, nodes, options)
     if not kinds:
         return nodes, kinds
     found: dict[str, list[pl.Series]] = {}
-    for place, (each, (key, _)) in enumerate(zip(tables, edges, strict=True)):
+    for place, (each, given) in enumerate(zip(tables, edges, strict=True)):
+        key = remembered_kinds(each, given, options.like or Reading()) or given.key
         for side, end in enumerate((key[0], key[-1]) if len(key) > 1 else each.ends or ()):
             if kind := kind_named_by(end, kinds):
                 found.setdefault(kind, []).append(edge_list.ids[edge_list.ids_at(place, side)])
@@ -179,14 +194,21 @@ def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeTable], opti
 
 
 def _kinds_of_edges(
-    tables: list[EdgeTable], edges: list[Keyed], edge_list: EdgeList, kinds: list[str], ids_of_kind: dict
+    tables: list[EdgeTable], edges: list[Keyed], edge_list: EdgeList, kinds: list[str], ids_of_kind: dict, like: Reading
 ) -> np.ndarray:
     """(E, 2) places in `kinds`, which gains those that only the edges name."""
     kinds_of_edge = np.zeros(edge_list.pairs.shape, np.int16)
     ends = [(place, side) for place in range(len(tables)) for side in (0, 1)]
+    keys = [key for key, _ in edges]
+    for place, each in enumerate(tables):
+        if (remembered := remembered_kinds(each, edges[place], like)) and not any(
+            are_of_another_kind(edge_list.ids[edge_list.ids_at(place, side)], kind, ids_of_kind)
+            for side, kind in enumerate(remembered)
+        ):
+            keys[place] = remembered
     names = {
         (place, side): key[-side] if len(key) > 1 else each.ends[side] if each.ends and each.table.has_header else None
-        for place, (each, (key, _)) in enumerate(zip(tables, edges, strict=True))
+        for place, (each, key) in enumerate(zip(tables, keys, strict=True))
         for side in (0, 1)
     }
     # Names such as source come last, when all kinds are known.

@@ -1,5 +1,7 @@
 """Which kind of node each table holds, and which kinds each edge joins."""
 
+from functools import reduce
+
 import numpy as np
 import polars as pl
 
@@ -7,18 +9,22 @@ from ...errors import MindGCNError
 from ...graph import Reading
 from ...system.wording import listing
 from ..keys import Keyed, is_path, stem_of
-from ..names import PLAIN_ID_NAME, name_two_kinds
+from ..names import ID_NAME, PLAIN_ID_NAME, name_two_kinds
 from ..options import Options
 from .edge_formats import EdgeTable
-from .edges import EdgeList, one_or_two_kinds
+from .edges import EdgeList
 from .ends import Ends
 from .files import open_table
 from .ids import positions
-from .kind_words import are_surely_two_kinds, kind_in, kind_named_by
+from .kind_words import kind_in, kind_named_by
 from .node_rows import read_rows
 from .node_tables import WIDE
+from .numbering import numbering_of
+from .one_kind import header_of, one_or_two_kinds
+from .relations import RelationKey, relation_name
 
 MOSTLY = 0.9
+COINCIDENCE = 0.05  # the share of their ids that two kinds may have in common, without being numbered alike
 
 
 def ends_naming_kinds(edges: EdgeTable, kinds: list[str], ignored: tuple[str, ...]) -> Ends | None:
@@ -34,33 +40,53 @@ def kinds_in_headers(tables: list[EdgeTable], edges: EdgeList, nodes: list[Keyed
     """The kinds that the headers name, where no table is given with its kind. Empty if there is only one."""
     possible = [_possible_ids(source, options) for _, source in nodes]
     kinds: list[str] = []
-    for place, each in enumerate(tables):
-        if not (each.ends and each.table.has_header and name_two_kinds(*each.ends)):
-            continue
-        ids = [edges.ids[edges.ids_at(place, side)] for side in (0, 1)]
-        if _are_two_kinds(each.table.name, each.ends, ids, possible):
-            for end in each.ends:
+    for header in dict.fromkeys(filter(None, map(header_of, tables))):
+        places = [place for place, each in enumerate(tables) if header_of(each) == header]
+        if name_two_kinds(*header) and _are_two_kinds(tables[places[0]].table.name, header, edges, places, possible):
+            for end in header:
                 kinds += [] if kind_named_by(end, kinds) else [kind_in(end)]
     return kinds
 
 
-def _are_two_kinds(where: str, ends: Ends, ids: list[pl.Series], tables: list[list[pl.Series]]) -> bool:
-    shared = ids[0].filter(positions(ids[0], ids[1]) >= 0)
+def _are_two_kinds(where: str, ends: Ends, edges: EdgeList, places: list[int], tables: list[list[pl.Series]]) -> bool:
+    """For the edge tables at these places, whose ends are named by two nouns. `tables` hold the nodes' possible ids."""
     names = [kind_in(end) for end in ends]
     own = [[column for table in tables for column in table if kind_named_by(column.name, [name])] for name in names]
     if all(own) and not any(one is other for one in own[0] for other in own[1]):
         return True
-    is_sure = are_surely_two_kinds(*ends)
+    ids = [edges.ids[reduce(np.union1d, (edges.ids_at(place, side) for place in places))] for side in (0, 1)]
+    shared = ids[0].filter(positions(ids[0], ids[1]) >= 0)
     holds_both = any(min(_share(each, column) for each in ids) > 0.5 for table in tables for column in table)
-    if not len(shared):
-        return not holds_both or (is_sure and any(own))
-    if is_sure or shared.cast(pl.Int64, strict=False).null_count() == len(shared):
-        return is_sure
+    if not len(shared) or (len(shared) <= COINCIDENCE * min(map(len, ids)) and not holds_both):
+        return not holds_both
+    if shared.cast(pl.Int64, strict=False).null_count() == len(shared):
+        return False
+    if (numbering := numbering_of(edges, places)) and (numbering.counts_twice or numbering.beyond >= 0.5):
+        return True
     raise one_or_two_kinds(where, ends, shared[0])
 
 
+def remembered_kinds(table: EdgeTable, edges: Keyed, like: Reading) -> tuple[str, ...]:
+    """The kinds that this table joined at training, unless its key or its header says which it joins now."""
+    header = header_of(table) or ("", "")
+    of_column = {column: kind for kind, _, column in (name.partition(".") for name in like.kind_ids)}
+    of_column = of_column if len(of_column) == len(like.kind_ids) else {}
+    named = [kind_named_by(end, like.kinds) or of_column.get(end) for end in header]
+    if len(edges.key) > 1 or all(named) or not like.kinds:
+        return ()
+    relations = list(map(RelationKey.from_text, like.relations))
+    same = [each for each in relations if each.name == relation_name(edges)]
+    has_new_noun = any(kind_in(end) and not kind for end, kind in zip(header, named, strict=True))
+    pairs = {(each.source, each.target) for each in same or (() if has_new_noun else relations)}
+    either_way = [way for pair in pairs for way in (pair, pair[::-1])] if len(pairs) == 1 else []
+    return next((way for way in either_way if named[0] in (None, way[0]) and named[1] in (None, way[1])), ())
+
+
 def kind_of_table(source: object, kinds: list[str], ids_of_kind: dict[str, pl.Series], options: Options) -> str:
-    """For a node table that is given without its kind: by the name of its ids or its file, or else by the ids."""
+    """For a node table that is given without its kind: by the name of its ids or its file, or else by the ids.
+
+    A kind that is new is added to `kinds`.
+    """
     possible = _possible_ids(source, options)
     remembered = [name.partition(".") for name in (options.like or Reading()).kind_ids]
     in_name = kind_named_by(stem_of(source), kinds) if is_path(source) else None
@@ -75,6 +101,10 @@ def kind_of_table(source: object, kinds: list[str], ids_of_kind: dict[str, pl.Se
     ):
         if len(found := [kind for kind in fitting if kind]) == 1:
             return found[0]
+    keys = [ids for ids in possible if ID_NAME.search(ids.name) and kind_in(ids.name)]
+    if len(keys) == 1 and not options.like and not any(_share(wanted, keys[0]) for wanted in ids_of_kind.values()):
+        kinds.append(kind_in(keys[0].name))  # a kind that no edge reaches
+        return kinds[-1]
     name = source if is_path(source) else "A table of nodes"
     raise MindGCNError(
         f"{name} may hold any of the kinds {listing(kinds)}. Say which, as in --nodes {kinds[0]}=FILE, "
@@ -112,6 +142,12 @@ def kinds_at_end(
             f"the kinds that they hold, or say what the table joins, as in --edges {rivals[0]}:{rivals[-1]}=FILE."
         )
     return holds.argmax(axis=0)
+
+
+def are_of_another_kind(ids: pl.Series, kind: str, ids_of_kind: dict[str, list[pl.Series]]) -> bool:
+    """Whether this kind's table lists none of them, and another's lists most."""
+    shares = {name: max((_share(ids, each) for each in own), default=0) for name, own in ids_of_kind.items()}
+    return shares.get(kind) == 0 and max(shares.values()) >= MOSTLY
 
 
 def likeliest_ids(columns: list[pl.Series], kind: str) -> list[pl.Series]:

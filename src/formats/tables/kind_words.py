@@ -5,14 +5,6 @@ from collections.abc import Iterable
 
 from ..names import ROLE_WORDS, words_of
 
-# Words in different groups name different kinds of thing, whatever their ids. Those in one group may name the same.
-NOUNS = [
-    "user customer client person member author actor director student patient player employee account viewer 用户",
-    "item product sku article book movie film song track game recipe paper publication document page post video 商品",
-    "venue conference journal", "term word keyword tag topic subject", "genre category", "course", "artist", "skill",
-    "merchant shop store business company restaurant", "gene protein", "drug compound", "disease", "device", "project",
-]  # fmt: skip
-
 
 def kind_in(name: str) -> str:
     """The noun in a column's name, such as movie in movieId, or "" if it has only a role, such as source."""
@@ -36,11 +28,6 @@ def kind_named_by(name: str, kinds: Iterable[str]) -> str | None:
 def as_column_names(kinds: Iterable[str]) -> list[str]:
     """What a column of each kind's ids may be called, by which a header is told from a row of names."""
     return [name for kind in kinds for name in (kind, "_".join(sorted(_singulars(kind))))]
-
-
-def are_surely_two_kinds(first: str, second: str) -> bool:
-    one, other = ({group for group in NOUNS if _singulars(name) & set(group.split())} for name in (first, second))
-    return bool(one and other) and one.isdisjoint(other)
 
 
 def _singulars(name: str) -> set[str]:

@@ -32,6 +32,13 @@ class RelationKey(NamedTuple):
     name: str
     target: str
 
+    @classmethod
+    def from_text(cls, text: str) -> "RelationKey":
+        """As a Reading holds it. A name may hold colons, and a kind may not."""
+        source, _, rest = text.partition(":")
+        name, _, target = rest.rpartition(":")
+        return cls(source, name, target)
+
 
 def relation_name(edges: Keyed) -> str:
     """The name that is given, or else the file's without the words that only tell its parts apart. A frame has none."""
@@ -96,7 +103,7 @@ def named_relations(
         for group, start, end in zip(groups, starts, ends, strict=True)
     ]
     uses = Counter(key.name for key in set(found))
-    remembered = [RelationKey(*_three_parts(text)) for text in like.relations] if like else []
+    remembered = [RelationKey.from_text(text) for text in like.relations] if like else []
     keys = [_with_own_name(key, uses[key.name] > 1, remembered) for key in found]
     given = set(keys)
     for place, (key, group) in enumerate(zip(keys, groups, strict=True)):
@@ -114,13 +121,6 @@ def named_relations(
 
 def as_remembered(relations: Sequence[Relation]) -> tuple[str, ...]:
     return tuple(f"{each.source or ''}:{each.name}:{each.target or ''}" for each in relations)
-
-
-def _three_parts(text: str) -> tuple[str, str, str]:
-    """A name may hold colons, and a kind may not."""
-    source, _, rest = text.partition(":")
-    name, _, target = rest.rpartition(":")
-    return source, name, target
 
 
 def _with_own_name(key: RelationKey, is_shared: bool, remembered: list[RelationKey]) -> RelationKey:
