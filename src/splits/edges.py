@@ -9,7 +9,7 @@ from scipy import sparse
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..graph import Graph, Split, without_self_loops
-from .non_edges import NonEdges, degrees_of, has_edges, kind_numbers
+from .non_edges import NonEdges, has_edges, kind_numbers
 
 SHARES = (85, 5, 10)
 LEAST_EDGES = 10
@@ -41,14 +41,15 @@ class EdgeSplit(Split):
     def of(cls, graph: Graph, parts: Parts, order: np.ndarray, directed: bool) -> "EdgeSplit":
         """`graph` is the whole one, and `order` its nodes `by_id`. The same parts always get the same non-edges."""
         train, val, test = parts
-        degrees = degrees_of(train, graph.num_nodes, directed)
-        listed = _listed(graph, degrees.any(axis=1))
-        askable = listed | degrees.any(axis=1)
+        seen = linked(train, graph.num_nodes)
+        is_trained = np.diff(seen.indptr) > 0
+        askable = (listed := _listed(graph, is_trained)) | is_trained
+        degrees = np.column_stack([np.bincount(ends, minlength=len(order)) for ends in train.T]) if directed else None
 
         def non_edges(held_out: np.ndarray, avoided: sparse.csr_array) -> np.ndarray:
             edges = held_out[askable[held_out].all(axis=1)]
             random = np.random.default_rng(zlib.crc32(" ".join(graph.id_texts[edges[:100].ravel()]).encode()))
-            return NonEdges(graph, order[askable[order]], degrees, edges, directed).like(edges, avoided, random)
+            return NonEdges(graph, order[askable[order]], edges, seen, degrees).like(edges, avoided, random)
 
         # The validation pairs pick the best epoch, so they are drawn without a look at the test edges.
         for_val = non_edges(val, linked(np.concatenate([train, val]), graph.num_nodes))

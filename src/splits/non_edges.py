@@ -12,25 +12,36 @@ CLEAR_EXCESS = 1.2  # the one-sided Kolmogorov-Smirnov statistic that chance pas
 
 
 class NonEdges:
-    """Draws pairs that nothing but their structure and features tells from some held-out edges.
+    """Draws pairs to set against some held-out edges.
 
-    An end is drawn uniformly among the nodes of its kind, with one exception. If a file gives each user five items, or
-    leaves out those with fewer, then a user with four must own a held-out edge. So where the nodes with the lowest
-    degrees own more than their share of the held-out edges, such an end is matched by a node of the same degree.
+    An end is drawn uniformly among the nodes of its kind, unless the way in which the file was made gives edges away.
+    If it has five items for each user, or none with fewer, a user with four must own a held-out edge. If it is one
+    connected component, so must a fragment. So where the lowest degrees or the smallest components own more than their
+    share of the held-out edges, an end of that sort is matched by a node of the same sort.
 
     Args:
         nodes: Those to draw from, in any fixed order. They include the ends of `held_out`.
-        degrees: (N, 2) as `degrees_of` gives them, without the held-out edges.
+        seen: (N, N) with an entry for each edge that is not held out, in both directions.
+        degrees: (N, 2) the edges from and to each node among those, if they have a direction.
     """
 
     def __init__(
-        self, graph: Graph, nodes: np.ndarray, degrees: np.ndarray, held_out: np.ndarray, directed: bool
+        self, graph: Graph, nodes: np.ndarray, held_out: np.ndarray, seen: sparse.csr_array, degrees: np.ndarray | None
     ) -> None:
+        from scipy.sparse.csgraph import connected_components  # slow to load
+
         self.name, kinds = graph.name, kind_numbers(graph)
-        if directed:
-            self.matched = [_Groups(nodes, _classes(kinds, nodes, degrees[:, at], held_out[:, at])) for at in (0, 1)]
+        component = connected_components(seen, connection="strong")[1]  # the same as weak here, without a transpose
+        sizes = (2 * np.log2(np.bincount(component))).astype(int)[component]  # in steps of √2
+
+        def groups(degrees: np.ndarray, ends: np.ndarray) -> _Groups:
+            degree, size = (_capped(measure, kinds, nodes, ends) for measure in (degrees, sizes))
+            return _Groups(nodes, (degree * (size.max() + 1) + size) * (kinds.max() + 1) + kinds)
+
+        if degrees is None:
+            self.matched = [groups(np.diff(seen.indptr), held_out.ravel())] * 2
         else:
-            self.matched = [_Groups(nodes, _classes(kinds, nodes, degrees[:, 0], held_out.ravel()))] * 2
+            self.matched = [groups(degrees[:, end], held_out[:, end]) for end in (0, 1)]
         self.by_kind = [_Groups(nodes, kinds)] * 2
 
     def like(self, edges: np.ndarray, avoided: sparse.csr_array, random: np.random.Generator) -> np.ndarray:
@@ -39,7 +50,7 @@ class NonEdges:
         for attempt in range(ROUNDS):
             if not len(pending):
                 return pairs
-            groups = self.matched if attempt < MATCHED_ROUNDS else self.by_kind  # a rare degree may offer no free pair
+            groups = self.matched if attempt < MATCHED_ROUNDS else self.by_kind  # a small group may offer no free pair
             drawn = np.column_stack([each.draw(edges[pending, at], random) for at, each in enumerate(groups)])
             pairs[pending] = drawn
             pending = pending[(drawn[:, 0] == drawn[:, 1]) | has_edges(avoided, drawn)]
@@ -63,18 +74,18 @@ class _Groups:
         return self.members[self.starts[groups] + random.integers(self.sizes[groups])]
 
 
-def _classes(kinds: np.ndarray, nodes: np.ndarray, degrees: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """(N,) numbers that two nodes share if they are of one kind, and neither has a telltale degree or both the same."""
+def _capped(measure: np.ndarray, kinds: np.ndarray, nodes: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """(N,) whole numbers, capped within each kind so that only the values which give an edge away stay apart."""
     limits = np.zeros(kinds.max() + 1, int)
     for kind in np.unique(kinds[ends]):
-        limits[kind] = _telltale_below(degrees[nodes[kinds[nodes] == kind]], degrees[ends[kinds[ends] == kind]])
-    return np.minimum(degrees, limits[kinds]) * len(limits) + kinds
+        limits[kind] = _telltale_below(measure[nodes[kinds[nodes] == kind]], measure[ends[kinds[ends] == kind]])
+    return np.minimum(measure, limits[kinds])
 
 
 def _telltale_below(of_nodes: np.ndarray, of_ends: np.ndarray) -> int:
-    """The least degree from which on the ends of the held-out edges do not have clearly lower degrees than all nodes.
+    """The value from which on the ends of the held-out edges no longer have clearly lower values than the nodes.
 
-    That is 0 if each node gains edges at a rate of its own, for then a higher degree never promises fewer.
+    It is 0 if each node gains edges at a rate of its own, since the better connected then never gain fewer.
     """
     nodes, ends, limit = np.bincount(of_nodes), np.bincount(of_ends, minlength=of_nodes.max() + 1), 0
     while count := ends[limit:].sum():
@@ -83,12 +94,6 @@ def _telltale_below(of_nodes: np.ndarray, of_ends: np.ndarray) -> int:
             break
         limit += int(excess.argmax()) + 1
     return limit
-
-
-def degrees_of(edges: np.ndarray, nodes: int, directed: bool) -> np.ndarray:
-    """(N, 2) each node's edges as a source and as a target. Without direction, an edge counts as both."""
-    ends = edges.T if directed else [edges.ravel()] * 2
-    return np.column_stack([np.bincount(each, minlength=nodes) for each in ends])
 
 
 def has_edges(adjacency: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:

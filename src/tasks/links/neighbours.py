@@ -37,12 +37,17 @@ class Neighbours(NamedTuple):
     def degrees(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @property
+    def matrix(self) -> sparse.csr_array:
+        """(N, N) the `ways`."""
+        size = len(self.summary)
+        return sparse.csr_array((self.ways, self.nodes, self.offsets), (size, size))
+
     def around(self, node: int) -> np.ndarray:
         return self.nodes[self.offsets[node] : self.offsets[node + 1]]
 
     def without(self, edges: np.ndarray) -> "Neighbours":
-        size = len(self.summary)
-        return self._from(without_edges(sparse.csr_array((self.ways, self.nodes, self.offsets), (size, size)), edges))
+        return self._from(without_edges(self.matrix, edges))
 
 
 def without_edges(matrix: sparse.csr_array, edges: np.ndarray) -> sparse.csr_array:

@@ -35,8 +35,9 @@ class _Steps:
         self.schedule = Schedule.of(len(split.train), prepared.config.batch_size, workers)
 
     def _non_edges(self, inputs: PairInputs, askable: np.ndarray, held_out: np.ndarray) -> NonEdges:
-        degrees = inputs.neighbours.summary[:, 1:].astype(int)
-        return NonEdges(self.graph, np.flatnonzero(askable), degrees, held_out, inputs.layout.directed)
+        seen = inputs.neighbours
+        degrees = seen.summary[:, 1:].astype(int) if inputs.layout.directed else None
+        return NonEdges(self.graph, np.flatnonzero(askable), held_out, seen.matrix, degrees)
 
     def _draw(
         self, prepared: PreparedGraph, inputs: PairInputs, edges: np.ndarray, others: np.ndarray, steps: int, seed: int
