@@ -20,7 +20,6 @@ from scipy import sparse
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import fit, load, load_model
-from src.tasks.links.heuristics import HEURISTICS, untrained_cosine
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "benchmarks" / "results" / "links.jsonl"
@@ -42,22 +41,22 @@ def read(name, data):
 
 
 def measure(name, data, index):
-    graph, started = read(name, data), time.process_time()
+    graph = read(name, data)
     shares, metric = ((70, 10, 20), "hits_at_100") if name in CITATION else (None, "auc")
     run = fit(graph, split_index=index, split_shares=shares, save_TSNE=False)
-    cell = {"graph": name, "split": index, "cpu_seconds": round(time.process_time() - started, 1)}
+    cell = {"graph": name, "split": index}
     if name == VECTORS:
         return cell | {"metric": "accuracy", "score": accuracy_of(run.model.embed(graph), data), "heuristics": {}}
-    found, task = run.findings, run.model.task
-    pairs, is_edge = found.split.labelled_pairs("test")
-    ranked = {title: heuristic(found.scored.graph, pairs) for title, heuristic in HEURISTICS.items()}
-    if name in CITATION:
-        ranked["untrained cosine"] = untrained_cosine(found.scored.graph, pairs, found.features)
+    found = run.findings
+    heuristics = found.task.contest(found.scored.graph, found.split, run.model.config).baselines()
     return cell | {
         "metric": metric,
+        "test_edges": len(found.split.test),
+        "left_out": found.split.left_out("test"),
         "score": round(run.metrics[f"test_{metric}"], 4),
         "recall_at_10": round(run.metrics["test_recall_at_10"], 4),
-        "heuristics": {title: round(task.scores(scores, is_edge)[metric], 4) for title, scores in ranked.items()},
+        "heuristics": {method.name: round(method.mean(metric), 4) for method in heuristics},
+        "heuristics_recall_at_10": {method.name: round(method.mean("recall_at_10"), 4) for method in heuristics},
     }
 
 

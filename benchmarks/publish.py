@@ -99,15 +99,23 @@ def publish_links(cells, graphs, vectors, million):
     def of_graph(name, key="score"):
         return [cell[key] for cell in cells if cell["graph"] == name]
 
-    def row(name):
-        heuristics = of_graph(name, "heuristics")
+    def best_of(heuristics):
         means = {title: 100 * statistics.mean(each[title] for each in heuristics) for title in heuristics[0]}
-        best, metric = max(means, key=means.get), {"hits_at_100": "Hits@100", "auc": "AUC"}[of_graph(name, "metric")[0]]
-        recall, seconds = (statistics.mean(of_graph(name, key)) for key in ("recall_at_10", "cpu_seconds"))
-        scores = mean_and_deviation(of_graph(name), 100), f"{means[best]:.1f} ({best})", f"{100 * recall:.1f}"
-        return [name, metric, *scores, f"{seconds:.0f}"]
+        best = max(means, key=means.get)
+        return f"{means[best]:.1f} ({best})"
 
-    header = ["Graph", "Metric", "mindgcn", "Best heuristic", "Recall in the top 10", "Processor seconds"]
+    def row(name):
+        metric = {"hits_at_100": "Hits@100", "auc": "AUC"}[of_graph(name, "metric")[0]]
+        left_out = 100 * sum(of_graph(name, "left_out")) / sum(of_graph(name, "test_edges"))
+        ranking = mean_and_deviation(of_graph(name), 100), best_of(of_graph(name, "heuristics"))
+        top = (
+            mean_and_deviation(of_graph(name, "recall_at_10"), 100),
+            best_of(of_graph(name, "heuristics_recall_at_10")),
+        )
+        return [name, f"{left_out:.0f}", metric, *ranking, *top]
+
+    header = ["Graph", "Test edges left out", "Metric", "mindgcn", "Best heuristic"]
+    header += ["Recall in the top 10", "Best heuristic's recall"]
     text = table(header, [row(name) for name in graphs if of_graph(name)])
     if of_graph(vectors):
         accuracy = mean_and_deviation(of_graph(vectors), 100)

@@ -5,7 +5,11 @@ import polars as pl
 from scipy import sparse
 
 from src import fit, load
+from src.config import ConfigGCN
+from src.dataset import Dataset
 from src.graph import Graph, Reading
+from src.runtime.device import on_device
+from src.splits.edges import split_edges
 from src.tasks.links.task import ENCODER
 
 SHORT = ENCODER | {"preset": "paper", "epochs": 5, "save_TSNE": False, "report": False}
@@ -13,6 +17,17 @@ SHORT = ENCODER | {"preset": "paper", "epochs": 5, "save_TSNE": False, "report":
 
 def trained(graph, **settings):
     return fit(graph, **SHORT | settings)
+
+
+def sampler(graph, part, rank=0, workers=1, **settings):
+    config = on_device(ConfigGCN(**SHORT | {"batch_size": 0} | settings), graph.num_nodes)
+    data = Dataset.of(*split_edges(graph, config), config)
+    return data.split, data.task.sampler(data.prepared, data.preparation, data.graph, data.split, part, rank, workers)
+
+
+def pairs_of(draw, prefix=""):
+    targets = draw.targets(0)
+    return draw.nodes[np.column_stack([targets[prefix + end].asnumpy() for end in ("starts", "ends")])]
 
 
 def graph_of(edges, nodes, features=None, weights=None):

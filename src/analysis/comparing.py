@@ -74,4 +74,5 @@ def _network(name: str, graph: Graph, settings: dict[str, Any], contest: Contest
     seconds, found, model = time.perf_counter() - started, trained.findings, trained.model
     runs = [{key.removeprefix("test_"): value for key, value in run.items()} for run in found.metrics["runs"]]
     uses_edges = model.config.hops > 0 or model.preparation.uses_edges or not contest.networks  # none can do without
-    return Method(name, uses_edges, found.task, runs, contest.estimates(found), seconds), found.reasons[0]
+    method = Method(name, uses_edges, found.task, runs, contest.estimates(found), seconds, contest.terms(found))
+    return method, found.reasons[0]

@@ -78,8 +78,7 @@ class Comparison:
 
     @cached_property
     def verdict(self) -> str:
-        ranked = sorted(self.methods, key=lambda method: method.mean(self.metrics[0]))[::-1]  # the last wins a tie
-        return "\n".join([*self._on_edges(ranked), *self._on_winner(ranked)])
+        return "\n".join([*self._on_edges(), *self._on_winner()])
 
     @cached_property
     def picture(self) -> bytes:
@@ -89,47 +88,59 @@ class Comparison:
             for method in self.methods
         ]
         title = f"{shortened(self.name, 30)}: test {self._title(metric)}"
-        return plots.methods(title, bars, self._in_percent)
+        return plots.methods(title, bars, self._in_percent(metric))
 
-    @property
-    def _in_percent(self) -> bool:
-        return "%" in self.methods[0].task.describe(self.metrics[0]).form
+    def _in_percent(self, metric: str) -> bool:
+        return "%" in self.methods[0].task.describe(metric).form
 
-    def _on_edges(self, ranked: list[Method]) -> Iterator[str]:
-        best = {method.uses_edges: method for method in reversed(ranked)}
+    def _ranked(self, metric: str) -> list[Method]:
+        return sorted(self.methods, key=lambda method: method.mean(metric))[::-1]  # the last wins a tie
+
+    def _on_edges(self) -> Iterator[str]:
+        best = {method.uses_edges: method for method in reversed(self._ranked(self.metrics[0]))}
         if len(best) == 2:
-            gain, gap, doubt = self._gap(best[True], best[False])
+            gain, gap, doubt = self._gap(best[True], best[False], self.metrics[0])
             finding = "make no clear difference" if doubt else "help" if gain > 0 else "do not help here"
             yield (
                 f"The edges {finding}: the best method that uses them ({best[True].name}) is {gap} "
                 f"the best that does not ({best[False].name}){doubt}."
             )
 
-    def _on_winner(self, ranked: list[Method]) -> Iterator[str]:
-        for gcn in (method for method in ranked if method.name == GCN):
-            rival = next(method for method in ranked if method is not gcn)
-            gain, gap, doubt = self._gap(gcn, rival)
-            finding = "No method clearly wins" if doubt else "The GCN wins" if gain > 0 else "The GCN loses"
-            yield f"{finding}: {'the GCN' if doubt else 'it'} is {gap} the best other method ({rival.name}){doubt}."
+    def _on_winner(self) -> Iterator[str]:
+        """It takes a clear gap in the first metric, and in each that measures something else: those with terms."""
+        gcn = next((method for method in self.methods if method.name == GCN), None)
+        if gcn is None or len(self.methods) == 1:
+            return
+        sides, clauses = set(), []
+        for metric in (self.metrics[0], *gcn.terms):
+            rival = next(method for method in self._ranked(metric) if method is not gcn)
+            gain, gap, doubt = self._gap(gcn, rival, metric)
+            sides.add(0 if doubt else np.sign(gain))
+            clauses.append(f"{gap} the best other method ({rival.name}){doubt}")
+        opening = "The GCN wins: it" if sides == {1} else "The GCN loses: it" if sides == {-1} else None
+        yield f"{opening or 'No method clearly wins: the GCN'} is {'. It is '.join(clauses)}."
 
-    def _gap(self, one: Method, other: Method) -> tuple[float, str, str]:
+    def _gap(self, one: Method, other: Method, metric: str) -> tuple[float, str, str]:
         """The lead of one method, the same in words, and a clause of doubt unless it is over two standard errors."""
-        metric = self.metrics[0]
-        gain, noise = one.mean(metric) - other.mean(metric), 2 * self._standard_error(one, other)
-        size, limit = (f"{100 * value:.1f}" if self._in_percent else f"{value:.3f}" for value in (abs(gain), noise))
-        unit, side = "points of" if self._in_percent else "in", "above" if gain >= 0 else "below"
+        gain, noise = one.mean(metric) - other.mean(metric), 2 * self._standard_error(one, other, metric)
+        in_percent = self._in_percent(metric)
+        size, limit = (f"{100 * value:.1f}" if in_percent else f"{value:.3f}" for value in (abs(gain), noise))
+        unit, side = "points of" if in_percent else "in", "above" if gain >= 0 else "below"
         gap = f"{size} {unit} {self._title(metric)} {side}"
         return gain, gap, f", and chance alone can move that by {limit}" if abs(gain) <= noise else ""
 
     def _title(self, metric: str) -> str:
         return self.methods[0].task.describe(metric).title
 
-    def _standard_error(self, one: Method, other: Method) -> float:
-        """Of the gap between two methods: from the choice of test examples, by resampling them, and from the seeds."""
-        metric, gaps = self.metrics[0], []
+    def _standard_error(self, one: Method, other: Method, metric: str) -> float:
+        """Of the gap between two methods: from the choice of test examples, and from the seeds."""
+        from_seeds = sum((method.deviation(metric) or 0) ** 2 / len(method.runs) for method in (one, other))
+        if metric in one.terms:
+            differences = one.terms[metric] - other.terms[metric]
+            return float(np.sqrt(np.var(differences) / len(differences) + from_seeds))
+        gaps = []
         for nodes in np.random.default_rng(0).integers(len(self.labels), size=(RESAMPLES, len(self.labels))):
             first, second = (each.task.scores(each.estimates[nodes], self.labels[nodes]) for each in (one, other))
             if metric in first:  # a resample with one class has no AUC
                 gaps.append(first[metric] - second[metric])
-        from_seeds = sum((method.deviation(metric) or 0) ** 2 / len(method.runs) for method in (one, other))
         return float(np.sqrt(np.var(gaps or 0) + from_seeds))

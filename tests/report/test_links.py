@@ -2,14 +2,18 @@
 
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
 from report.made_up import sections
 from sklearn.metrics import roc_auc_score
 
 from src import compare, fit, inspect, load
+from src.analysis.scoreboard import Comparison
 from src.config import ConfigGCN
 from src.report.views import Views
 from src.tasks import split_for_task
+from src.tasks.baselines import Method
+from src.tasks.links import Links
 
 NETWORK = nx.planted_partition_graph(6, 30, 0.45, 0.01, seed=0)
 
@@ -48,6 +52,42 @@ def test_the_heuristics_see_only_the_training_edges_and_get_the_models_test_pair
     known.add_edges_from(split.train.tolist())
     scores = [score for *_, score in nx.adamic_adar_index(known, pairs.tolist())]
     assert rows["Adamic-Adar"]["auc"] == pytest.approx(roc_auc_score(is_edge, scores), abs=1e-3)
+
+
+def test_on_purchases_that_follow_popularity_alone_the_gcn_is_not_crowned():
+    random = np.random.default_rng(0)
+    bought = {"user": random.integers(300, size=3000), "item": (400 * random.random(3000) ** 3).astype(int)}
+    graph = load(edges=pl.DataFrame(bought), task="links")
+    comparison = compare(graph, preset="paper", layers=1, epochs=3, runs=1, directed=True)
+    rows = {row["method"]: row for row in comparison.rows}
+    assert "Item-based neighbours" in rows and "Common neighbours" not in rows
+    assert "the same score: common neighbours, Adamic-Adar, resource allocation." in str(comparison)
+    assert "GCN wins" not in comparison.verdict and "top 10" in comparison.verdict
+
+    shown, split = split_for_task(graph, ConfigGCN(directed=True))
+    items, wanted = graph.kinds.nodes("item"), split.scored("test")
+    items, known = items[np.argsort(-shown.adjacency.sum(axis=0)[items])], np.r_[split.train, split.val]
+    recalls = [
+        np.isin(wanted[wanted[:, 0] == user, 1], items[~np.isin(items, known[known[:, 0] == user, 1])][:10]).mean()
+        for user in np.unique(wanted[:, 0])
+    ]
+    assert rows["Popularity"]["recall_at_10"] == pytest.approx(np.mean(recalls), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("found", "words"), [(80, "The GCN wins"), (52, "No method clearly"), (20, "No method clearly")]
+)
+def test_a_lead_in_auc_alone_does_not_win(found, words):
+    task, is_edge, noise = Links("auc"), np.arange(400) < 200, np.random.default_rng(0).normal(size=400)
+
+    def method(name, lead, found):
+        scores, recalls = lead * is_edge + noise, 1.0 * (np.arange(100) < found)
+        run = task.scores(scores, is_edge) | {"recall_at_10": recalls.mean()}
+        return Method(name, True, task, [run], scores, 0.0, {"recall_at_10": recalls})
+
+    methods = [method("a", 1, 10), method("b", 0, 50), method("GCN", 2, found)]
+    verdict = Comparison("graph", methods, is_edge, []).verdict
+    assert verdict.startswith(words) and "AUC above the best other method (a)" in verdict and "(b)" in verdict
 
 
 def test_inspect_splits_the_edges_and_counts_triangles(graph):

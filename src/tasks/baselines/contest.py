@@ -1,8 +1,8 @@
 """What `compare` asks of a task, and the form in which each method's result comes back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,11 @@ from ..task import Task
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """How one method did: the scores of each seed, and the first seed's estimates for the common test examples."""
+    """How one method did: the scores of each seed, and the first seed's estimates for the common test examples.
+
+    Attributes:
+        terms: For each metric that those estimates do not give, the first seed's terms, whose mean it is.
+    """
 
     name: str
     uses_edges: bool
@@ -23,6 +27,7 @@ class Method:
     runs: Sequence[dict[str, float]]
     estimates: np.ndarray
     seconds: float
+    terms: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def mean(self, metric: str) -> float:
         return float(np.mean([run[metric] for run in self.runs]))
@@ -57,6 +62,10 @@ class Contest(ABC):
     @abstractmethod
     def estimates(self, outcome: Outcome) -> np.ndarray:
         """A trained network's, for the same examples."""
+
+    def terms(self, outcome: Outcome) -> dict[str, np.ndarray]:
+        """A trained network's `Method.terms`."""
+        return {}
 
     @abstractmethod
     def baselines(self) -> list[Method]: ...

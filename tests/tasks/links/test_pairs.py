@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from link_graphs import graph_of, random_edges
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
+from sklearn.metrics.pairwise import cosine_similarity
 
 from src.tasks.links import heuristics, nearest
 from src.tasks.links.cosines import cosines
@@ -77,10 +78,16 @@ def test_heuristics_follow_their_formulas(monkeypatch):
     graph = graph_of(random_edges(NODES, 40), NODES)
     edges = graph.undirected.toarray()
     degrees = np.maximum(edges.sum(axis=1), 1)
-    expected = [edges * weights @ edges for weights in (1, 1 / np.log(np.maximum(degrees, 2)), 1 / degrees)]
+    expected = [np.outer(edges.sum(axis=1) + 1, edges.sum(axis=1) + 1)]
+    expected += [edges * weights @ edges for weights in (1, 1 / np.log(np.maximum(degrees, 2)), 1 / degrees)]
     expected.append(edges / degrees**0.5 @ edges / degrees**0.5 @ edges)
+    expected.append(edges @ cosine_similarity(edges))
     for score, matrix in zip(heuristics.HEURISTICS.values(), expected, strict=True):
-        assert np.allclose(score(graph, PAIRS), matrix[tuple(PAIRS.T)])
+        assert np.allclose(score(graph, PAIRS), (matrix + matrix.T)[tuple(PAIRS.T)] / 2)
+        assert np.allclose(score.with_all(graph, np.arange(5), False), matrix[:5])
+    arcs = graph.adjacency.toarray() * (1 - np.eye(NODES))
+    by_items = heuristics.HEURISTICS["item-based neighbours"](graph, PAIRS, directed=True)
+    assert np.allclose(by_items, (arcs @ cosine_similarity(arcs.T))[tuple(PAIRS.T)])
 
     from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -91,9 +98,9 @@ def test_heuristics_follow_their_formulas(monkeypatch):
     normalised = scale[:, None] * (edges + np.eye(NODES)) * scale
     unit = nearest.unit_rows(normalised @ normalised @ TfidfTransformer().fit_transform(counts).toarray())
     for features in (counts, sparse.csr_array(counts)):
-        assert np.allclose(
-            heuristics.untrained_cosine(graph, PAIRS, features), (unit @ unit.T)[tuple(PAIRS.T)], atol=1e-5
-        )
+        cosine = heuristics.UntrainedCosine(features)
+        assert np.allclose(cosine(graph, PAIRS), (unit @ unit.T)[tuple(PAIRS.T)], atol=1e-5)
+        assert np.allclose(cosine.with_all(graph, np.arange(5), False), unit[:5] @ unit.T, atol=1e-5)
 
 
 def test_the_search_within_clusters_finds_most_of_the_nearest(monkeypatch):

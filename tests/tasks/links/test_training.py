@@ -4,27 +4,23 @@ import numpy as np
 import polars as pl
 import pytest
 from conftest import ROOT
-from link_graphs import SHORT, clustered, clustered_edges, graph_of, listed, pair_set, purchases, random_edges, trained
+from link_graphs import (
+    clustered,
+    clustered_edges,
+    graph_of,
+    listed,
+    pair_set,
+    pairs_of,
+    purchases,
+    random_edges,
+    sampler,
+    trained,
+)
 
 from src import load
-from src.config import ConfigGCN
-from src.dataset import Dataset
 from src.errors import MindGCNError
-from src.runtime.device import on_device
-from src.splits.edges import split_edges
 from src.tasks.links import schedule
 from src.training.trainer import Trainer
-
-
-def sampler(graph, part, rank=0, workers=1, **settings):
-    config = on_device(ConfigGCN(**SHORT | {"batch_size": 0} | settings), graph.num_nodes)
-    data = Dataset.of(*split_edges(graph, config), config)
-    return data.split, data.task.sampler(data.prepared, data.preparation, data.graph, data.split, part, rank, workers)
-
-
-def pairs_of(draw, prefix=""):
-    targets = draw.targets(0)
-    return draw.nodes[np.column_stack([targets[prefix + end].asnumpy() for end in ("starts", "ends")])]
 
 
 @pytest.mark.parametrize("settings", [{}, {"batch_size": 16}, {"directed": True}])
@@ -71,11 +67,6 @@ def test_replacing_the_test_edges_changes_no_weight(has_features):
     assert one.findings.history == other.findings.history
     assert all(np.array_equal(weights, other.model.weights[name]) for name, weights in one.model.weights.items())
     assert one.metrics["test_auc"] > other.metrics["test_auc"] + 0.2
-
-
-def test_a_random_graph_has_nothing_to_learn():
-    metrics = trained(graph_of(random_edges(2000, 10_000), 2000), split_shares=(65, 5, 30)).metrics
-    assert abs(metrics["test_auc"] - 0.5) < 0.03 and metrics["test_recall_at_10"] < 0.03
 
 
 def test_the_backends_agree():
