@@ -23,7 +23,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import fit, load
-from src.features import Number, fit_preparation
+from src.features import fit_preparation
+from src.features.columns import Number
 from src.features.lookup import numbers_of
 from src.graph import dense
 

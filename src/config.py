@@ -1,5 +1,6 @@
 """Every setting, declared once: a field here is a flag, a key of a YAML file, and a keyword of `fit`."""
 
+import datetime
 import difflib
 import math
 import numbers
@@ -50,6 +51,7 @@ class ConfigGCN:
     aggregates: bool = setting(False, "Add degrees, and the mean, maximum and minimum of the neighbours' columns")
     spread_labels: bool = setting(False, "Add what the training labels of other nodes say, spread over the edges")
     position: bool = setting(False, "Add each node's degrees and its place among the graph's communities")
+    as_of: str | None = setting(None, "The present, from which the age of each date counts; by default the latest date")
 
     # Training
     learning_rate: float = setting(0.01, "Step size", low=1e-12)
@@ -220,7 +222,9 @@ def _parse(declared: Field, value: Any) -> Any:
             return os.fspath(value)
         if declared.name == "split_file" and hasattr(value, "columns"):  # a data frame
             return value
-        expected = "a path"
+        if declared.name == "as_of" and isinstance(value, datetime.date):
+            return value.isoformat()
+        expected = "a date" if declared.name == "as_of" else "a path"
     else:
         number = _number(value)
         if rules["low"] <= number < rules["high"] and kind(number) == number:

@@ -28,12 +28,13 @@ class Dataset:
     task: Task
     preparation: Preparation
     prepared: PreparedGraph
-    _periods: dict[str, tuple[Graph, PreparedGraph]] = field(default_factory=dict)  # what `during` has prepared
+    _periods: dict[str, tuple[Graph, Split, PreparedGraph]] = field(default_factory=dict)  # what `during` has prepared
 
     @classmethod
     def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
         _check_hops(config)
-        task, known = task_of(graph, split.train, config), graph.known_at(split.train)
+        task, (known, train) = task_of(graph, split.train, config), graph.period_of(split.train)
+        needs_labels = config.spread_labels or (config.aggregates and graph.relations)
         preparation = fit_preparation(
             known if config.table_columns or graph.features is None else replace(known, attributes={}),
             row_normalize=config.row_normalize,
@@ -42,8 +43,11 @@ class Dataset:
             quantiles=config.quantiles,
             aggregates=config.aggregates,
             directed=config.directed,
-            labels=task.labels_to_spread(graph, split.train) if config.spread_labels else None,
+            labels=task.labels_to_spread(known, train) if needs_labels else None,
+            spread_labels=config.spread_labels,
             labelled_kind=kind_of(graph, split.train.flat[0]),
+            whole=graph,
+            as_of=config.as_of,
         )
         return cls(graph, split, task, preparation, PreparedGraph.of(graph, preparation, config))
 
@@ -57,14 +61,22 @@ class Dataset:
         return self.graph.labels
 
     def during(self, part: str) -> "Dataset":
-        """The same data set on the edges known by the end of the period "train" or "val"."""
+        """The same data set as it was known by the end of the period "train", "val" or "test".
+
+        Later nodes lose their edges. Training lacks them altogether, since norms and losses may read every node.
+        """
         if part not in self._periods:
-            graph = self.graph.known_at(np.r_[self.split.train, self.split.parts()[part]])
+            split = self.split
+            if part == "train":
+                graph, train = self.graph.period_of(split.train)
+                split = Split(train, train[:0], train[:0])
+            else:
+                graph = self.graph.known_at(np.r_[split.train, split.parts()[part]])
             if graph is self.graph:
                 return self
-            self._periods[part] = graph, PreparedGraph.of(graph, self.preparation, self.config)
-        graph, prepared = self._periods[part]
-        return Dataset(graph, self.split, self.task, self.preparation, replace(prepared, config=self.config))
+            self._periods[part] = graph, split, PreparedGraph.of(graph, self.preparation, self.config)
+        graph, split, prepared = self._periods[part]
+        return Dataset(graph, split, self.task, self.preparation, replace(prepared, config=self.config))
 
     def with_config(self, config: ConfigGCN) -> "Dataset":
         """The same graph and split under other settings, preparing anew only what they change."""

@@ -1,6 +1,6 @@
 """The graph as a plain value. Every reader returns one, and it is checked once, here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -261,7 +261,7 @@ class Graph:
         """The earliest time of each edge, stored in the same places as the adjacency. A stored 0 is the time 0."""
         if self.history is None:
             return None
-        history, adjacency = self.history, self.adjacency
+        history, adjacency = replace(self.history, times=self._history_times), self.adjacency
         history = history if history.weights is None else history.rows(history.weights > 0)
         pairs, places = np.unique(
             history.ends[:, 0].astype(np.int64) * self.num_nodes + history.ends[:, 1], return_inverse=True
@@ -274,13 +274,20 @@ class Graph:
 
     def known_at(self, nodes: np.ndarray) -> "Graph":
         """The graph without any edge, or share of a weight, from after the latest of these nodes."""
-        if self.history is None or self.times is None or np.isnan(self.times[nodes]).all():
-            return self
-        return self.until(float(np.nanmax(self.times[nodes])))
+        return self.until(self.latest_time(nodes))
+
+    def latest_time(self, nodes: np.ndarray) -> float:
+        """The end of these nodes' period. It is infinite if they have no times, or if the edges are what is split."""
+        if self.times is None or self.reading.predicts_links or np.isnan(self.times[nodes]).all():
+            return np.inf
+        return float(np.nanmax(self.times[nodes]))
 
     def until(self, time: float) -> "Graph":
-        """The graph with only the edges of that time or earlier."""
-        if self.history is None or (kept := self.history.times <= time).all():
+        """The graph with only the edges of that time or earlier. Later nodes stay in their places, without edges."""
+        if self.history is None:
+            is_there = np.ones(self.num_nodes, bool) if self.times is None else ~(self.times > time)
+            return self if is_there.all() else self._with_edges(lambda edges: _among(edges, is_there))
+        if (kept := self._history_times <= time).all():
             return self
         history = self.history.rows(kept)
         relations = tuple(
@@ -289,6 +296,38 @@ class Graph:
         )
         adjacency = sum_of(relations) if relations else history.adjacency(self.num_nodes)
         return replace(self, adjacency=adjacency, history=history, relations=relations)
+
+    def period_of(self, nodes: np.ndarray) -> tuple["Graph", np.ndarray]:
+        """`known_at` without the later nodes too, and the places of the given nodes in that smaller graph."""
+        time = self.latest_time(nodes)
+        graph = self.until(time)
+        if self.times is None or not (self.times > time).any():
+            return graph, nodes
+        kept = np.flatnonzero(~(self.times > time))
+        return graph.subgraph(kept), np.searchsorted(kept, nodes)
+
+    def subgraph(self, nodes: np.ndarray) -> "Graph":
+        """These nodes, in this order, and the edges among them. It has neither splits nor a history of its edges."""
+        by_node = {name: getattr(self, name) for name in ("ids", "features", "labels", "times")}
+        return self._with_edges(
+            lambda edges: edges[nodes][:, nodes].sorted_indices(),
+            **{name: values[nodes] for name, values in by_node.items() if values is not None},
+            attributes={name: values[nodes] for name, values in self.attributes.items()},
+            kinds=self.kinds and replace(self.kinds, of_node=self.kinds.of_node[nodes]),
+            splits=(),
+            history=None,
+        )
+
+    def _with_edges(self, change: Callable[[sparse.csr_array], sparse.csr_array], **others: Any) -> "Graph":
+        relations = tuple(replace(relation, adjacency=change(relation.adjacency)) for relation in self.relations)
+        return replace(self, adjacency=change(self.adjacency), relations=relations, **others)
+
+    @cached_property
+    def _history_times(self) -> np.ndarray:
+        """An edge is no older than the nodes that it joins."""
+        assert self.history is not None
+        ends = () if self.times is None else self.times[self.history.ends.T]
+        return np.fmax.reduce([self.history.times, *ends])
 
     def _kind_problem(self) -> str | None:
         kinds, names = self.kinds, {None} if self.kinds is None else set(self.kinds.names)
@@ -386,6 +425,14 @@ def sum_of(relations: Sequence[Relation]) -> sparse.csr_array:
     if len(relations) == 1:
         return relations[0].adjacency
     return sum_of(relations[::2]) + sum_of(relations[1::2])
+
+
+def _among(edges: sparse.csr_array, is_kept: np.ndarray) -> sparse.csr_array:
+    """Only the edges whose two ends are both kept."""
+    edges = edges.copy()
+    edges.data *= np.repeat(is_kept, np.diff(edges.indptr)) & is_kept[edges.indices]
+    edges.eliminate_zeros()
+    return edges
 
 
 def as_scalar(value: Any) -> Scalar:

@@ -7,10 +7,11 @@ from scipy import sparse
 
 from src.config import ConfigGCN
 from src.features import fit_preparation
+from src.features.recognition import KnownNodes
 from src.gcn import GCN
 from src.graph import Graph, Split
 from src.model.model import Model
-from src.splits.known import KnownNodes
+from src.splits.unseen import roles_in
 from src.tasks import task_of
 
 VARIANTS = {
@@ -55,5 +56,5 @@ def random_model(graph, **settings):
         low = 0.3 if parameter.name.endswith(("variance", "gamma", "log_self_loop")) else -0.7
         weights[parameter.name] = random.uniform(low, 0.7, parameter.shape).astype(np.float32)
     train, val, _, test = np.array_split(np.arange(graph.num_nodes), 4)
-    known = KnownNodes.of(graph, Split(train, val, test), preparation.columns).arrays()
+    known = KnownNodes.of(graph, roles_in(graph, Split(train, val, test)), preparation.columns).arrays()
     return Model(config, replace(task_of(graph), temperature=1.7), preparation, weights, known, graph.reading)

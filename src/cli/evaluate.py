@@ -4,7 +4,7 @@ import argparse
 
 from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, read_model, training_reading
+from .model_flags import add_model_flags, model_options, read_model, training_reading
 from .setting_flags import given_settings
 
 
@@ -23,4 +23,4 @@ def run(arguments: argparse.Namespace) -> None:
     from ..model.evaluation import evaluate
 
     count = given_settings(arguments).get("test_nodes_num")
-    evaluate(model, graph, test_nodes_num=count, allow_drift=arguments.allow_drift)
+    evaluate(model, graph, test_nodes_num=count, **model_options(arguments))

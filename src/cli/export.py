@@ -9,7 +9,7 @@ from ..errors import MindGCNError
 from ..system.atomic import atomic_path
 from ..system.progress import log
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, check_target, read_model, training_reading
+from .model_flags import add_model_flags, check_target, model_options, read_model, training_reading
 
 FORMATS = ("MINDIR", "ONNX")
 
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     model = (model.fallback or model) if arguments.fallback else model
     # The inputs come first, so that a graph that does not fit leaves nothing.
-    inputs = model.export_inputs(graph, allow_drift=arguments.allow_drift) if graph else None
+    inputs = model.export_inputs(graph, **model_options(arguments)) if graph else None
     model.export(target)
     sizes = f"(N, {len(model.feature_names)})", f"{model.self_loop_weight:.7g}", f"(N, {model.task.output_dim})"
     log.info(

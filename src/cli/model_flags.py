@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import MindGCNError
 from ..runs.description import model_files, read_description
@@ -24,7 +24,19 @@ def add_model_flags(parser: argparse.ArgumentParser, *model_zoo_spellings: str) 
     parser.add_argument("--model", *model_zoo_spellings, metavar="RUN_FOLDER", type=Path, default=LATEST, help=meaning)
     meaning = "go on although columns or edge weights are far from those of training"
     parser.add_argument("--allow_drift", action="store_true", help=meaning)
-    add_setting_flags(parser, (*DEVICE, "threshold"))
+    meaning = "whether ids shared with the training graph mean the same nodes; asked for where that is in doubt"
+    parser.add_argument("--same_nodes", type=str.capitalize, choices=("True", "False"), help=meaning)
+    add_setting_flags(parser, (*DEVICE, "threshold", "as_of"))
+
+
+def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that every method of a model takes."""
+    same_nodes = arguments.same_nodes and arguments.same_nodes == "True"
+    return {
+        "as_of": given_settings(arguments).get("as_of"),
+        "same_nodes": same_nodes,
+        "allow_drift": arguments.allow_drift,
+    }
 
 
 def training_reading(arguments: argparse.Namespace) -> Reading:

@@ -13,7 +13,7 @@ from ..system.progress import log
 from ..tasks.node_task import table_rows
 from ..tasks.results import Question
 from .graph_flags import add_graph_flags, read_graph
-from .model_flags import add_model_flags, check_target, read_model, training_reading
+from .model_flags import add_model_flags, check_target, model_options, read_model, training_reading
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         log.info("%s", note)
     if picture:
         asked = arguments.explain[0] if len(arguments.explain) == 1 else tuple(arguments.explain)
-        explanation = model.explain(graph, asked, arguments.explain_class, allow_drift=arguments.allow_drift)
+        explanation = model.explain(graph, asked, arguments.explain_class, **model_options(arguments))
         print(explanation, flush=True)
         explanation.save(picture)
         log.info("Drew the neighbourhood in %s", picture)
@@ -72,16 +72,16 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
-    applied, question = model.applied_to(graph, arguments.allow_drift), Question(arguments.top, arguments.pairs)
+    applied, question = model.applied_to(graph, **model_options(arguments)), Question(arguments.top, arguments.pairs)
     task, encoded, wide = applied.task, applied.encoded(), []
     question = question._replace(per_node=arguments.embeddings)
     if arguments.probabilities:
-        probabilities = task.probabilities(encoded)[table_rows(graph, question)]
+        probabilities = applied.by_node(lambda task, each: task.probabilities(each))[table_rows(graph, question)]
         wide.append(Wide("probabilities", [f"p_{name}" for name in task.class_texts], probabilities))
     if arguments.embeddings:
         vectors = task.embeddings(encoded)
         wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(vectors.shape[1])], vectors))
-    columns = applied.columns(encoded, question, in_text=True)
+    columns = applied.columns(question, in_text=True)
     write_table(path, columns, wide)
     rows = len(next(iter(columns.values())))
     log.info("Wrote %s %s to %s", f"predictions for {rows:,}", "nodes" if "id" in columns else "pairs", path)

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from ..errors import MindGCNError
 from ..graph import Graph, Matrix
-from .lookup import ALL, NUMBER, Rows, column_of, day, numbers_of
+from .lookup import ALL, DAY, NEVER, NUMBER, Rows, column_of, day, numbers_of
 from .scaling import CLIP, Quantiles, bands
 from .summaries import Ranges, SortedColumns, sample_rows
 from .texts import Texts, texts_of
@@ -27,7 +27,10 @@ IDENTIFIERS = "Left out, as identifiers"
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    """A column of numbers or dates, standardised. A blank becomes the mean, and is flagged if training had blanks."""
+    """A column of numbers or dates, standardised. A blank becomes the mean, and is flagged if training had blanks.
+
+    A date counts by its age: it is first moved back by the days `elapsed` since the present of training.
+    """
 
     column: str
     dates: bool
@@ -37,6 +40,7 @@ class Number:
     flags_blanks: bool
     ranges: Ranges | None = None  # a model of version 1 has none
     quantiles: Quantiles | None = None  # with these, a value counts by its rank
+    elapsed: float = 0
 
     @classmethod
     def fit(cls, column: str, values: np.ndarray, *, dates: bool = False) -> "Number":
@@ -44,13 +48,23 @@ class Number:
         known = values[np.isfinite(values)]
         tame = _without_wild(known)
         skew = np.mean(((tame - tame.mean()) / (tame.std() or 1)) ** 3)
-        logarithm = bool(skew > 2 and tame.min() >= 0 and tame.max() > 10)  # views, incomes, followers
+        logarithm = bool(not dates and skew > 2 and tame.min() >= 0 and tame.max() > 10)  # views, incomes, followers
         tame = _without_wild(np.log1p(known[known >= 0])) if logarithm else tame
         mean, spread = float(tame.mean()), float(tame.std() or 1)
         return cls(column, dates, logarithm, mean, spread, len(known) < len(values), Ranges.of_column(values))
 
+    def values_of(self, graph: Graph, rows: Rows = ALL) -> np.ndarray:
+        values = numbers_of(graph, self.column, rows, dates=self.dates)
+        if not (self.dates and self.elapsed):
+            return values
+        return np.where(values < NEVER, np.rint((values - self.elapsed) * DAY) / DAY, values)
+
+    def summarising(self, graph: Graph) -> "Number":
+        """The same, comparing other graphs with this one."""
+        return replace(self, ranges=Ranges.of_column(self.values_of(graph)))
+
     def by_quantiles(self, graph: Graph) -> "Number":
-        values = numbers_of(graph, self.column, dates=self.dates)
+        values = self.values_of(graph)
         return replace(self, quantiles=Quantiles.of(values[np.isfinite(values), None]))
 
     @property
@@ -67,7 +81,7 @@ class Number:
         return 1 + 2 * self.has_bands
 
     def encode(self, graph: Graph) -> Iterator[Matrix]:
-        values = numbers_of(graph, self.column, dates=self.dates)
+        values = self.values_of(graph)
         blank = ~np.isfinite(values)
         if self.quantiles:
             scaled = self.quantiles.apply(values[:, None])[:, 0]
@@ -90,6 +104,9 @@ class Terms:
     @property
     def names(self) -> list[str]:
         return [f"{self.column}{': ' if self.words else ' = '}{term}" for term in self.terms]
+
+    def summarising(self, graph: Graph) -> "Terms":
+        return self
 
     def encode(self, graph: Graph, rows: Rows = ALL) -> Iterator[Matrix]:
         texts, position = texts_of(graph, self.column, rows), {term: place for place, term in enumerate(self.terms)}

@@ -12,7 +12,7 @@ from ..graph import Graph, Matrix, dense, ends_of
 from ..system.wording import listing
 from .columns import Number, Terms
 from .fitting import ColumnEncoder
-from .lookup import chunks_of, column_of, factorize, numbers_of
+from .lookup import ALL, chunks_of, column_of, date_text, factorize, numbers_of
 from .matrix import FeatureMatrix, sample_of, stored_values
 from .scaling import CLIP
 from .summaries import EdgeWeights, Ranges, SortedColumns, filled_rows, sample_rows
@@ -22,6 +22,7 @@ OTHER_UNIT = 8  # the factor by which the small, the typical and the large value
 LEAST_MOVED = 0.25  # the share of a column's values that must have left its range
 OTHER_WEIGHTS = 5
 OTHER_ERA = 25 * 365  # days
+MOST_AHEAD = 0.05  # the share of a column's dates that may lie further ahead than any did in training
 MOST_COLUMNS = 3  # of one matrix, that are named
 
 
@@ -39,7 +40,7 @@ class Drift:
 
 
 def find_drift(
-    encoders: Sequence[ColumnEncoder], weights: EdgeWeights | None, graph: Graph, *, by_position: bool
+    encoders: Sequence[ColumnEncoder], weights: EdgeWeights | None, graph: Graph, *, by_position: bool, has_clock: bool
 ) -> Drift:
     """`by_position` says that nothing but their order tells which columns the graph's matrix has."""
     problems: list[str] = []
@@ -50,7 +51,7 @@ def find_drift(
             problems += _matrix_problems(encoder, graph, by_position or not encoder.columns)
             _mark_matrix(encoder, graph, odd)
         elif isinstance(encoder, Number):
-            problems += _date_problems(encoder, graph) if encoder.dates else _number_problems(encoder, graph)
+            problems += _date_problems(encoder, graph, has_clock) if encoder.dates else _number_problems(encoder, graph)
             odd[_wild_rows(encoder, graph)] = _far_outside(encoder.column)
         else:
             problems += _term_problems(encoder, graph)
@@ -129,19 +130,38 @@ def _moment_problems(
     ]
 
 
-def _date_problems(number: Number, graph: Graph) -> Iterator[str]:
-    """Later dates are to be expected. Dates decades away are those of another calendar, or of a failed conversion."""
-    days = numbers_of(graph, number.column, sample_rows(graph.num_nodes), dates=True)
-    known, then = days[np.isfinite(days)], number.ranges
-    low, high = (then.low[0], then.high[0]) if then else number.mean + number.spread * np.array([-2, 2])
+def _date_problems(number: Number, graph: Graph, has_clock: bool) -> Iterator[str]:
+    """Ages like those of training are to be expected. A model without a clock knows only the dates that it has seen."""
+    days, then = number.values_of(graph, sample_rows(graph.num_nodes) if has_clock else ALL), number.ranges
+    known, name = days[np.isfinite(days)], f"the column {number.column!r}"
+    low, high = (then.low[0], then.high[0]) if then else number.mean + number.spread * np.array([-1, 1]) * 3**0.5
     expected = len(days) * (then.known[0] / then.rows[0] if then else 0.1 if number.flags_blanks else 1)
     if number.logarithm and not then:
         low, high = np.expm1([low, high])
-    before = f"ran from {_date(low)} to {_date(high)} in training"
+    before = f"ran from {date_text(low)} to {date_text(high)} in training"
     if expected >= 0.8 * ENOUGH and len(known) <= 0.02 * expected:
-        yield f"the column {number.column!r} is blank here, and {before}"
+        yield f"{name} is blank here, and {before}"
+    if not known.size:
+        return
+    here = (
+        f"{name} runs from {date_text(known.min() + number.elapsed)} to {date_text(known.max() + number.elapsed)} here"
+    )
+    if not has_clock:
+        low, high = (then.lowest[0], then.highest[0]) if then else (low, high)
+        is_same = not then and np.isclose(
+            Number.fit("", days, dates=number.dates and not number.logarithm).mean, number.mean, 1e-9
+        )
+        if not is_same and ((known < low) | (known > high)).any():
+            yield f"{here}, and {before}, and a model from before mindgcn 0.3 cannot count dates from a new present"
     elif np.count_nonzero((known < low - OTHER_ERA) | (known > high + OTHER_ERA)) >= max(ENOUGH, len(known) / 2):
-        yield f"the column {number.column!r} runs from {_date(known.min())} to {_date(known.max())} here, and {before}"
+        yield f"{here}, and {before}, which is decades apart even as ages (see --as_of)"
+    elif np.mean(known > _last_day(number)) > MOST_AHEAD:
+        yield f"{here}, which is past the present, where training saw none so late (see --as_of)"
+
+
+def _last_day(number: Number) -> float:
+    assert number.ranges
+    return number.ranges.highest[0] + max(1, number.spread / 4)
 
 
 def _term_problems(terms: Terms, graph: Graph) -> Iterator[str]:
@@ -222,14 +242,9 @@ def _wild_rows(number: Number, graph: Graph) -> np.ndarray:
     then = number.ranges
     if then is None:
         return np.zeros(graph.num_nodes, bool)
-    if not number.dates:
-        values, (below, above) = numbers_of(graph, number.column), _limits(then, 0)
-        return np.isfinite(values) & ((values < below) | (values > above))
-    texts = column_of(graph, number.column)
-    if texts.dtype != object:  # all blank
-        return np.zeros(graph.num_nodes, bool)
-    first, last = then.lowest[0] - OTHER_ERA, then.highest[0] + OTHER_ERA
-    return (texts != "") & ((texts < _date(first)) | (texts > _date(last) + "~"))  # ISO dates sort as text
+    values = number.values_of(graph)
+    below, above = (then.lowest[0] - OTHER_ERA, _last_day(number)) if number.dates else _limits(then, 0)
+    return np.isfinite(values) & ((values < below) | (values > above))
 
 
 def _mark_matrix(matrix: FeatureMatrix, graph: Graph, odd: np.ndarray) -> None:
@@ -272,7 +287,3 @@ def _far_outside(column: str) -> str:
 
 def _span(low: float, high: float) -> str:
     return "from " + " to ".join(f"{end:,.0f}" if 1000 <= abs(end) < 1e13 else f"{end:.3g}" for end in (low, high))
-
-
-def _date(day: float) -> str:
-    return str(np.datetime64(int(np.clip(day, -719162, 2932896)), "D"))  # within the years 1 to 9999

@@ -3,19 +3,53 @@
 import hashlib
 import zlib
 from collections.abc import Iterable, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from ..graph import EDGES_PER_BAND, Graph, Matrix
 from ..system.chunks import row_chunks
-from .lookup import chunks_of, column_of, factorize, numbers_of
+from .lookup import chunks_of, column_of, factorize, numbers_of, plain_id
+
+_ID_HASHES: WeakKeyDictionary[Graph, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
 
 
 def of_texts(texts: Iterable[str]) -> np.ndarray:
     """64 bits for each."""
     digests = (hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts)
     return np.frombuffer(b"".join(digests), "<u8")
+
+
+def of_ids(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """`of_spellings` for the graph's ids. They are kept, since several steps need them."""
+    if graph not in _ID_HASHES:
+        _ID_HASHES[graph] = of_spellings(graph.id_texts.tolist())
+    return _ID_HASHES[graph]
+
+
+def of_spellings(ids: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Of each id as it is written, and in its plain spelling unless that is another one's too."""
+    written = of_texts(ids)
+    respelled = {place: text for place, node in enumerate(ids) if (text := plain_id(node)) != node}
+    if not respelled:
+        return written, written
+    plain = written.copy()
+    plain[list(respelled)] = of_texts(respelled.values())
+    return written, np.where(repeats(plain) > 1, written, plain)
+
+
+def repeats(hashes: np.ndarray) -> np.ndarray:
+    """How often each one occurs."""
+    _, codes, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    return counts[codes]
+
+
+def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """The first place of each wanted hash, or -1."""
+    order = np.argsort(among, kind="stable")
+    places = np.append(order, -1)[np.searchsorted(among[order], wanted)]
+    return np.where(among[places] == wanted, places, -1) if among.size else places
 
 
 def of_rows(matrix: Matrix) -> np.ndarray:
@@ -33,27 +67,27 @@ def of_values(graph: Graph, matrix: Sequence[str] | None, numbers: Sequence[str]
             sums.append(_weighted_sums(chunk, keys))
         hashes = _mixed(np.concatenate(sums))
     for name in numbers:
-        hashes = _joined(hashes, of_rows(numbers_of(graph, name)[:, None]))
+        hashes = joined(hashes, of_rows(numbers_of(graph, name)[:, None]))
     for name in texts:
         distinct, codes = factorize(column_of(graph, name))
         checksums = [zlib.crc32(text.encode(errors="surrogatepass")) for text in distinct]
-        hashes = _joined(hashes, np.array(checksums, np.uint32)[codes])
+        hashes = joined(hashes, np.array(checksums, np.uint32)[codes])
     return hashes
 
 
-def of_surroundings(graph: Graph, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By the Weisfeiler-Lehman scheme: the values and degrees within one hop, within two, and the degrees alone."""
+def of_surroundings(graph: Graph, values: np.ndarray) -> np.ndarray:
+    """Of each node's `values` and degree, and those of its neighbours: one round of the Weisfeiler-Lehman scheme."""
     edges = graph.undirected
-    degrees = _mixed(np.diff(edges.indptr))
-    hashes, rounds = np.column_stack([_joined(values, degrees), degrees]), []
-    for _ in range(2):
-        around = [
-            sparse.csr_array((np.ones(band.nnz, np.uint32), band.indices, band.indptr), band.shape) @ hashes
-            for _, band in row_chunks(edges, EDGES_PER_BAND)
-        ]
-        hashes = _joined(hashes, np.vstack(around))
-        rounds.append(hashes)
-    return rounds[0][:, 0], rounds[1][:, 0], rounds[1][:, 1]
+    hashes = joined(values, _mixed(np.diff(edges.indptr)))
+    around = [
+        sparse.csr_array((np.ones(band.nnz, np.uint32), band.indices, band.indptr), band.shape) @ hashes
+        for _, band in row_chunks(edges, EDGES_PER_BAND)
+    ]
+    return joined(hashes, np.concatenate(around))
+
+
+def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _mixed(first.astype(np.uint64) << np.uint64(32) | second)
 
 
 def _column_keys(width: int) -> np.ndarray:
@@ -69,10 +103,6 @@ def _weighted_sums(matrix: Matrix, keys: np.ndarray) -> np.ndarray:
     if isinstance(matrix, np.ndarray):
         return bits @ keys
     return sparse.csr_array((bits, matrix.indices, matrix.indptr), matrix.shape) @ keys
-
-
-def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return _mixed(first.astype(np.uint64) << np.uint64(32) | second)
 
 
 def _mixed(numbers: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ CELLS_PER_CHUNK = 2**17  # small enough to stay in the processor's cache
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0+)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+DAY = 86_400  # seconds
+NEVER = 100_000  # days since 1970; a later date, such as 9999-12-31, is a placeholder
 
 Rows = np.ndarray | slice
 ALL = slice(None)
@@ -132,9 +134,17 @@ def factorize(values: np.ndarray) -> tuple[list[str], np.ndarray]:
 def day(text: str) -> float | None:
     """Days since 1970, if the text is an ISO date."""
     try:
-        return np.datetime64(text.upper(), "s").astype(float) / 86400 if ISO_DATE.fullmatch(text.upper()) else None
+        return np.datetime64(text.upper(), "s").astype(float) / DAY if ISO_DATE.fullmatch(text.upper()) else None
     except ValueError:
         return None
+
+
+def date_text(days: float) -> str:
+    return str(np.datetime64(int(np.clip(days, -719162, 2932896)), "D"))  # within the years 1 to 9999
+
+
+def holds_dates(values: np.ndarray) -> bool:
+    return values.dtype == object and day(next(filter(None, values), "")) is not None
 
 
 def _plain(text: str) -> str:

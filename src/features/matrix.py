@@ -90,6 +90,11 @@ class FeatureMatrix:
         """Whether it holds measurements that most nodes have, rather than words or other rare values."""
         return not self.counts and self.filled == len(self.mean)
 
+    def summarising(self, graph: Graph) -> "FeatureMatrix":
+        """The same, comparing other graphs with this one."""
+        fitted = self.fit_counts(graph, self.columns, False) if self.counts else self.fit_numbers(graph, self.columns)
+        return replace(self, ranges=fitted.ranges, pooled=self.pooled and (fitted.pooled or self.pooled))
+
     def by_quantiles(self, graph: Graph) -> "FeatureMatrix":
         if not self.has_numbers:
             return self

@@ -6,15 +6,14 @@ its fold, so it never sees its own. The other nodes form one more fold, which se
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..graph import Graph, Matrix, dense
 from . import fingerprints
-from .kinds import is_of_kind, kind_of
-from .locating import TiedToGraph, sample_edges
-from .paths import Path, Steps, in_words
+from .kinds import is_of_kind
+from .paths import Path, Steps, TrainingLabels, in_words
+from .recognition import locate
 from .scaling import Scale
 
 LENGTHS = (1, 2, 4)
@@ -26,20 +25,12 @@ DOUBT = 0.05  # draws a mean towards the average where only a small share of the
 FIT_ROWS, FIT_COLUMNS, RIDGE = 20_000, 256, 200
 
 
-class TrainingLabels(NamedTuple):
-    """`values` has a row for each of the `nodes`, and a column for each of the `names`: a class, or the number."""
-
-    nodes: np.ndarray
-    values: np.ndarray
-    names: tuple[str, ...]
-
-
 @dataclass(frozen=True, eq=False)
-class SpreadLabels(TiedToGraph):
+class SpreadLabels:
     """For each path, the mean label at its ends and the mean residual of a linear fit. Last comes that fit itself.
 
     Attributes:
-        nodes: The training nodes' places among the `ids`. `values` and `folds` have a row for each.
+        ids: The hashes of the training nodes' ids. `values` and `folds` have a row for each.
         columns: The places of the features that the linear fit reads. Without any, there are no residuals.
         weights: (folds + 1, columns + 1, classes), the fit for each fold, with the intercept last.
         scale: Has a row for each fold.
@@ -48,8 +39,6 @@ class SpreadLabels(TiedToGraph):
     paths: list[Path]
     classes: list[str]
     ids: np.ndarray
-    sample_edges: np.ndarray
-    nodes: np.ndarray
     values: np.ndarray
     folds: np.ndarray
     columns: np.ndarray
@@ -57,31 +46,20 @@ class SpreadLabels(TiedToGraph):
     scale: Scale | None = None
 
     @classmethod
-    def fit(
-        cls, graph: Graph, features: Matrix | None, labels: TrainingLabels, directed: bool
-    ) -> "SpreadLabels | None":
-        """`features` are those for the linear fit. Returns None if no path leads back to the labelled kind of node."""
-        kind = kind_of(graph, labels.nodes[0])
-        paths = Steps(graph).paths(kind, LENGTHS, directed, end=kind)
-        if not paths:
-            return None
+    def fit(cls, graph: Graph, features: Matrix | None, labels: TrainingLabels, paths: list[Path]) -> "SpreadLabels":
+        """`features` are those for the linear fit."""
         kept = _telling_columns(labels.values, int(np.clip(CELLS // graph.num_nodes, LEAST_CLASSES, MOST_CLASSES)))
         count = int(np.clip(WORK // (graph.undirected.nnz * len(kept)), LEAST_FOLDS, MOST_FOLDS))
-        hashes = fingerprints.of_texts(graph.id_texts[labels.nodes])
-        order = np.argsort(hashes)  # as good as random, and the same in any order of the rows
-        nodes, values = labels.nodes[order], labels.values[order][:, kept].astype(np.float32)
+        nodes, values, _ = labels.shuffled(graph)
+        values = values[:, kept].astype(np.float32)
         folds = np.arange(len(nodes)) % count
 
         fitted_on = np.zeros((len(nodes[:FIT_ROWS]), 0)) if features is None else features[nodes[:FIT_ROWS]]
         filled = (fitted_on != 0).sum(axis=0)
         columns = np.sort(np.argsort(-filled, kind="stable")[: min(FIT_COLUMNS, np.count_nonzero(filled))])
         weights = _ridge_without_each_fold(dense(fitted_on[:, columns]), values[:FIT_ROWS], folds[:FIT_ROWS], count)
-        ids, edges, classes = (
-            graph.id_texts.astype(str),
-            sample_edges(graph.undirected),
-            [labels.names[at] for at in kept],
-        )
-        unscaled = cls(paths, classes, ids, edges, nodes, values, folds, columns, weights)
+        ids, classes = fingerprints.of_ids(graph)[1][nodes], [labels.names[at] for at in kept]
+        unscaled = cls(paths, classes, ids, values, folds, columns, weights)
         by_fold = unscaled._by_fold(graph, features, for_all=True)
         scales = [Scale.joined(Scale.of(*each) for each in blocks) for _, blocks in by_fold]
         return replace(unscaled, scale=Scale(*map(np.array, zip(*scales, strict=True))))
@@ -103,11 +81,17 @@ class SpreadLabels(TiedToGraph):
             result[members] = Scale(mean, spread).apply_to_blocks(blocks, len(members))
         return result
 
+    def reaches(self, graph: Graph) -> np.ndarray:
+        """(N,) true for the nodes that have a stored label at the end of some path."""
+        rows, is_stored = locate(self.ids, graph), np.zeros((graph.num_nodes, 1), np.float32)
+        is_stored[rows[rows >= 0]] = 1
+        return np.any(Steps(graph).means(self.paths, is_stored), axis=0)[:, 0]
+
     def _by_fold(
         self, graph: Graph, features: Matrix | None, for_all: bool = False
     ) -> Iterator[tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]]:
         """Each fold's members, and blocks of features for them or for all nodes, each with the rows it applies to."""
-        steps, rows, width = Steps(graph), self.locate(graph)[self.nodes], len(self.classes)
+        steps, rows, width = Steps(graph), locate(self.ids, graph), len(self.classes)
         rows, values, folds = rows[rows >= 0], self.values[rows >= 0], self.folds[rows >= 0]
         fold_of = np.full(graph.num_nodes, len(self.weights) - 1)
         fold_of[rows] = folds

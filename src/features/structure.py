@@ -8,7 +8,8 @@ from scipy import sparse
 
 from ..graph import EDGES_PER_BAND, Graph, Matrix
 from ..system.chunks import row_chunks
-from .locating import TiedToGraph, sample_edges
+from . import fingerprints
+from .recognition import locate
 from .scaling import bands
 
 DEGREE_BANDS = 12
@@ -20,10 +21,11 @@ HOPS_TO_NEW_NODES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Structure(TiedToGraph):
+class Structure:
     """Degrees are measured afresh on any graph. Community coordinates mean something only on the one they came from.
 
-    So they are kept by node id. They are NaN for a node that had no edges, which is placed like a new one once it has.
+    So they are kept by the hashes of the ids. They are NaN for a node that had no edges, which is placed like a new one
+    once it has.
     """
 
     mean: np.ndarray
@@ -31,19 +33,16 @@ class Structure(TiedToGraph):
     band_centres: np.ndarray
     ids: np.ndarray
     coordinates: np.ndarray
-    sample_edges: np.ndarray
 
     @classmethod
     def fit(cls, graph: Graph) -> "Structure":
         measures = _degree_measures(graph.undirected)
-        ids = graph.id_texts.astype(str)
         return cls(
             mean=measures.mean(axis=0),
             spread=np.maximum(measures.std(axis=0), 1e-3),
             band_centres=np.unique(np.quantile(measures[:, 0], np.linspace(0, 1, DEGREE_BANDS))),
-            ids=ids,
-            coordinates=_community_coordinates(graph.undirected, np.argsort(ids)),
-            sample_edges=sample_edges(graph.undirected),
+            ids=fingerprints.of_ids(graph)[1],
+            coordinates=_community_coordinates(graph.undirected, np.argsort(graph.id_texts.astype(str))),
         )
 
     @property
@@ -58,22 +57,18 @@ class Structure(TiedToGraph):
     def encode(self, graph: Graph) -> Iterator[Matrix]:
         measures = _degree_measures(graph.undirected)
         columns = [(measures - self.mean) / self.spread, *bands(measures[:, 0], self.band_centres)]
-        yield np.hstack([np.column_stack(columns).astype(np.float32), self._coordinates_on(graph)])
+        yield np.hstack([np.column_stack(columns).astype(np.float32), self._placed(graph, self.coordinates)[0]])
 
-    def out_of_reach(self, graph: Graph) -> np.ndarray:
-        """(N,) true for new nodes that are too far from every node of the training graph to get coordinates."""
-        position, placed = self.locate(graph), np.zeros(graph.num_nodes, bool)
-        placed[position[position >= 0]] = True
-        for _ in range(HOPS_TO_NEW_NODES):
-            new = np.flatnonzero(~placed)
-            placed[new] = graph.undirected[new] @ placed.astype(np.float32) > 0
-        return ~placed
+    def reaches(self, graph: Graph) -> np.ndarray:
+        """(N,) true for the nodes that have coordinates, or are near enough to one that has."""
+        return self._placed(graph, self.coordinates[:, :0])[1]
 
-    def _coordinates_on(self, graph: Graph) -> np.ndarray:
-        position = np.where(np.isnan(self.coordinates[:, 0]), -1, self.locate(graph))
-        coordinates = np.zeros((graph.num_nodes, self.coordinates.shape[1]), np.float32)
+    def _placed(self, graph: Graph, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These columns of the coordinates for every node, and which nodes got any."""
+        position = np.where(np.isnan(self.coordinates[:, 0]), -1, locate(self.ids, graph))
+        coordinates = np.zeros((graph.num_nodes, stored.shape[1]), np.float32)
         placed = np.zeros(graph.num_nodes, bool)
-        coordinates[position[position >= 0]] = self.coordinates[position >= 0]
+        coordinates[position[position >= 0]] = stored[position >= 0]
         placed[position[position >= 0]] = True
         for _ in range(HOPS_TO_NEW_NODES):  # a new node sits amid its neighbours
             new = np.flatnonzero(~placed)
@@ -81,7 +76,7 @@ class Structure(TiedToGraph):
             weight = edges @ placed.astype(np.float32)
             coordinates[new] = edges @ coordinates / np.where(weight > 0, weight, 1)[:, None]
             placed[new] = weight > 0
-        return coordinates
+        return coordinates, placed
 
 
 def _degree_measures(adjacency: sparse.csr_array) -> np.ndarray:

@@ -1,13 +1,16 @@
 """A model on one graph, once it is clear that the graph is like the one that it learned from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ..config import ConfigGCN
+from ..config import ConfigGCN, checked
 from ..errors import MindGCNError
+from ..features.lookup import date_text
 from ..features.prepared import PreparedGraph
-from ..graph import Graph
+from ..graph import Graph, Split
 from ..ops.turns import exclusive
 from ..runs.predictions import prediction_columns
 from ..runs.stored_model import StoredModel
@@ -19,49 +22,117 @@ from ..system.wording import listing
 from ..tasks import Task
 from ..tasks.node_task import table_rows
 from ..tasks.results import Columns, Encoded, Question
+from .routing import Routing, route
+
+USUAL = Question()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Application:
-    """`model` is the one that suits the graph. `warnings`, (N,), says what is odd about a node, if any is."""
+    """`model` answers for the graph, but `fallback` does for the nodes that are `for_fallback`, if only some are.
+
+    Attributes:
+        for_fallback: (N,), unless the main model answers for all. If it is true for all, `model` is the fallback.
+        warnings: (N,), what is odd about a node, if any is.
+        result: The network's pass over the graph, once it has run.
+    """
 
     model: StoredModel
     graph: Graph
+    for_fallback: np.ndarray | None = None
+    fallback: "Application | None" = None
     warnings: np.ndarray | None = None
+    result: Encoded | None = None
 
     @classmethod
-    def of(cls, model: StoredModel, graph: Graph, allow_drift: bool) -> "Application":
-        if model.fallback and not model.preparation.carries_over_to(graph):
-            log.warning("%s is not the training graph, so the model's fallback for other graphs is used.", graph.name)
-            model = model.fallback
-        drift = model.preparation.compare(graph, uses_edges=model.config.hops > 0)
-        if drift.problems:
-            difference = f"{graph.name} is not like the model's training data: {'; '.join(drift.problems[:3])}"
+    def of(
+        cls,
+        model: StoredModel,
+        graph: Graph,
+        *,
+        as_of: Any = None,
+        same_nodes: bool | None = None,
+        allow_drift: bool = False,
+    ) -> "Application":
+        as_of, routing = checked({"as_of": as_of})["as_of"], route(model, graph, same_nodes)
+        problems, odd = [*routing.problems], routing.odd
+
+        def ready(each: StoredModel, answers: np.ndarray) -> StoredModel:
+            preparation = each.preparation.in_the_present(graph, as_of)
+            drift = preparation.compare(graph, uses_edges=each.config.hops > 0)
+            problems.extend(drift.problems)
+            np.copyto(odd, drift.odd, where=answers & (drift.odd != ""))
+            return each if preparation is each.preparation else replace(each, preparation=preparation)
+
+        applied = cls.routed(model, graph, routing, ready)
+        if problems:
+            difference = (
+                f"{graph.name} is not like the model's training data: {'; '.join([*dict.fromkeys(problems)][:3])}"
+            )
             if not allow_drift:
                 raise MindGCNError(f"{difference}. Correct the input or train again, or else add --allow_drift.")
             log.warning("%s.", difference)
-        if odd := graph.id_texts[drift.odd != ""].tolist():
-            log.warning("These nodes are unlike any in training, as the column `warning` says: %s.", listing(odd))
-        return cls(model, graph, drift.odd if odd else None)
+        if (clock := applied.model.preparation.clock) and not as_of:
+            log.info("The present is taken to be %s. --as_of names another.", date_text(clock.present))
+        if unusual := graph.id_texts[odd != ""].tolist():
+            log.warning("These nodes are unlike any in training, as the column `warning` says: %s.", listing(unusual))
+        return replace(applied, warnings=odd if unusual else None)
+
+    @classmethod
+    def routed(
+        cls,
+        model: StoredModel,
+        graph: Graph,
+        routing: Routing,
+        ready: Callable[[StoredModel, np.ndarray], StoredModel] = lambda model, _: model,
+    ) -> "Application":
+        """`ready` adapts each model that is needed, given the nodes that it answers for."""
+        nodes = routing.for_fallback
+        if not nodes.any():
+            return cls(ready(model, ~nodes), graph)
+        log.warning("%s", routing.reason)
+        fallback = cls(ready(model.fallback, nodes), graph, np.ones_like(nodes))
+        return fallback if nodes.all() else cls(ready(model, ~nodes), graph, nodes, fallback)
 
     @property
     def task(self) -> Task:
         return self.model.task
 
+    def on(self, graph: Graph) -> "Application":
+        """The same on another state of the same nodes, such as an earlier one."""
+        return replace(self, graph=graph, fallback=self.fallback and self.fallback.on(graph), result=None)
+
     @exclusive()
     def encoded(self) -> Encoded:
-        model, prepared = self.model, self.prepared(self.model.config)
-        for line in describe(prepared.config):
-            log.info("%s", line)
-        with interrupts.deferred():
-            outputs, hidden = Predictor(prepared, self.task.output_dim)(model.weights)
-        return Encoded(self.graph, model.preparation, prepared.features, hidden, outputs, model.weights)
+        if self.result is None:
+            model, prepared = self.model, self.prepared(self.model.config)
+            for line in describe(prepared.config):
+                log.info("%s", line)
+            with interrupts.deferred():
+                outputs, hidden = Predictor(prepared, self.task.output_dim)(model.weights)
+            self.result = Encoded(self.graph, model.preparation, prepared.features, hidden, outputs, model.weights)
+        return self.result
 
-    def columns(self, encoded: Encoded, question: Question, *, in_text: bool = False) -> Columns:
-        columns = prediction_columns(self.task, encoded, question, in_text=in_text)
-        if self.warnings is None or "id" not in columns:
+    def by_node(self, ask: Callable[[Task, Encoded], Any]) -> Any:
+        """An array with a row for each node, each from the model that answers for that node."""
+        own = ask(self.task, self.encoded())
+        if self.fallback is None or self.for_fallback is None:
+            return own
+        own = own.copy()
+        own[self.for_fallback] = self.fallback.by_node(ask)[self.for_fallback]
+        return own
+
+    def columns(self, question: Question = USUAL, split: Split | None = None, *, in_text: bool = False) -> Columns:
+        columns = prediction_columns(self.task, self.encoded(), question, split, in_text=in_text)
+        if "id" not in columns:
             return columns
-        return columns | {"warning": self.warnings[table_rows(self.graph, question)]}
+        rows = table_rows(self.graph, question)
+        if self.for_fallback is not None:
+            chosen = self.for_fallback[rows]
+            others = self.fallback.columns(question, split, in_text=in_text) if self.fallback else columns
+            columns = {name: np.where(chosen, others[name], cells) for name, cells in columns.items()}
+            columns["model"] = np.array(["main", "fallback"], object)[chosen.astype(int)]
+        return columns if self.warnings is None else columns | {"warning": self.warnings[rows]}
 
     def prepared(self, config: ConfigGCN) -> PreparedGraph:
         """With the backend that suits this machine, whichever training used."""

@@ -1,6 +1,7 @@
 """Scoring a model on nodes that it has not learned from."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from ..formats import load
@@ -12,24 +13,30 @@ from .application import Application
 from .model import Model
 
 
-def evaluate(
-    model: Model, graph: Any, *, test_nodes_num: int | None = None, allow_drift: bool = False
-) -> dict[str, float]:
+def evaluate(model: Model, graph: Any, *, test_nodes_num: int | None = None, **options: Any) -> dict[str, float]:
     """Scores on the training run's test nodes or, on another graph, on its own. Never on a node it learned from.
 
-    Nodes that have been labelled since training are scored as a group of their own, under `new_accuracy` and so on.
+    Nodes that have been labelled since training are scored as a group of their own, under `new_accuracy` and so on. If
+    the fallback answers for only some of a group, those are scored apart, under `test_fallback_accuracy` and so on.
 
     Args:
         test_nodes_num: Score this many: the last of those nodes, or all of them and other labelled ones besides.
+        options: As for the methods of `Model`.
     """
-    started, scores, encoded = time.perf_counter(), dict[str, float](), None
-    exams = model.task.exams(load(graph, like=model.reading), model.known, test_nodes_num)
+    started, scores, graph = time.perf_counter(), dict[str, float](), load(graph, like=model.reading)
+    exams = model.task.exams(graph, model.known, test_nodes_num, options.get("same_nodes"))
+    applied = Application.of(model, graph, **options)
     for group, (shown, split, description) in exams.items():
-        if encoded is None or encoded.graph is not shown:
-            applied = Application.of(model, shown, allow_drift)
-            encoded = applied.encoded()
-        log.info("Scoring %s %s.", f"{len(split.test):,}", description)
-        scores |= logged_scores(applied.task, encoded, split, started, group)
+        applied = applied if applied.graph is shown else applied.on(shown)
+        parts = {group: (applied, split, description)}
+        if applied.fallback and applied.for_fallback is not None and (chosen := applied.for_fallback[split.test]).any():
+            own, others = (replace(split, test=split.test[rows]) for rows in (~chosen, chosen))
+            parts = {group: (applied, own, description)} if len(own.test) else {}
+            parts[f"{group}_fallback" if parts else group] = applied.fallback, others, f"{description}, by the fallback"
+        for name, (answering, part, about) in parts.items():
+            encoded = answering.encoded()
+            log.info("Scoring %s %s.", f"{len(part.test):,}", about)
+            scores |= logged_scores(answering.task, encoded, part, started, name)
     return scores
 
 
@@ -40,5 +47,5 @@ def logged_scores(task: Task, encoded: Encoded, split: Split, started: float, gr
         return {}
     scores = task.test_scores(encoded, split)
     for line in task.test_lines(scores, time.perf_counter() - started):
-        log.info("%s", line.replace("Test", group.capitalize(), 1))
+        log.info("%s", line.replace("Test", group.capitalize().replace("_", " "), 1))
     return {f"{group}_{name}": value for name, value in scores.items()}

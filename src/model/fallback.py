@@ -17,6 +17,8 @@ def fallback_model(dataset: Dataset, settings: dict[str, Any] | None) -> Model |
     if has_no_columns or not dataset.preparation.is_tied_to_graph:
         return None
     trials = Trials(dataset.graph, dataset.split, vars(dataset.config.for_any_graph()) | (settings or {}))
+    if trials.dataset.preparation.is_tied_to_graph:  # the columns were of no use
+        return None
     progress = trials.run("the fallback", {}, SECONDS)
     score = f" ({trials.validation(trials.score(progress))})" if len(dataset.split.val) else ""
     log.info("Some inputs exist only on this graph. Other graphs get a fallback model without them%s.", score)

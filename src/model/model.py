@@ -2,6 +2,8 @@
 
 import math
 import os
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +26,8 @@ from ..runtime.device import use_device
 from ..system import interrupts
 from ..system.progress import log
 from ..system.wording import listing
-from ..tasks.results import Columns, Question
+from ..tasks import Task
+from ..tasks.results import Columns, Encoded, Question
 from .adjacency import normalized_matrix
 from .application import Application
 from .pair_explanation import PairExplanation
@@ -39,7 +42,10 @@ EXPORT_VERSION = 1
 class Model(StoredModel):
     """Every method takes a Graph, or anything else that `load` takes.
 
-    They refuse a graph whose columns or edge weights are far from those of training, unless `allow_drift` is set.
+    They also take these keywords:
+        as_of: The present, from which the age of each date counts. By default the graph's dates tell it.
+        same_nodes: Whether the ids that the graph shares with the training graph mean the same nodes.
+        allow_drift: Go on although the graph's columns or edges are far from those of training.
     """
 
     @classmethod
@@ -65,31 +71,26 @@ class Model(StoredModel):
         learned = self.config.learn_self_loop
         return math.exp(self.weights["log_self_loop"].item()) if learned else self.config.self_loop_weight
 
-    def predict(self, graph: Any, *, top: int | None = None, pairs: Any = None, allow_drift: bool = False) -> Any:
+    def predict(self, graph: Any, *, top: int | None = None, pairs: Any = None, **options: Any) -> Any:
         """(N,) each node's class, its tuple of labels, or its number. A model of links returns `predictions`."""
-        applied = self.applied_to(graph, allow_drift)
-        return applied.task.answer(applied.encoded(), Question(top, pairs))
+        return self._by_node(graph, options, lambda task, encoded: task.answer(encoded, Question(top, pairs)))
 
-    def predict_proba(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
+    def predict_proba(self, graph: Any, **options: Any) -> np.ndarray:
         """(N, C) probabilities, in the order of `class_names`."""
-        applied = self.applied_to(graph, allow_drift)
-        return applied.task.probabilities(applied.encoded())
+        return self._by_node(graph, options, lambda task, encoded: task.probabilities(encoded))
 
-    def predictions(
-        self, graph: Any, *, top: int | None = None, pairs: Any = None, allow_drift: bool = False
-    ) -> Columns:
+    def predictions(self, graph: Any, *, top: int | None = None, pairs: Any = None, **options: Any) -> Columns:
         """The columns that `mindgcn predict` writes, ready for `pandas.DataFrame`.
 
         Args:
             top: For a model of links, so many likely new neighbours of each node. The default is 10.
             pairs: In place of that, the pairs to score: a table of two ids, or a list of pairs.
         """
-        applied = self.applied_to(graph, allow_drift)
-        return applied.columns(applied.encoded(), Question(top, pairs))
+        return self.applied_to(graph, **options).columns(Question(top, pairs))
 
-    def embed(self, graph: Any, *, allow_drift: bool = False) -> np.ndarray:
+    def embed(self, graph: Any, **options: Any) -> np.ndarray:
         """(N, H) a vector for each node: what the last layer reads or, for links, what it gives."""
-        applied = self.applied_to(graph, allow_drift)
+        applied = self.applied_to(graph, **options)
         return applied.task.embeddings(applied.encoded())
 
     def with_threshold(self, threshold: float) -> "Model":
@@ -97,14 +98,12 @@ class Model(StoredModel):
         task = self.task.with_threshold(checked({"threshold": threshold})["threshold"])
         return replace(self, task=task, fallback=self.fallback and self.fallback.with_threshold(threshold))
 
-    def applied_to(self, graph: Any, allow_drift: bool = False) -> Application:
+    def applied_to(self, graph: Any, **options: Any) -> Application:
         """`graph` is read as the training graph was, wherever it does not say otherwise."""
-        return Application.of(self, load(graph, like=self.reading), allow_drift)
+        return Application.of(self, load(graph, like=self.reading), **options)
 
     @exclusive()
-    def explain(
-        self, graph: Any, node: Any, class_name: Any = None, *, allow_drift: bool = False
-    ) -> "Explanation | PairExplanation":
+    def explain(self, graph: Any, node: Any, class_name: Any = None, **options: Any) -> "Explanation | PairExplanation":
         """The neighbours and features that moved a prediction most. `node` is an id, or for links a pair of ids.
 
         Args:
@@ -112,12 +111,15 @@ class Model(StoredModel):
         """
         from .explain.attribution import Explainer, find_node
 
-        applied = self.applied_to(graph, allow_drift)
+        applied = self.applied_to(graph, **options)
         if reasons := applied.task.explanation(applied.encoded, node):
             if class_name is not None:
                 raise MindGCNError("A pair of nodes has no class to explain. Leave out --explain_class.")
             return PairExplanation(**vars(reasons))
-        model, graph, position = applied.model, applied.graph, find_node(applied.graph, str(node))
+        position = find_node(applied.graph, str(node))
+        if applied.fallback and applied.for_fallback is not None and applied.for_fallback[position]:
+            applied = applied.fallback
+        model, graph = applied.model, applied.graph
         assert isinstance(model, Model)
         if class_name is not None:
             names = {str(name): name for name in self.class_names}
@@ -148,10 +150,10 @@ class Model(StoredModel):
         with interrupts.deferred():
             export(Classifier(network, output_layer), Path(path), metadata)
 
-    def export_inputs(self, graph: Any, *, allow_drift: bool = False) -> dict[str, np.ndarray]:
+    def export_inputs(self, graph: Any, **options: Any) -> dict[str, np.ndarray]:
         """An exported model's inputs, by name and in order: features (N, F), and the rows, columns and values of Â."""
-        applied = self.applied_to(graph, allow_drift)
-        if applied.model is not self:
+        applied = self.applied_to(graph, **options)
+        if applied.for_fallback is not None and applied.fallback is None:
             raise MindGCNError(
                 f"{applied.graph.name} is not the training graph, on which alone this model's inputs exist. "
                 "Export its fallback for other graphs instead: --fallback, or `model.fallback` in Python."
@@ -159,11 +161,18 @@ class Model(StoredModel):
         graph = applied.graph
         entries = normalized_matrix(graph, self._plain_config()).tocoo()
         return {
-            "features": dense(self.preparation.apply(graph)),
+            "features": dense(applied.model.preparation.apply(graph)),
             "rows": entries.row.astype(np.int32),
             "columns": entries.col.astype(np.int32),
             "values": entries.data,
         }
+
+    def _by_node(self, graph: Any, options: dict[str, Any], ask: Callable[[Task, Encoded], Any]) -> Any:
+        applied = self.applied_to(graph, **options)
+        if applied.for_fallback is not None:  # a bare array has no column to say so
+            message = f"The model's fallback answers for nodes of {applied.graph.name}. `predictions` says for which."
+            warnings.warn(message, stacklevel=3)
+        return applied.by_node(ask)
 
     def _plain_config(self) -> ConfigGCN:
         """The same model in fp32, with a learned λ as a constant of Â."""

@@ -10,9 +10,10 @@ from typing import Any
 from ..report import draw_run, render_page
 from ..runs.findings import Findings
 from ..runs.folder import HISTORY, METRICS, PREDICTIONS, claimed
-from ..runs.predictions import prediction_columns, write_table
+from ..runs.predictions import write_table
 from ..system.atomic import write_text
 from ..tasks.results import Columns
+from .application import Application
 from .model import Model
 
 
@@ -22,6 +23,7 @@ class Run:
 
     model: Model
     findings: Findings
+    applied: Application  # the model on the graph that it was trained on
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -72,9 +74,7 @@ class Run:
         draw_run(self.findings, folder, animation=self.model.config.save_TSNE, page=self.model.config.report)
 
     def _columns(self, in_text: bool) -> Columns:
-        found = self.findings
-        assert found.encoded is not None
-        return prediction_columns(found.task, found.encoded, split=found.split, in_text=in_text)
+        return self.applied.columns(split=self.findings.split, in_text=in_text)
 
 
 class Page(str):

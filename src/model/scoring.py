@@ -18,6 +18,7 @@ from ..training.validation import Encoder, Validation
 from .application import Application
 from .evaluation import logged_scores
 from .model import Model
+from .routing import route
 from .run import Run
 
 METRICS_VERSION = 1
@@ -59,7 +60,12 @@ class Scorer:
         first, dataset, sample = journal.first, self.dataset, sample_nodes(graph)
         assert first is not None
         model, (scored, task, val_scores) = self.calibrated(untrained, first), self._scored(first)
-        encoded = scored if graph is dataset.graph else Application(model, graph).encoded()
+        applied = Application.routed(model, graph, route(model, graph, same_nodes=True))
+        applied.result = scored if scored.graph is graph else None
+        encoded, estimates = applied.encoded(), applied.by_node(lambda task, each: task.estimates(each.outputs))
+        if dataset.graph is graph and encoded is not scored:  # the report must show what the test has seen
+            estimates = estimates.copy()
+            estimates[dataset.split.test] = task.estimates(scored.outputs[dataset.split.test])
         history = {name: [epoch[name] for epoch in first.history] for name in first.history[0] if name != "time"}
         last = Snapshot(first.best_epoch, val_scores.get(task.metric), scored.hidden[sample])
         findings = Findings(
@@ -67,7 +73,7 @@ class Scorer:
             split=dataset.split,
             task=task,
             features=encoded.features,
-            estimates=task.estimates(encoded.outputs),
+            estimates=estimates,
             embeddings=task.embeddings(encoded),
             history={"epoch": list(range(1, len(first.history) + 1))} | history,
             best_epoch=first.best_epoch,
@@ -80,7 +86,7 @@ class Scorer:
             scored=scored,
             encoded=encoded,
         )
-        return Run(model, findings)
+        return Run(model, findings, applied)
 
     def _scored(self, seed: Progress) -> _Scored:
         is_first = seed.seed == self.dataset.config.seed  # which is asked for more than once
@@ -88,8 +94,8 @@ class Scorer:
             return self._first
         encoded = self.validation.encode(seed.best_weights)
         task, scores = self.validation.calibrate(encoded)
-        if self.validation.encode.dataset is not self.dataset:  # the test period has more edges
-            encoded = Encoder(self.dataset)(seed.best_weights)
+        if len(self.dataset.split.test) and (period := self.dataset.during("test")).graph is not encoded.graph:
+            encoded = Encoder(period)(seed.best_weights)
         scored = _Scored(encoded, task, scores)
         self._first = scored if is_first else self._first
         return scored

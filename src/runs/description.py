@@ -9,7 +9,7 @@ from ..graph import Reading
 from ..tasks import task_from_version_1
 from .folder import DESCRIPTION, LATEST, RESUME, WEIGHTS, latest_run
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 COPY_AGAIN = "Copy the whole run folder again, or train again."
 
 

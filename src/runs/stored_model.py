@@ -23,6 +23,7 @@ from ..tasks import Task, task_from_json
 from .checkpoint import load_checkpoint, save_checkpoint
 from .description import COPY_AGAIN, FORMAT_VERSION, model_files, read_description, unusable
 from .folder import ARRAYS, DESCRIPTION, WEIGHTS
+from .migration import known_nodes
 
 PREPARATION, FALLBACK = "preparation.", "fallback."
 
@@ -35,7 +36,7 @@ class StoredModel:
     """All that is kept of a trained model.
 
     Attributes:
-        known: What it takes to recognise the nodes of its split, so that an evaluation can leave out those it has seen.
+        known: What it takes to recognise the nodes of its training graph, and the examples of its split.
         reading: How its training graph's tables were read.
         fallback: If some of its inputs exist only on its training graph, a model without them, for any other graph.
     """
@@ -71,9 +72,11 @@ class StoredModel:
 
         def assembled(part: Mapping[str, Any], weights: Weights, arrays: Arrays) -> Self:
             weighted = bool(arrays["weighted"]) if "weighted" in arrays else None  # only version 1 has it there
+            is_old = part is description and description["format_version"] < 3
+            known = known_nodes(arrays) if is_old else arrays
             preparation = Preparation.from_state(part["preparation"], _take(PREPARATION, arrays), weighted=weighted)
             config = ConfigGCN(**part["settings"], **local_settings)
-            return cls(config, task_from_json(part), preparation, weights, arrays, description["reading"])
+            return cls(config, task_from_json(part), preparation, weights, known, description["reading"])
 
         try:
             if description["arrays_crc32"] != _crc32(arrays):

@@ -1,6 +1,7 @@
 """What all tasks that predict something about each node have in common."""
 
 from abc import abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -9,10 +10,11 @@ import numpy as np
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..features import Preparation
-from ..features.spreading import TrainingLabels
+from ..features.paths import TrainingLabels
+from ..features.recognition import KnownNodes
 from ..graph import Graph, Split
 from ..splits import checked_split
-from ..splits.known import KnownNodes
+from ..splits.unseen import roles_in, unseen_groups
 from .claims import Claim
 from .outlook import NodeOutlook
 from .results import Arrays, Columns, Encoded, Exam, Question
@@ -83,13 +85,21 @@ class NodeTask(Task):
         return encoded.outputs[nodes], np.asarray(encoded.graph.labels)[nodes]
 
     def remember(self, graph: Graph, split: Split, preparation: Preparation) -> Arrays:
-        return KnownNodes.of(graph, split, preparation.columns).arrays()
+        return KnownNodes.of(graph, roles_in(graph, split), preparation.columns).arrays()
 
-    def exams(self, graph: Graph, remembered: Arrays, count: int | None) -> dict[str, Exam]:
+    def exams(self, graph: Graph, remembered: Arrays, count: int | None, same_nodes: bool | None) -> dict[str, Exam]:
         labels = self.labels_of(graph)
-        groups = KnownNodes.from_arrays(remembered).groups(graph, labels, count)
+        _, roles = KnownNodes.from_arrays(remembered).roles_of(graph, labels, same_nodes)
         shown = replace(graph, labels=labels, class_names=self.class_names)
-        return {name: Exam(shown, Split(nodes[:0], nodes[:0], nodes), about) for name, (nodes, about) in groups.items()}
+        return {
+            name: Exam(shown.known_at(nodes), Split(nodes[:0], nodes[:0], nodes), about)
+            for name, (nodes, about) in unseen_groups(graph, roles, count).items()
+        }
+
+    def comparable_labels(self, graph: Graph) -> np.ndarray | None:
+        with suppress(MindGCNError):
+            return self.labels_of(graph)
+        return None
 
     def table(self, encoded: Encoded, question: Question, in_text: bool) -> Columns:
         self._refuse(question)

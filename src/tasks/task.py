@@ -12,7 +12,7 @@ import numpy as np
 from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..features import Preparation
-from ..features.spreading import TrainingLabels
+from ..features.paths import TrainingLabels
 from ..graph import Graph, Split
 from .homophily import Homophily
 from .results import Arrays, Columns, Encoded, Exam, PairReasons, Question, Sampler
@@ -189,8 +189,12 @@ class Task(ABC):
         """What a saved model keeps in order to recognise the examples that it has learned from."""
 
     @abstractmethod
-    def exams(self, graph: Graph, remembered: Arrays, count: int | None) -> dict[str, Exam]:
+    def exams(self, graph: Graph, remembered: Arrays, count: int | None, same_nodes: bool | None) -> dict[str, Exam]:
         """What a saved model can fairly be scored on: under "test", and under "new" if more has become known since."""
+
+    def comparable_labels(self, graph: Graph) -> np.ndarray | None:
+        """The graph's labels in this task's terms, if it has such. They help to recognise its nodes."""
+        return None
 
     # Predicting
 

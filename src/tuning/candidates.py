@@ -7,7 +7,7 @@ from scipy.special import fdtrc
 
 from ..config import ConfigGCN
 from ..dataset import Dataset
-from ..features import FeatureMatrix
+from ..features.matrix import FeatureMatrix
 from ..features.summaries import sample_rows
 from ..graph import dense
 from ..runtime.memory import BATCH_SIZE, step_sizes
@@ -87,6 +87,15 @@ class Traits:
 
 def candidates_for(traits: Traits) -> dict[str, Settings]:
     """By name, the simplest first, since it wins a tie."""
+    candidates = {}
+    for name, settings in _candidates(traits).items():
+        if name == "no edges" and (traits.feature_kind == "structure" or not settings.get("own_columns", True)):
+            name, settings = "position alone", settings | {"position": True}  # without columns, that is what it reads
+        candidates[name] = settings
+    return candidates
+
+
+def _candidates(traits: Traits) -> dict[str, Settings]:
     candidates, table = _architectures(traits), _table(traits)
     aggregates = table | {"aggregates": True}
     from_the_graph = {"aggregates": aggregates, "spread labels": aggregates | {"spread_labels": True}}

@@ -26,6 +26,7 @@ class Choice(NamedTuple):
 
 def prepare_training(graph: Graph, split: Split, given: Settings) -> Choice:
     trials = Trials(graph, split, given)
+    trials.check_hops()
     own = trials.dataset.task.candidates(graph, trials.dataset.preparation)
     benchmark = None if own else benchmark_name(graph)  # the recipes are for the benchmarks' usual task
     preset = given.get("preset") or ConfigGCN.preset or ("paper" if benchmark in CITATION_SETS else "auto")

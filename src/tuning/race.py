@@ -22,7 +22,7 @@ WORTH_SAVING = 1  # second; a candidate with less work left runs to its end, how
 SPARE_BYTES = 1 << 28  # dropping one takes an exact score, which needs memory beside that of its training
 CLEAR_LEAD, CLEAR_NODES = 0.03, 10  # in the score, and at least in validation nodes
 # With few validation nodes a larger model often leads by luck, so it has to beat these by that many nodes' worth.
-SMALLEST, MARGIN = ("degrees", "paper", "no edges"), 2
+SMALLEST, MARGIN = ("degrees", "paper", "no edges", "position alone"), 2
 
 
 class Winner(NamedTuple):

@@ -45,6 +45,16 @@ class Trials:
         self.dataset = Dataset.of(graph, split, ConfigGCN(**given))
         self.metric = self.dataset.task.metric
 
+    def check_hops(self) -> None:
+        config = ConfigGCN(**self.given)
+        if config.hops or config.aggregates or config.spread_labels or config.position:
+            return
+        if self.dataset.preparation.uses_edges:
+            raise MindGCNError(
+                f"{self.dataset.graph.name}: --hops 0 ignores the edges, and the nodes have no columns in use, so "
+                "nothing is left to learn from. Leave it out, or add --position True for inputs made from the edges."
+            )
+
     def candidates(self) -> tuple[Traits | None, dict[str, Settings]]:
         """Those that still differ once the user's settings are in. A task may bring its own, which need no traits."""
         if own := self.dataset.task.candidates(self.dataset.graph, self.dataset.preparation):
@@ -56,6 +66,7 @@ class Trials:
                 settings = settings | {"norm": "layer"}
             if self.given.get("hops") == 0:  # whoever asks to ignore the edges wants no inputs made from them
                 settings = settings | {"aggregates": False, "spread_labels": False, "position": False}
+                settings.pop("own_columns", None)
             if self.given.get("learn_self_loop"):
                 settings = settings | {"adjacency_norm": "symmetric"}
             config = replace(ConfigGCN(**settings | self.given), split_file=None)  # a data frame has no hash

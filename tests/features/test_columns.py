@@ -190,8 +190,6 @@ def test_position_makes_up_for_a_weak_column():
     assert accuracy(prepared(graph)) < 0.75
     assert accuracy(prepared(graph, position=True)) >= accuracy(prepared(with_columns(graph))) - 0.03 > 0.9
     assert fit(graph, position=True).is_tied_to_graph and not fit(graph).is_tied_to_graph
-    with pytest.raises(MindGCNError, match="knows nodes by their place"):
-        fit(graph, position=True).apply(replace(graph, adjacency=communities(1).adjacency))
 
 
 def test_a_model_without_features_follows_respelled_ids():

@@ -82,7 +82,8 @@ def test_other_nodes_of_the_same_kind_pass(seed, nodes, wide, years_later):
     preparation = fit(weighted(customers(seed, wide=wide)))
     other = weighted(customers(seed + 1, nodes, wide, years_later))
     other.attributes["city"][::2] = "Atlantis"
-    assert preparation.compare(other).problems == []
+    present = str(np.datetime64(round(preparation.clock.present) + 365 * years_later + 30, "D"))
+    assert preparation.in_the_present(other, present).compare(other).problems == []
 
 
 @given(st.integers(0, 10**6), st.floats(0, 0.4), st.sampled_from([0, np.nan, 1e-3, 0.1, 10, -1, 1e3]))
@@ -107,7 +108,8 @@ def test_the_later_half_of_bitcoin_passes(real_data):
     folder = real_data / "tables" / "bitcoin"
     graph = load(edges=folder / "edges.csv", nodes=folder / "nodes.csv", label="fraud")
     earlier, later = (part_of(graph, half) for half in np.array_split(np.argsort(graph.attributes["joined"]), 2))
-    assert fit(earlier).compare(later).problems == fit(earlier).compare(graph).problems == []
+    for other in (later, graph):
+        assert fit(earlier).in_the_present(other, None).compare(other).problems == []
 
 
 @pytest.mark.parametrize("wide", [False, True])
@@ -123,12 +125,12 @@ def test_a_few_wild_values_mark_their_rows(wide):
     }
 
 
-def test_new_nodes_are_marked_if_a_model_without_features_cannot_place_them():
+def test_a_position_reaches_only_new_nodes_that_are_connected():
     graph = with_columns(communities())
     adjacency = sparse.lil_array(sparse.block_diag([graph.adjacency, np.zeros((4, 4))]))
     adjacency[N, 5] = adjacency[N + 1, N + 2] = 1
     grown = replace(graph, adjacency=sparse.csr_array(adjacency, dtype=np.float32), ids=numbered(N + 4), labels=None)
-    assert np.flatnonzero(fit(graph).compare(grown).odd).tolist() == [N + 1, N + 2, N + 3]
+    assert np.flatnonzero(~fit(graph).reaches(grown)).tolist() == [N + 1, N + 2, N + 3]
 
 
 @pytest.mark.parametrize(("then", "now"), [(1, 100), (1, 0.01), (1, None), (None, 1)])

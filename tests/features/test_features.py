@@ -74,6 +74,7 @@ def test_each_column_is_used_for_what_it_holds():
         "Used as text: about.",
         "Used as numbers: age.",
         "Used as dates: joined.",
+        "A date counts by its age. The present is 2022-09-06, the latest in joined; --as_of names another.",
         "Used as categories: city.",
         "Left out, as the same for all: planet.",
         "Left out, as identifiers: email, id.",
@@ -140,7 +141,8 @@ def test_reordering_or_renaming_nodes_changes_no_row(kind, order):
     preparation = fit(graph)
     expected = dense(preparation.apply(graph))
     np.testing.assert_allclose(dense(preparation.apply(reordered(graph, order))), expected[order], atol=1e-5)
-    np.testing.assert_allclose(dense(preparation.apply(replace(graph, ids=graph.ids[order]))), expected, atol=1e-5)
+    if not preparation.is_tied_to_graph:  # a position goes with the id
+        np.testing.assert_allclose(dense(preparation.apply(replace(graph, ids=graph.ids[order]))), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +152,6 @@ def test_reordering_or_renaming_nodes_changes_no_row(kind, order):
         ("counts", {}, "--features"),
         ("table", {"attributes": {"age": np.ones(N), "about": people()["about"]}}, "'city', which this graph lacks"),
         ("table", {"attributes": people() | {"age": text(["old"] * N)}}, "'age', which here holds 'old'"),
-        ("none", {"seed": 1}, "place in its training graph"),
     ],
 )
 def test_a_model_that_cannot_carry_over_says_why(trained, given_parts, message):

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from src.dataset import Dataset
 from src.errors import MindGCNError
 from src.features import aggregates
-from src.features.spreading import TrainingLabels
+from src.features.paths import TrainingLabels
 from src.graph import Graph, Split, dense, numbered
 
 
@@ -74,7 +74,7 @@ def test_an_undirected_list_gives_the_same_features_whichever_way_its_pairs_are_
 def test_aggregates_carry_over_to_another_graph_and_to_one_without_edges():
     graph, other = communities(), communities(seed=1, nodes=300)
     preparation = fit(graph, aggregates=True, quantiles=True)
-    assert preparation.uses_edges and preparation.carries_over_to(other) and not preparation.compare(other).problems
+    assert preparation.uses_edges and not preparation.is_tied_to_graph and not preparation.compare(other).problems
 
     def accuracy(preparation):
         model = LogisticRegression(max_iter=500).fit(preparation.apply(graph), graph.labels)
@@ -152,11 +152,14 @@ def test_a_convolution_over_spread_labels_is_refused():
 def test_stored_labels_follow_their_nodes_and_stay_on_their_graph():
     graph = with_columns(communities(), city=text("abcd" * (N // 4)), **communities().attributes)
     labels = TrainingLabels(SPLIT.train, np.eye(3)[graph.labels[:150]], ("a", "b", "c"))
-    preparation, order = fit(graph, aggregates=True, labels=labels), np.random.default_rng(0).permutation(N)
+    preparation, order = (
+        fit(graph, aggregates=True, spread_labels=True, labels=labels),
+        np.random.default_rng(0).permutation(N),
+    )
     unlabelled = replace(part_of(graph, order), labels=None)
     np.testing.assert_allclose(preparation.apply(unlabelled), preparation.apply(graph)[order], atol=1e-4)
     assert preparation.apply(part_of(graph, np.arange(20, N))).shape[0] == N - 20
-    assert preparation.is_tied_to_graph and not preparation.carries_over_to(communities(seed=1))
+    assert preparation.is_tied_to_graph
     assert len(set(preparation.feature_names)) == len(preparation.feature_names)
 
 

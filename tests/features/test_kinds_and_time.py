@@ -107,7 +107,10 @@ def test_auto_learns_a_label_that_only_another_kind_of_node_tells(tmp_path):
     assert run.test_accuracy > 0.9
     run.model.save(tmp_path)
     other = shop(seed=1)
-    assert np.mean(api.load_model(tmp_path).predict(other)[:N] == np.array(list("abc"))[other.labels[:N]]) > 0.9
+    assert (
+        np.mean(api.load_model(tmp_path).predictions(other)["prediction"] == np.array(list("abc"))[other.labels[:N]])
+        > 0.9
+    )
 
 
 def growing(seed_of_later_edges, later_than):
@@ -127,6 +130,49 @@ def test_a_period_is_prepared_without_any_later_edge(part, end):
     assert not np.array_equal(one.prepared.features, other.prepared.features)
     joined_later = np.flatnonzero(one.graph.undirected[:, :150].sum(axis=1)[150:]) + 150
     assert features(one)["community 1"][joined_later].all()
+
+
+def dated_orders(seed_of_later_rows, later_than):
+    """Users join one by one. Their orders are dated, and the edges to those are not."""
+    first, second = np.random.default_rng(0), np.random.default_rng(seed_of_later_rows)
+    times = np.r_[np.arange(N), np.arange(4 * N) / 3]
+    is_later = times >= later_than
+    amount = np.where(is_later, second.lognormal(size=5 * N), first.lognormal(size=5 * N))
+    share = np.where(is_later, second.random(5 * N), first.random(5 * N))[N:]
+    buyers = (share * np.minimum(times[N:] + 1, N)).astype(int)
+    placed, is_user = relation("placed", "user", "order", (buyers, np.arange(N, 5 * N)), 5 * N), np.arange(5 * N) < N
+    return Graph(
+        placed.adjacency,
+        np.arange(5 * N),
+        attributes={"user.age": np.where(is_user, amount, np.nan), "order.amount": np.where(is_user, np.nan, amount)},
+        labels=np.r_[first.integers(3, size=N), np.full(4 * N, -1)],
+        class_names=("a", "b", "c"),
+        splits=(SPLIT,),
+        times=times,
+        kinds=Kinds(("user", "order"), (~is_user).astype(int), "user"),
+        relations=(placed,),
+    )
+
+
+@pytest.mark.parametrize("settings", [{"norm": "batch", "consistency": 1.0}, vars(SPREAD)])
+def test_no_part_sees_a_row_from_after_its_period(settings):
+    def trained(seed, later_than):
+        quick = {"preset": "paper", "epochs": 5, "save_TSNE": False, "report": False}
+        return api.fit(dated_orders(seed, later_than), **settings | quick)
+
+    usual = trained(1, np.inf)
+    assert trained(1, 149.1).findings.history["train_loss"] == usual.findings.history["train_loss"]
+    during_test, after_test = trained(1, 194.1), trained(1, N - 0.9)
+    assert during_test.findings.history == usual.findings.history
+    assert during_test.metrics["test_loss"] != usual.metrics["test_loss"] == after_test.metrics["test_loss"]
+    assert api.evaluate(usual.model, usual.findings.graph)["test_loss"] == pytest.approx(usual.metrics["test_loss"])
+
+
+def test_an_edge_is_no_older_than_its_ends():
+    graph = replace(growing(0, N), times=np.arange(N)[::-1] * 1.0)
+    ends = np.column_stack(graph.until(150).adjacency.nonzero())
+    assert ends.min() >= N - 1 - 150 and ends.max() <= 150
+    assert graph.edge_times.data.min() >= N // 2
 
 
 def test_without_times_every_period_is_the_data_set_itself():

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...features import FeatureMatrix, Number, Preparation, Terms
+from ...features import Preparation
 from ...features.aggregates import Aggregates, Degrees
+from ...features.columns import Number, Terms
 from ...features.fitting import ColumnEncoder
 from ...features.kinds import ONE_KIND, NodeKinds, kind_of
 from ...features.lookup import column_of
+from ...features.matrix import FeatureMatrix
 from ...features.structure import DEGREE_MEASURES, Structure
 from ...graph import Graph
 

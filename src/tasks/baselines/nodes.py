@@ -23,7 +23,7 @@ WITHOUT_EDGES = {"hops": 0, "aggregates": False, "spread_labels": False, "positi
 class NodeContest(Contest):
     @property
     def networks(self) -> dict[str, dict[str, Any]]:
-        return {"MLP": WITHOUT_EDGES}
+        return {} if self.own.uses_edges else {"MLP": WITHOUT_EDGES}
 
     @cached_property
     def visible(self) -> VisibleLabels:
@@ -41,15 +41,14 @@ class NodeContest(Contest):
         return outcome.estimates[self.sample.test]
 
     @cached_property
-    def periods(self) -> tuple[Graph, Graph, Graph]:
-        """The graph as it was known for each part. In a split by time, the earlier parts lack the later edges."""
-        train, val, _ = _parts(self.split)
-        return self.graph.known_at(train), self.graph.known_at(np.r_[train, val]), self.graph
+    def periods(self) -> tuple[Graph, ...]:
+        """The graph as it was known for each part. In a split by time, each lacks the edges of later periods."""
+        return tuple(self.graph.known_at(np.r_[self.split.train, part]) for part in _parts(self.split))
 
     @cached_property
     def own(self) -> Preparation:
         """Counts are not divided by their sum, which would suit no distance between rows."""
-        return fit_preparation(self.periods[0], row_normalize=False)
+        return fit_preparation(self.graph.period_of(self.split.train)[0], row_normalize=False)
 
     def baselines(self) -> list[Method]:
         split, sample, by_edges, run = self.split, self.sample, self.own.uses_edges, self._run
@@ -96,7 +95,7 @@ class NodeContest(Contest):
         if self.periods[0] is not self.graph:
             notes.append("Every method learned from the edges of the training period alone.")
         if self.own.uses_edges:
-            notes.append("The nodes have no features, so every method that needs some gets them from the edges.")
+            notes.append("The nodes have no features, so there is no MLP, and other methods get some from the edges.")
         return notes
 
     def _run(
@@ -121,9 +120,14 @@ class NodeContest(Contest):
 
     def _trees_with_aggregates(self, visible: VisibleLabels, own: Rows) -> np.ndarray:
         """The two groups of columns are narrowed apart, so that neither crowds out the other."""
-        graph, kind = self.periods[0], kind_of(self.graph, self.split.train[0])
+        graph, train = self.graph.period_of(self.split.train)
         preparation = fit_preparation(
-            graph, row_normalize=False, aggregates=True, directed=self.config.directed, labelled_kind=kind
+            graph,
+            row_normalize=False,
+            aggregates=True,
+            directed=self.config.directed,
+            labels=self.task.labels_to_spread(graph, train) if graph.relations else None,
+            labelled_kind=kind_of(graph, train[0]),
         )
         start = 0 if self.own.uses_edges else len(self.own.feature_names)  # the nodes' own columns come first
         added = Rows(*(part[:, start:] for part in self._rows(preparation)[0]))

@@ -23,7 +23,7 @@ from ..reviews import Outcome, Review
 from ..reviews.review import PART_NAMES
 from ..scores import Ranking
 from ..task import Task
-from .known import KnownEdges
+from .exams import exams, remember
 from .layout import VECTOR_WIDTH, Layout
 from .schedule import MOST_EDGES, Schedule, label_weights
 
@@ -80,6 +80,8 @@ class Links(Task):
         for name in UNSUITED:
             if getattr(config, name):
                 raise MindGCNError(f"--{name} does not apply to --task links. Leave it out.")
+        if not config.hops:
+            raise MindGCNError("--hops 0 ignores the edges, by which --task links scores every pair. Leave it out.")
         return replace(super().configured(config), directed=config.directed)
 
     @property
@@ -202,12 +204,12 @@ class Links(Task):
         ]
 
     def remember(self, graph: Graph, split: Split, preparation: Preparation) -> Arrays:
-        return KnownEdges.of(graph, cast(EdgeSplit, split)).arrays()
+        return remember(graph, cast(EdgeSplit, split), preparation.columns)
 
-    def exams(self, graph: Graph, remembered: Arrays, count: int | None) -> dict[str, Exam]:
+    def exams(self, graph: Graph, remembered: Arrays, count: int | None, same_nodes: bool | None) -> dict[str, Exam]:
         if count is not None:
             raise MindGCNError("--test_nodes_num counts nodes, and this model is scored on edges. Leave it out.")
-        return KnownEdges.from_arrays(remembered).exams(graph, self.layout)
+        return exams(graph, remembered, self.layout, same_nodes)
 
     # Predicting
 

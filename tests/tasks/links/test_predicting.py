@@ -106,7 +106,7 @@ def test_an_exam_holds_no_edge_that_the_model_has_learned_or_is_shown(run):
     renamed = replace(graph, ids=np.array([f"n{node}" for node in range(1000)], object))
     another = graph_of(np.r_[split.train[:900], clustered_edges(1000, 3000, seed=6)], 1000, graph.features)
     for given, groups in ((grown, ["test", "new"]), (renamed, ["test"]), (another, ["test"])):
-        exams = model.task.exams(given, model.known, None)
+        exams = model.task.exams(given, model.known, None, None)
         assert list(exams) == groups
         for shown, parts, _ in exams.values():
             assert len(parts.test) > 100 and not pair_set(parts.test) & (learned | pair_set(edges(shown)))

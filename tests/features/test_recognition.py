@@ -9,8 +9,10 @@ from scipy import sparse
 
 from src.errors import MindGCNError
 from src.features import fingerprints
+from src.features.recognition import KnownNodes
 from src.graph import UNLABELLED, Kinds, Split, numbered
-from src.splits.known import KnownNodes
+from src.runs.migration import known_nodes
+from src.splits.unseen import roles_in, unseen_groups
 
 SPLIT = Split(np.arange(120), np.arange(120, 160), np.arange(160, 200))
 TEST, UNUSED = [*range(160, 200)], [*range(200, N)]
@@ -34,12 +36,12 @@ KINDS = ["numbers", "words", "categories", "no features", "several labels", "a q
 
 
 def remember(graph):
-    return KnownNodes.from_arrays(through_npz(KnownNodes.of(graph, SPLIT).arrays()))
+    return KnownNodes.from_arrays(through_npz(KnownNodes.of(graph, roles_in(graph, SPLIT), ()).arrays()))
 
 
 def scored(known, graph, order=None, count=None):
     """Each group's nodes, by their positions before the graph was put in this order."""
-    groups = known.groups(graph, graph.labels, count)
+    groups = unseen_groups(graph, known.roles_of(graph, graph.labels)[1], count)
     return {
         key: sorted((group.nodes if order is None else order[group.nodes]).tolist()) for key, group in groups.items()
     }
@@ -91,10 +93,8 @@ def test_nodes_are_recognised_after_their_values_changed_or_moved():
     graph = graph_of("numbers")
     rounded = with_columns(graph, score=graph.attributes["score"].round(1) + 0.01)
     known = remember(graph)
-    assert scored(known, rounded) == scored(known, renamed(rounded, ORDER), ORDER) == {"test": TEST}
+    assert scored(known, rounded) == {"test": TEST}
     assert scored(known, renamed(in_matrix(graph), ORDER), ORDER) == {"test": TEST}
-    more_edges = replace(rounded, adjacency=graph.adjacency + communities(1).adjacency, ids="x" + graph.ids)
-    assert scored(known, more_edges) == {"test": TEST}
 
 
 def test_ids_that_shifted_part_of_the_way_hide_no_training_node():
@@ -109,10 +109,34 @@ def test_ids_that_differ_only_in_spelling_stay_apart():
 
 def test_it_stops_where_it_cannot_tell():
     graph = graph_of("numbers")
-    with pytest.raises(MindGCNError, match="much the same labels, but other values and edges"):
-        scored(remember(graph), replace(graph_of("numbers", 1), labels=graph.labels))
+    rounded = renamed(with_columns(graph, score=graph.attributes["score"].round(1) + 0.01), ORDER, "x")
+    with pytest.raises(MindGCNError, match="original ids or, if they are other nodes, add --same_nodes False"):
+        scored(remember(graph), rounded)
+    assert not remember(graph).roles_of(rounded, rounded.labels, same_nodes=False)[1].any()
+    assert scored(remember(graph), replace(graph_of("numbers", 1), labels=graph.labels)) == {"test": TEST}
     with pytest.raises(MindGCNError, match="every labelled node"):
         scored(remember(graph), part_of(graph, np.arange(100)))
+
+
+def test_values_edges_and_labels_say_whether_an_id_still_means_its_node():
+    random, graph = np.random.default_rng(5), communities()
+    columns, others = ({name: random.normal(size=N) for name in "abc"} for _ in range(2))
+    known = remember(with_columns(graph, **columns))
+
+    def verdict(changed, labels=None, edges=graph):
+        places, doubt = known.match(with_columns(edges, **columns | {name: others[name] for name in changed}), labels)
+        return "doubt" if doubt else "same" if (places == np.arange(N)).all() else "other" if places.max() < 0 else ""
+
+    assert verdict("") == verdict("a") == verdict("", edges=communities(1)) == verdict("abc", graph.labels) == "same"
+    assert verdict("ab") == verdict("abc") == verdict("a", np.roll(graph.labels, 1)) == "doubt"
+    assert verdict("abc", edges=communities(1)) == "other"
+
+
+def test_a_shape_alone_confirms_no_row_number():
+    graph = replace(graph_of("no features"), made_up_ids=("",))
+    assert not remember(graph).match(graph, graph.labels).doubt
+    assert "row numbers" in remember(graph).match(graph, None).doubt
+    assert "other labels" in remember(graph).match(graph, np.roll(graph.labels, 1)).doubt
 
 
 def test_a_count_takes_the_last_test_nodes_and_then_other_fair_ones():
@@ -129,15 +153,9 @@ def test_another_graph_is_scored_on_its_own_test_nodes():
     assert scored(remember(graph_of("numbers")), other) == {"test": [*range(160, N)]}
 
 
-def test_labels_may_be_numbers():
-    graph = graph_of("numbers")
-    prices = np.random.default_rng(0).lognormal(size=N)
-    assert remember(graph).groups(graph, prices)["test"].nodes.tolist() == TEST
-
-
 def test_a_model_of_version_1_knows_its_nodes_by_id(tmp_path):
     _, arrays, graph = unpack_version_1(tmp_path)
-    known = KnownNodes.from_arrays(KnownNodes.from_arrays(arrays).arrays())
+    known = KnownNodes.from_arrays(known_nodes(arrays))
     tested = np.flatnonzero(np.isin(graph.id_texts, arrays["test_ids"].astype(str))).tolist()
     respelled = replace(graph, ids=text(str(int(node)) for node in graph.ids))
     assert scored(known, graph) == scored(known, respelled) == {"test": tested}
@@ -150,8 +168,8 @@ def test_the_hashes_that_models_store_do_not_change():
     graph = replace(part_of(communities(), np.arange(3)), adjacency=sparse.csr_array(np.eye(3, k=1, dtype=np.float32)))
     graph = with_columns(graph, x=np.array([0.5, np.nan, -0.0]), city=text(["Lyon", "", "Graz"]))
     values = fingerprints.of_values(graph, None, ["x"], ["city"])
-    found = [fingerprints.of_texts(["7"]), values, *fingerprints.of_surroundings(graph, values)]
-    assert [int(hashes[0]) for hashes in found] == [9407870976149377255, 3776551036, 1493147201, 3047185460, 616521859]
+    found = [fingerprints.of_texts(["7"]), values, fingerprints.of_surroundings(graph, values)]
+    assert [int(hashes[0]) for hashes in found] == [9407870976149377255, 3776551036, 1493147201]
 
 
 def test_nodes_of_another_kind_with_the_same_ids_are_other_nodes():
