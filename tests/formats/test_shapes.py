@@ -251,6 +251,7 @@ def test_a_node_table_as_json(tmp_path):
         ("['a', 'b']\n['b', 'c']\n", "rows in brackets"),
         ("[(1, 2), (2, 3), (3, 4)]", "rows in brackets"),
         ("[1, 2]\n[2, 3]\n[3,\n", "line 3 is none"),
+        ("[1, [2, 3]]\n[2, [3]]\n", "a row of its own"),
         ('{"nodes": [{"id": 1}], "links": []}', "JSON, but not a table"),
         ('[1, 2]\n{"source": 2}\n', "JSON, but not a table"),
     ],
@@ -267,6 +268,11 @@ def test_brackets_never_become_part_of_an_id(tmp_path, text, message):
 def test_ids_may_hold_colons_and_brackets(tmp_path, separator, ids):
     (tmp_path / "pairs").write_text("".join(f"{start}{separator}{end}\n" for start, end in pairwise(ids)))
     assert set(load(edges=tmp_path / "pairs").ids) == set(ids)
+
+
+def test_cells_that_look_like_json_stay_ids(tmp_path):
+    (tmp_path / "grid").write_text("[0, 0]\t[0, 1]\n[0, 1]\t[1, 1]\n[1, 1]\t[0, 0]\n")
+    assert load(edges=tmp_path / "grid").ids.tolist() == ["[0, 0]", "[0, 1]", "[1, 1]"]
 
 
 def test_movielens_as_it_is_shipped(tmp_path):

@@ -19,7 +19,7 @@ from ...system.progress import progress_bar
 from .. import limits
 from ..text import encoding_of
 from .layout import Rows, find_separator, layout_of, single_spaced, split_rows
-from .rewriting import JSON_START, from_double_colons, from_json
+from .rewriting import from_double_colons, from_json, is_json
 from .table import ROW, Table
 
 CHUNK_CHARACTERS = 2**24
@@ -31,10 +31,10 @@ UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7
 def text_chunks(path: Path, table: Table, expected: Collection[str], may_have_header: bool) -> Iterator[pl.DataFrame]:
     blocks = text_blocks(path, table.name)
     first = next(blocks, "")
-    is_json = bool(JSON_START.match(first))
-    table.separator = "\t" if is_json else find_separator(_start_of(first))
-    if is_json or table.separator == "::":
-        blocks = from_json(first, blocks, table.name) if is_json else from_double_colons(chain([first], blocks))
+    in_json = is_json(first)
+    table.separator = "\t" if in_json else find_separator(_start_of(first))
+    if in_json or table.separator == "::":
+        blocks = from_json(first, blocks, table) if in_json else from_double_colons(chain([first], blocks))
         first, table.separator = next(blocks), "\t"
     rows = split_rows(_start_of(first), table.separator)
     if not any(map(any, rows)):

@@ -5,12 +5,24 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from ...errors import MindGCNError
+from .table import Table
 
 JSON_START = re.compile(r'\s*(\[\s*([\[{]|(-?[\d.]+|"[^"\n]*")\s*,)|\{\s*")')
+
+
+def is_json(text: str) -> bool:
+    """It is not where a first cell such as [0, 1] is followed by further cells."""
+    if not JSON_START.match(text):
+        return False
+    line = text.lstrip().partition("\n")[0]
+    with suppress(json.JSONDecodeError):
+        return not line[json.JSONDecoder().raw_decode(line)[1] :].strip(", \t")
+    return True
 
 
 def from_double_colons(blocks: Iterable[str]) -> Iterator[str]:
@@ -22,8 +34,9 @@ def from_double_colons(blocks: Iterable[str]) -> Iterator[str]:
             yield block.replace("::", "\t")
 
 
-def from_json(first: str, blocks: Iterable[str], name: str) -> Iterator[str]:
+def from_json(first: str, blocks: Iterable[str], table: Table) -> Iterator[str]:
     """A list or an object for each row, either one on each line or all in one list. The keys become the header."""
+    name = table.name
     columns: list[str] | None = None
     for rows in _json_rows(first, blocks, name):
         if all(isinstance(row, dict) for row in rows):
@@ -34,6 +47,8 @@ def from_json(first: str, blocks: Iterable[str], name: str) -> Iterator[str]:
             rows = header + [[row.get(key) for key in columns] for row in rows]
         elif columns is not None or not all(isinstance(row, list) for row in rows):
             raise _not_rows(name)
+        if table.role == "edges" and any(len(row) == 2 and isinstance(row[1], list) for row in rows):
+            raise MindGCNError(f"{name} has a list where an edge should end. Write each edge as a row of its own.")
         yield _with_tabs(map(_cell, row) for row in rows)
 
 
