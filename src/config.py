@@ -65,6 +65,13 @@ class ConfigGCN:
     threshold: float | None = setting(
         None, "Probability above which the rarer of two classes, or a label, is given; by default by validation", high=1
     )
+    skewed_scale: str = setting(
+        "damped",
+        "How a skewed number is learned; damped is logarithmic above the mean",
+        "damped",
+        "logarithmic",
+        "plain",
+    )
     optimizer: str = setting("adam", "Adam, or SGD with momentum", "adam", "sgd")
     momentum: float = setting(0.9, "Momentum of SGD", high=1)
     weight_decay: float = setting(5e-4, "Strength of the L2 penalty")

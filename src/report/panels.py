@@ -12,7 +12,7 @@ import numpy as np
 
 from ..config import FIELDS, LOCAL_SETTINGS
 from ..tasks.formatting import amount, chance
-from ..tasks.numbers import COVERAGE
+from ..tasks.intervals import PERCENT
 from ..tasks.reviews.review import PART_NAMES
 from . import plots
 from .canvas import MAP_LIMIT, dot_sizes
@@ -103,6 +103,7 @@ def predicted_against_true(views: Views) -> Values | None:
         return None
     dots, unit = views.review.dots(), views.review.task.unit
     values = {"sample": dots.shape[1] if dots.shape[1] < len(views.review.nodes) else 0, "logarithmic": bool(unit)}
+    values["has_intervals"] = views.review.task.has_intervals
     return values | {"predicted_against_true": plots.predicted_against_true(dots, unit, views.column)}
 
 
@@ -115,7 +116,7 @@ def coverage(views: Views) -> Values | None:
         {"Prediction": name, "Nodes": f"{size:,}", "Inside": f"{share:.1%}", "Median width": amount(width)}
         for name, size, share, width in bands
     ]
-    return {"rows": rows, "coverage": plots.coverage(bands, COVERAGE, views.column)}
+    return {"rows": rows, "coverage": plots.coverage(bands, PERCENT / 100, views.column)}
 
 
 @panel

@@ -81,7 +81,9 @@ def predicted_against_true(dots: np.ndarray, unit: float, column: str) -> bytes:
     is_inside, size = (low <= label) & (label <= high), float(np.clip(90 / np.sqrt(len(label)), 2, 5))
     least, most = dots[[0, 3]].min(), dots[[0, 3]].max()
     axes.plot([least, most], [least, most], color=MUTED, lw=1, ls=":")
-    for shown, colour, name in ((is_inside, NEUTRAL, "inside"), (~is_inside, HUES[5], "outside")):
+    groups = [(is_inside, NEUTRAL, "inside"), (~is_inside, HUES[5], "outside")]
+    has_intervals = not np.isnan(low).all()
+    for shown, colour, name in groups if has_intervals else [(~is_inside, NEUTRAL, "a node")]:
         axes.plot(prediction[shown], label[shown], "o", color=colour, markersize=size, mew=0, alpha=0.75, label=name)
     for axis, set_scale in ((axes.xaxis, axes.set_xscale), (axes.yaxis, axes.set_yscale)):
         if unit and least > 0:
@@ -89,13 +91,13 @@ def predicted_against_true(dots: np.ndarray, unit: float, column: str) -> bytes:
             steps = (1,) if most > 300 * least else (1, 3) if most > 30 * least else (1, 2, 5)
             axis.set_major_locator(LogLocator(subs=steps, numticks=6) if most > 5 * least else MaxNLocator(4))
         elif unit:
-            set_scale("symlog", linthresh=10 ** np.ceil(np.log10(unit)))
+            set_scale("symlog", linthresh=10 ** np.floor(np.log10(unit / 2)))
         else:
             axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5]))
         axis.set_major_formatter(lambda value, _: amount(value))
         axis.set_minor_locator(NullLocator())
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # the intervals may reach beyond them
-    axes.vlines(prediction, low, high, color=FAINT, lw=size, zorder=0, label="90% interval")
+    axes.vlines(prediction, low, high, color=FAINT, lw=size, zorder=0, label="90% interval" * has_intervals)
     axes.tick_params(axis="x", labelrotation=30 * (len(amount(max(most, -least))) > 6))
     axes.grid(False)
     _legend_above(axes)

@@ -25,7 +25,7 @@ TASK_TYPES: dict[str, type[Task]] = {each.name: each for each in (Classes, TwoCl
 def task_of(graph: Graph, train: np.ndarray | None = None, config: ConfigGCN | None = None) -> Task:
     """The task that the graph poses. Only the labels of the examples `train`, or else all, decide how it is set up."""
     try:
-        return task_type_of(graph).of(graph, train).configured(config or ConfigGCN())
+        return task_type_of(graph).set_up(graph, train, config or ConfigGCN())
     except MindGCNError as error:
         raise MindGCNError(f"{graph.name}: {error}") from None
 
@@ -54,6 +54,7 @@ def label_type_of(graph: Graph) -> type[NodeTask]:
 def task_from_json(stored: Mapping[str, Any]) -> Task:
     """The reverse of `Task.as_json`. Other keys are ignored."""
     task_type = TASK_TYPES[stored["task"]]
+    stored = Numbers.from_version_2(stored) if task_type is Numbers and "lowest" in stored else stored
     values: Any = {field.name: stored[field.name] for field in fields(task_type)}
     return task_type(**values | {name: tuple(value) for name, value in values.items() if isinstance(value, list)})
 

@@ -131,7 +131,7 @@ class NumberClaim(Claim):
 
     def statement(self) -> str:
         prediction, low, high = map(amount, self.task.estimates(self.outputs[None])[0])
-        return f"{prediction}, with a 90% interval from {low} to {high}"
+        return f"{prediction}, with a 90% interval from {low} to {high}" if low else prediction
 
     def result_text(self, result: float) -> str:
         return amount_form(max(abs(self.prediction), abs(result))).format(result)

@@ -74,6 +74,27 @@ class SquaredLoss(nn.Cell):
         return ops.mean(distance * distance)
 
 
+class Deviance(SquaredLoss):
+    """For outputs that stand for z = asinh(μ), where μ and the label y are multiples of a unit.
+
+    Its slope in z is (μ - y) / cosh(z / 2), so it is least where μ is the mean of y. For large numbers it is close
+    to Tweedie's deviance of power 1.5, under which a few very large labels do not drown the rest.
+    """
+
+    def __init__(self, spread: float, mean: float, factor: float, largest: float) -> None:
+        super().__init__()
+        self.halved, self.factor, self.limit = Affine(spread / 2, mean / 2), factor, largest / 2
+
+    def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        found, best = ops.clamp(self.halved(outputs), -self.limit, self.limit), self.halved(targets[:, 1:2])
+        # With h = z / 2, the slope's integral is 4 cosh(h) - 2 y atan(sinh(h)). One arctangent loses fewer digits.
+        one, other = ops.sinh(found), ops.sinh(best)
+        deviance = 4 * (ops.cosh(found) - ops.cosh(best)) - 2 * ops.sinh(2 * best) * ops.atan2(
+            one - other, 1 + one * other
+        )
+        return ops.sum(targets[:, :1] * deviance) * self.factor
+
+
 class Errors(nn.Cell):
     """The means of the squared error, the absolute error, the label and its square: all that R² and MAE need."""
 

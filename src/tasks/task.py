@@ -73,6 +73,11 @@ class Task(ABC):
     def of(cls: type[Self], graph: Graph, train: np.ndarray | None) -> Self:
         """Set up from the training examples, or from all if none are named."""
 
+    @classmethod
+    def set_up(cls: type[Self], graph: Graph, train: np.ndarray | None, config: ConfigGCN) -> Self:
+        """`of`, under these settings."""
+        return cls.of(graph, train).configured(config)
+
     def configured(self: Self, config: ConfigGCN) -> Self:
         """The task with the user's choices in it."""
         if config.threshold is not None:

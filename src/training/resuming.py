@@ -62,6 +62,7 @@ class Journal:
             note["command"] = command
             for _, history, _ in note["seeds"].values():
                 history[:] = [dict(zip(VERSION_1_METRICS, row[1:], strict=True)) for row in history]
+        note["settings"].setdefault("skewed_scale", "logarithmic")  # the only one before there was a choice
         for name, value in checked(note["settings"]).items():
             if name != "split_file" and given.get(name) not in (None, "auto", value):  # the checksum covers the split
                 raise MindGCNError(f"{path} was started with {name} {value}, not {given[name]}. Leave that flag out.")

@@ -1,17 +1,25 @@
 """A model of a number, from training to its explanation and export."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from made_up_targets import priced
+from conftest import ROOT
+from made_up_targets import priced, with_signal
 from model.test_explain import position, without_edge
 from model.test_export import reloaded
 
-from src import fit
-from src.tasks import task_of
+from src import fit, load, load_model
+from src.config import ConfigGCN
+from src.framework import Tensor
+from src.runs.checkpoint import load_checkpoint, save_checkpoint
+from src.tasks import task_from_json, task_of
+from src.training.resuming import Journal
 
 QUICK = {"preset": "paper", "bias": True, "skip": True, "dropout": 0.0, "early_stopping": 0, "save_TSNE": False}
+TABLE = {"hops": 0, "aggregates": True, "quantiles": True, "hidden1": 64, "dropout": 0.2, "monitor": "score"}
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["plain", "skewed"])
@@ -44,12 +52,163 @@ def test_effects_are_changes_of_the_prediction_in_the_users_units(trained):
     assert explanation.png().startswith(b"\x89PNG")
 
 
-def test_a_skewed_number_that_is_never_negative_is_never_predicted_so():
-    assert task_of(priced(400, skewed=True)).estimates(np.array([[-3.0], [-30.0]])).min() > 0
-
-
 @pytest.mark.parametrize("skewed", [False, True])
 def test_mini_batches_learn_a_number(skewed):
     metrics = fit(priced(600, skewed), epochs=12, batch_size=64, **QUICK).metrics
-    assert metrics["test_loss"] < 0.25  # it is 1 for predicting the mean
+    assert metrics["val_r2"] > (0.5 if skewed else 0.75) and metrics["test_r2"] > 0.3
     assert 0.8 < metrics["test_coverage"] < 0.97
+
+
+def task_for(labels, **settings):
+    return task_of(replace(priced(len(labels)), labels=labels), config=ConfigGCN(**settings))
+
+
+# From a standardised signal and normal noise: the mean label, and the label.
+TARGETS = {
+    "even errors": lambda signal, noise: (signal, signal + 0.4 * noise),
+    "errors by a factor": lambda signal, noise: (np.exp(0.3 * signal), np.exp(0.3 * signal) * (1 + 0.1 * noise)),
+    "a heavy tail": lambda signal, noise: (np.exp(1.5 * signal + 0.5), np.exp(1.5 * signal + noise)),
+    "losses": lambda signal, noise: (3 - np.exp(signal), 3 - np.exp(signal) * (1 + 0.2 * noise)),
+    "many zeros": lambda signal, noise: (0.5 * np.exp(signal), np.exp(signal) * np.maximum(noise, 0) * 1.25),
+    "a large offset": lambda signal, noise: (1e6 + np.exp(signal), 1e6 + np.exp(signal) + 0.3 * noise),
+}
+
+
+def made_up(kind, nodes, seed=0):
+    """A task, the outputs of a perfect network, and the labels."""
+    means, labels = TARGETS[kind](*np.random.default_rng(seed).normal(size=(2, nodes)))
+    task = task_for(labels)
+    return task, task.to_outputs(means)[:, None], labels
+
+
+def coverage_by_quarter(estimates, labels):
+    is_inside = (estimates[:, 1] <= labels) & (labels <= estimates[:, 2])
+    return np.array([part.mean() for part in np.array_split(is_inside[np.argsort(estimates[:, 0])], 4)])
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_intervals_hold_in_each_quarter_of_the_predictions(kind):
+    task, outputs, labels = made_up(kind, 12_000)
+    coverage = coverage_by_quarter(
+        task.calibrated(outputs[:3000], labels[:3000]).estimates(outputs[3000:]), labels[3000:]
+    )
+    assert coverage.min() > 0.85
+    assert coverage.max() < (0.98 if kind == "many zeros" else 0.95)  # no zero can lie below an interval from 0
+
+
+@pytest.mark.parametrize("count", [9, 15, 39, 40, 90])
+def test_intervals_from_few_validation_nodes_hold_on_average(count):
+    task, outputs, labels = made_up("errors by a factor", 20_000)
+    parts = np.arange(200 * count).reshape(200, count)
+    fitted = (task.calibrated(outputs[part], labels[part]) for part in parts)
+    assert (
+        0.88
+        < np.mean([each.scores(each.estimates(outputs[-500:]), labels[-500:])["coverage"] for each in fitted])
+        < 0.95
+    )
+
+
+def test_no_interval_is_claimed_from_too_few_validation_nodes(tmp_path):
+    graph = priced(120)
+    assert np.isnan(task_of(graph).estimates(np.zeros((1, 1)))[:, 1:]).all()  # nor from none
+    run = fit(graph, epochs=3, eval_nodes_num=8, output_dir=tmp_path, **QUICK)
+    table = pd.read_csv(tmp_path / "predictions.csv")
+    assert table.prediction.notna().all() and table[["low", "high"]].isna().all(axis=None)
+    assert "test_r2" in run.metrics and "test_coverage" not in run.metrics
+    assert "interval" not in str(load_model(tmp_path).explain(graph, 7))
+    assert "90% interval" not in (tmp_path / "report.html").read_text()
+
+
+def test_intervals_hold_for_dear_houses_as_for_cheap_ones():
+    graph = load(edges=ROOT / "examples/houses/nearby.csv", nodes=ROOT / "examples/houses/houses.csv", label="price")
+    found = fit(graph, epochs=150, split_shares=(30, 30, 40), **QUICK | TABLE).findings
+    estimates = found.estimates[found.split.test]
+    np.testing.assert_allclose(coverage_by_quarter(estimates, graph.labels[found.split.test]), 0.9, atol=0.05)
+    widths = np.ptp(estimates, axis=1)[np.argsort(estimates[:, 0])]
+    assert np.median(widths[-180:]) > 1.5 * np.median(widths[:180])
+
+
+@pytest.mark.parametrize("kind", ["a heavy tail", "losses", "many zeros"])
+def test_nothing_leaves_the_range_of_the_labels_on_its_way_back_from_the_logarithm(kind):
+    task, outputs, labels = made_up(kind, 2000)
+    estimates = task.calibrated(outputs, labels).estimates(np.array([[-1e6], [-9], [0], [9], [1e6]], np.float32))
+    assert task.unit and (estimates.min(), estimates.max()) == (labels.min(), labels.max())
+    assert (estimates[:, 1] < estimates[:, 2]).all()
+
+
+@pytest.mark.parametrize("scale", ["damped", "logarithmic", "plain"])
+@pytest.mark.parametrize("kind", ["a heavy tail", "losses", "many zeros"])
+def test_the_loss_is_least_at_the_mean(kind, scale):
+    labels = made_up(kind, 2000)[2]
+    task, answers = task_for(labels, skewed_scale=scale), labels.mean() + labels.std() * np.array([-0.02, 0, 0.02])
+    assert np.argmin([task.loss(np.full((2000, 1), each), labels) for each in task.to_outputs(answers)]) == 1
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_an_epoch_is_judged_by_the_scores_that_are_reported(kind):
+    task, outputs, labels = made_up(kind, 1000)
+    loss, statistics = task.objective()
+    batch = [
+        Tensor(np.pad(each, [(0, 9), (0, 0)]).astype(np.float32)) for each in (outputs, task.targets(labels, 1e-3))
+    ]
+    assert loss(*batch).item() == pytest.approx(task.loss(outputs, labels), rel=1e-3)
+    calibrated = task.calibrated(outputs, labels)
+    exact = calibrated.scores(calibrated.estimates(outputs), labels)
+    found = task.epoch_metrics(statistics(*batch).asnumpy())
+    assert found == pytest.approx({name: exact[name] for name in ("r2", "mae")}, rel=1e-3)
+
+
+def test_the_mean_is_learned_where_the_size_of_the_errors_varies():
+    """Both halves have the same mean of logarithms."""
+    graph, _ = with_signal(3000)
+    is_wide = graph.attributes["noise"] > 0
+    labels = np.exp(np.where(is_wide, 1.2, 0.1) * np.random.default_rng(1).normal(size=3000))
+    graph = replace(graph, labels=labels, attributes={"is_wide": is_wide * 1.0})
+    predictions = fit(graph, epochs=80, hops=0, **QUICK).findings.estimates[:, 0]
+    for half in (is_wide, ~is_wide):
+        assert predictions[half].mean() == pytest.approx(labels[half].mean(), rel=0.1)
+
+
+def test_amounts_that_have_grown_since_training_are_followed_beyond_its_range():
+    task, outputs, labels = made_up("losses", 2000)
+    grown = task.calibrated(outputs, 1.5 * labels)
+    assert grown.scores(grown.estimates(outputs), 1.5 * labels)["r2"] > 0.85
+    assert grown.estimates(outputs).min() < labels.min()
+
+
+def test_no_airport_is_predicted_above_the_highest(real_data):
+    folder = real_data / "tables/altitude"
+    graph = load(edges=folder / "routes.csv.gz", nodes=folder / "airports.csv.gz", label="altitude")
+    run = fit(graph, split_index=1, epochs=150, spread_labels=True, **QUICK | TABLE)
+    assert run.findings.estimates.max() <= graph.labels.max() and run.metrics["test_r2"] > 0.15
+
+
+@pytest.mark.parametrize("unit", [0.0, 50.0])
+def test_a_model_of_format_2_answers_as_it_did(unit):
+    stored = {
+        "task": "numbers",
+        "metric": "r2",
+        "class_names": [],
+        "class_texts": [],
+        "typical_size": 9.0,
+        "unit": unit,
+    }
+    stored |= {"mean": 3.0, "spread": 1.5, "lowest": -2.0, "highest": 4.0, "factor": 1.3 if unit else 1, "margin": 0.7}
+    outputs = np.linspace(-6, 6, 25)[:, None]
+    ends = outputs + np.array([0, -0.7, 0.7])
+    then = unit * np.sinh(ends.clip(-2, 4) * 1.5 + 3) if unit else ends * 1.5 + 3
+    then[:, 0] *= stored["factor"]
+    then[:, 2] = then.max(axis=1)
+    task = task_from_json(stored)
+    for same in (task, task_from_json(json.loads(json.dumps(task.as_json())))):
+        np.testing.assert_allclose(same.estimates(outputs), then, atol=1e-9)
+
+
+def test_a_run_from_before_the_choice_of_scales_resumes_on_its_own(tmp_path):
+    path, labels = tmp_path / "resume.ckpt", priced(400, skewed=True).labels
+    Journal(ConfigGCN(), [], "", state={"weight": np.zeros(1, np.float32)}).save(path)
+    assert Journal.load(path, {}).config.skewed_scale == "damped"
+    arrays, note = load_checkpoint(path)
+    del note["settings"]["skewed_scale"]
+    save_checkpoint(path, arrays, note)
+    assert task_for(labels, skewed_scale=Journal.load(path, {}).config.skewed_scale).unit == np.quantile(labels, 0.1)

@@ -45,6 +45,6 @@ class NumberReview(NodeReview):
     def answers(self, nodes: np.ndarray) -> list[Answer]:
         texts = (map(amount, row) for row in np.column_stack(self.rows(nodes)).tolist())
         return [
-            {"Label": label, "Prediction": prediction, "90% interval": f"{low} to {high}"}
+            {"Label": label, "Prediction": prediction, **({"90% interval": f"{low} to {high}"} if low else {})}
             for prediction, low, high, label in texts
         ]
