@@ -55,6 +55,7 @@ def task_from_json(stored: Mapping[str, Any]) -> Task:
     """The reverse of `Task.as_json`. Other keys are ignored."""
     task_type = TASK_TYPES[stored["task"]]
     stored = Numbers.from_version_2(stored) if task_type is Numbers and "lowest" in stored else stored
+    stored = {"walks_by_id": False, **stored}  # which the links of format 2 lack
     values: Any = {field.name: stored[field.name] for field in fields(task_type)}
     return task_type(**values | {name: tuple(value) for name, value in values.items() if isinstance(value, list)})
 

@@ -26,8 +26,8 @@ class Suggestions(NamedTuple):
 
 def suggest(scores: PairScores, sources: np.ndarray, count: int, test: Recall | None = None) -> Suggestions:
     """Up to `count` for each source. The graph's own edges are never suggested, nor any that `test` rules out."""
-    is_target, left_out = (test.is_target, test.known) if test else (True, None)
-    inputs, vectors = scores.inputs, unit_rows(scores.outputs)
+    is_target, left_out = (test.is_target[scores.rows], test.known) if test else (True, None)
+    inputs, vectors, sources = scores.inputs, unit_rows(scores.outputs), scores.numbers[sources]
     found = [Suggestions(np.zeros((0, 2), np.int32), np.zeros(0, np.float32), np.zeros(0, np.int32))]
     with progress_bar("Finding links", len(sources), "node") as bar:
         for kind, places in enumerate(inputs.places):
@@ -51,7 +51,7 @@ def suggest(scores: PairScores, sources: np.ndarray, count: int, test: Recall | 
 def _best(
     scores: PairScores, sources: np.ndarray, candidates: np.ndarray, count: int, left_out: sparse.csr_array | None
 ) -> Suggestions:
-    pairs, is_open = np.stack(np.broadcast_arrays(sources[:, None], candidates), axis=-1), candidates >= 0
+    pairs, is_open = scores.rows[np.stack(np.broadcast_arrays(sources[:, None], candidates), axis=-1)], candidates >= 0
     if left_out is not None:
         is_open[is_open] = ~has_edges(left_out, pairs[is_open])
     table = np.full(candidates.shape, -np.inf, np.float32)

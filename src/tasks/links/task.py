@@ -54,6 +54,7 @@ class Links(Task):
 
     Attributes:
         source_kinds: With `target_kinds`, the kinds of node that training has seen linked.
+        walks_by_id: False in models of format 2, whose walks went by the order of the nodes' rows.
     """
 
     name: ClassVar[str] = "links"
@@ -64,6 +65,7 @@ class Links(Task):
     directed: bool = False
     source_kinds: tuple[str, ...] = ("",)
     target_kinds: tuple[str, ...] = ("",)
+    walks_by_id: bool = True
 
     def __str__(self) -> str:
         return "missing links"
@@ -149,7 +151,7 @@ class Links(Task):
         """A function from (P, 2) nodes of the encoded graph to their scores."""
         from .scoring import PairScores
 
-        return PairScores(self.layout, encoded)
+        return PairScores(self.layout, encoded, self.walks_by_id)
 
     def judged(self, encoded: Encoded, split: Split, part: str) -> tuple[np.ndarray, np.ndarray]:
         pairs, is_edge = cast(EdgeSplit, split).labelled_pairs(part)

@@ -1,6 +1,7 @@
 """Holding edges out must not give them away, and an answer must not depend on how it is asked for."""
 
 import json
+from dataclasses import replace
 from itertools import product
 
 import networkx as nx
@@ -14,6 +15,7 @@ from src.config import ConfigGCN
 from src.report.views import Views
 from src.splits.edges import split_edges
 from src.splits.non_edges import kind_numbers
+from src.tasks import task_from_json
 from src.tasks.links.neighbours import Neighbours
 from src.tasks.links.pair_features import pair_features
 from src.tasks.scores import Ranking
@@ -167,23 +169,29 @@ def test_no_part_depends_on_what_came_after_it(directed):
     assert seen[0] == seen[1]
 
 
-def test_an_answer_depends_neither_on_the_rows_order_nor_on_relation_names_nor_on_the_batch():
-    random = np.random.default_rng(0)
-    ends = np.r_[clustered_edges(400, 1500), np.column_stack([np.zeros(150, int), random.integers(400, size=150)])]
-    table = pl.DataFrame(ends, ["source", "target"], orient="row").select(
-        pl.format("n{}", pl.nth(at)).alias(name) for at, name in enumerate(("source", "target"))
-    )
-    table = table.with_columns(type=random.choice(["calls", "writes"], len(ends)))
-    graph = load(edges=table, relation="type", task="links")
-    run = trained(graph, epochs=3)
-    asked = listed(run.predictions)[::7]
-    scores = run.model.predict(graph, pairs=asked)["score"]
-    for changed in (
-        table.sample(fraction=1, shuffle=True, seed=0),
-        table.with_columns(pl.col("type").replace("calls", "zooms")),
-    ):
-        other = load(edges=changed, relation="type", task="links")
-        assert np.allclose(run.model.predict(other, pairs=asked)["score"], scores, atol=1e-5)
-        assert pair_set(listed(run.model.predict(other)), True) == pair_set(listed(run.predictions), True)
+def test_an_answer_depends_neither_on_the_order_of_rows_nor_on_relation_names_nor_on_the_batch():
+    """Node 0 is a hub, of whose neighbours the walks take a sample."""
+    random, ids = np.random.default_rng(0), np.array([f"n{node}" for node in range(400)])
+    ends = ids[np.r_[clustered_edges(400, 1500), np.column_stack([np.zeros(150, int), random.integers(400, size=150)])]]
+    edges = pl.DataFrame({"source": ends[:, 0], "target": ends[:, 1], "type": random.choice(["a", "b"], len(ends))})
+    nodes = pl.DataFrame({"id": ids, "x": random.normal(size=400), "y": np.arange(400) % 20 / 20})
+
+    def graph(nodes=nodes, edges=edges):
+        return load(nodes=nodes, edges=edges, relation="type", task="links")
+
+    def shuffled(table):
+        return table.sample(fraction=1, shuffle=True, seed=0)
+
+    run = trained(graph(), epochs=3)
+    model, asked = run.model, np.r_[listed(run.predictions)[::7], np.column_stack([["n0"] * 399, ids[1:]])]
+    scores, reasons = model.predict(graph(), pairs=asked)["score"], str(model.explain(graph(), ("n0", "n1")))
+    renamed = edges.with_columns(pl.col("type").replace("a", "z"))
+    for other in (graph(edges=shuffled(edges)), graph(edges=renamed), graph(nodes=shuffled(nodes))):
+        assert np.allclose(model.predict(other, pairs=asked)["score"], scores, atol=1e-5)
+        assert pair_set(listed(model.predict(other)), True) == pair_set(listed(run.predictions), True)
+        assert str(model.explain(other, ("n0", "n1"))) == reasons
     for row in (0, 100, -1):
-        assert run.model.predict(graph, pairs=asked[[row]])["score"] == pytest.approx(scores[row], abs=1e-5)
+        assert model.predict(graph(), pairs=asked[[row]])["score"] == pytest.approx(scores[row], abs=1e-5)
+
+    of_format_2 = task_from_json({name: value for name, value in model.task.as_json().items() if name != "walks_by_id"})
+    assert not np.allclose(replace(model, task=of_format_2).predict(other, pairs=asked)["score"], scores, atol=1e-5)
