@@ -56,8 +56,8 @@ def test_the_heuristics_see_only_the_training_edges_and_get_the_models_test_pair
 
 def test_on_purchases_that_follow_popularity_alone_the_gcn_is_not_crowned():
     random = np.random.default_rng(0)
-    bought = {"user": random.integers(300, size=3000), "item": (400 * random.random(3000) ** 3).astype(int)}
-    graph = load(edges=pl.DataFrame(bought), task="links")
+    bought = {"user_id": random.integers(300, size=3000), "item_id": (400 * random.random(3000) ** 3).astype(int)}
+    graph = load(edges={("user", "item"): pl.DataFrame(bought)}, task="links")
     comparison = compare(graph, preset="paper", layers=1, epochs=3, runs=1, directed=True)
     rows = {row["method"]: row for row in comparison.rows}
     assert "Item-based neighbours" in rows and "Common neighbours" not in rows

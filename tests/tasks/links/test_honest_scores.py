@@ -25,21 +25,27 @@ TABLES = (None, "all ids", "all with columns", "linked with columns")
 SHARES = (70, 10, 20)
 
 
+def edge_table(ends, kinds, **columns):
+    table = pl.DataFrame(ends, ["source", "target"], orient="row").with_columns(**columns)
+    return {("user", "item"): table} if kinds == 2 else table
+
+
 def noise(density, kinds, is_timed, table, seed=0):
     """Uniformly random edges, with random times and columns."""
     (nodes, count), random = SIZES[density], np.random.default_rng(seed)
-    names = ["user", "item"] if kinds == 2 else ["source", "target"]
     ends = random.integers(nodes // kinds, size=(count, 2))
-    edges = pl.DataFrame(ends, names, orient="row")
+    columns = {"day": random.integers(300, size=count)} if is_timed else {}
 
     def table_of(linked):
         ids = np.unique(linked) if table.startswith("linked") else np.arange(nodes // kinds)
         return pl.DataFrame({"id": ids} | {name: random.normal(size=len(ids)) for name in "xy" if "columns" in table})
 
-    options = {"edges": edges.with_columns(day=random.integers(300, size=count)), "time": "day"} if is_timed else {}
+    options = {"time": "day"} if is_timed else {}
     if table:
-        options["nodes"] = dict(zip(names, map(table_of, ends.T), strict=True)) if kinds == 2 else table_of(ends)
-    return load(**{"edges": edges} | options, task="links")
+        options["nodes"] = (
+            {"user": table_of(ends[:, 0]), "item": table_of(ends[:, 1])} if kinds == 2 else table_of(ends)
+        )
+    return load(edges=edge_table(ends, kinds, **columns), task="links", **options)
 
 
 def assert_nothing_tells_the_edges(graph, directed=False):
@@ -64,7 +70,7 @@ def test_nothing_tells_held_out_random_edges_from_their_non_edges(seed, shape):
 
 def five_each(kinds):
     ends = np.arange(1500).repeat(5), np.random.default_rng(0).integers(1500, size=7500)
-    return load(edges=pl.DataFrame(dict(zip(kinds, ends, strict=True))), task="links")
+    return load(edges=edge_table(np.column_stack(ends), kinds), task="links")
 
 
 def largest_component():
@@ -77,8 +83,8 @@ def largest_component():
     [
         (lambda: load(nx.random_regular_graph(4, 2000, seed=0), task="links"), False),
         (lambda: load(nx.k_core(nx.gnm_random_graph(2000, 7500, seed=0), 5), task="links"), False),
-        (lambda: five_each(["user", "item"]), False),
-        (lambda: five_each(["source", "target"]), True),
+        (lambda: five_each(kinds=2), False),
+        (lambda: five_each(kinds=1), True),
         (largest_component, False),
     ],
     ids=["regular", "five-core", "five items each", "five citations each", "largest component"],
@@ -95,9 +101,9 @@ def test_popularity_still_tells_where_it_is_real():
 
 
 def test_each_kind_is_listed_or_not_by_itself_and_a_few_strays_list_none():
-    edges = pl.DataFrame(random_edges(1000, 1500), ["user", "item"], orient="row")
-    users = pl.DataFrame({"id": np.r_[edges["user"].unique(), 5000:5008]})
-    graph = load(edges=edges, nodes={"user": users, "item": pl.DataFrame({"id": range(1000)})}, task="links")
+    ends = random_edges(1000, 1500)
+    users, items = (pl.DataFrame({"id": ids}) for ids in (np.r_[np.unique(ends[:, 0]), 5000:5008], range(1000)))
+    graph = load(edges=edge_table(ends, 2), nodes={"user": users, "item": items}, task="links")
     assert np.array_equal(np.flatnonzero(split_edges(graph, ConfigGCN())[1].listed), graph.kinds.nodes("item"))
 
 
@@ -141,7 +147,7 @@ def test_the_edges_that_are_left_out_are_counted_everywhere(tmp_path, caplog):
 
     rows = graph.own_id_texts[np.column_stack(graph.adjacency.nonzero())].astype(int)
     newcomers = np.column_stack([np.arange(9000, 9020), rows[:20, 1]])
-    grown = load(edges=pl.DataFrame(np.r_[rows, newcomers], ["user", "item"], orient="row"), task="links")
+    grown = load(edges=edge_table(np.r_[rows, newcomers], 2), task="links")
     scores = evaluate(run.model, grown)
     assert (scores["new_edges_left_out"], scores["new_edges_scored"]) == (20, 0) and "new_auc" not in scores
     for name in ("test_auc", "test_recall_at_10", "test_edges_left_out"):
@@ -156,8 +162,7 @@ def test_no_part_depends_on_what_came_after_it(directed):
     moved = np.where(days[:, None] == 9, edges + 1000, edges)
     seen = []
     for ends, times in ((edges, days), (np.r_[moved, edges[:900, ::-1], edges[:900]], np.r_[days, [9] * 1800])):
-        table = pl.DataFrame(ends, ["source", "target"], orient="row").with_columns(day=times, calls=1.0)
-        graph = load(edges=table, time="day", weight="calls", task="links")
+        graph = load(edges=edge_table(ends, 1, day=times, calls=1.0), time="day", weight="calls", task="links")
         settings = {"split_shares": (80, 10, 10), "directed": directed}
         split, steps = sampler(graph, "train", **settings)
         checks = sampler(graph, "val", **settings)[1]
