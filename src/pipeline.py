@@ -1,6 +1,7 @@
 """From a graph to a run: split, choose settings, train, save, score, draw."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -23,6 +24,7 @@ from .runs.snapshots import load_snapshots
 from .runtime.device import describe, on_device, use_device
 from .runtime.workers import Team
 from .system import interrupts
+from .system.atomic import atomic_path
 from .system.progress import log
 from .tasks import split_for_task, task_of
 from .training.listeners import Checkpoints
@@ -112,6 +114,16 @@ def _split_and_settings(graph: Graph, given: Settings, team: Team) -> tuple[Grap
 def _resumed(graph: Graph, given: Settings, folder: Path, command: str) -> tuple[Dataset, Journal, list[Snapshot]]:
     journal = Journal.load(folder / RESUME, given, command)
     dataset = Dataset.of(*_described_split(graph, journal.config), on_device(journal.config, graph.num_nodes))
+    is_prepared_anew = graph.times is not None or graph.relations or graph.reading.predicts_links
+    if journal.data != checksum(dataset) and journal.version < 3 and is_prepared_anew:
+        with atomic_path(folder / f"earlier_{RESUME}") as staged:
+            shutil.copyfile(folder / RESUME, staged)
+        log.warning("An earlier release prepared these inputs in another way, so its settings train from the start.")
+        return (
+            dataset,
+            Journal(journal.config, journal.reasons, journal.command, checksum(dataset), journal.fallback),
+            [],
+        )
     if journal.data != checksum(dataset):
         raise MindGCNError(f"{folder / RESUME} was started on other data. Name the same graph, or start a new run.")
     if journal.current:

@@ -14,7 +14,7 @@ from ..ops.weights import Weights
 from ..runs.checkpoint import load_checkpoint, save_checkpoint
 from .loop import Progress
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 VERSION_1_METRICS = "train_loss", "train_acc", "val_loss", "val_acc", "time"
 
 
@@ -31,6 +31,7 @@ class Journal:
     first: Progress | None = None  # the first seed once it is finished, since its model is the one kept
     current: Progress | None = None
     state: Weights = field(default_factory=dict)  # the trainer's, while `current` has epochs to go
+    version: int = FORMAT_VERSION  # in which it was stored
 
     def finish(self, result: dict[str, Any]) -> None:
         self.results.append(result)
@@ -56,7 +57,7 @@ class Journal:
     def load(cls, path: Path, given: dict[str, Any], command: str = "") -> "Journal":
         """`given` are the settings named now, which must not contradict those of the run."""
         arrays, note = load_checkpoint(path)
-        if not isinstance(note, dict) or note.get("format_version") not in (1, FORMAT_VERSION):
+        if not isinstance(note, dict) or note.get("format_version") not in range(1, FORMAT_VERSION + 1):
             raise MindGCNError(f"{path} is not a checkpoint that this mindgcn can resume. Upgrade, or start a new run.")
         if note["format_version"] == 1:
             note["command"] = command
@@ -74,7 +75,7 @@ class Journal:
         first, current = seeds.get("first"), seeds.get("current")
         local = {name: given[name] for name in (*LOCAL_SETTINGS, "split_file") if name in given}
         config = ConfigGCN(**note["settings"] | local)
-        so_far = note["results"], first, current, group("state")
+        so_far = note["results"], first, current, group("state"), note["format_version"]
         return cls(config, note["reasons"], note["command"], note["data"], note.get("fallback"), *so_far)
 
 

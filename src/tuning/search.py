@@ -65,7 +65,7 @@ def _search(trials: Trials, budget: Budget, study: optuna.Study) -> tuple[Settin
         # A sampler of its own makes each trial the same whether or not the search was killed before it.
         study.sampler = _sampler(ConfigGCN(**trials.given).seed + len(done))
         if len(done) < len(candidates) and not study.get_trials(False, [TrialState.WAITING]):
-            study.enqueue_trial({"candidate": list(candidates)[len(done)], **dict.fromkeys(STEPS, 0)})
+            study.enqueue_trial({_parameter(candidates): list(candidates)[len(done)], **dict.fromkeys(STEPS, 0)})
         _try(study, trials, candidates, len(done) + 1, seconds_left)
 
     completed = study.get_trials(False, [TrialState.COMPLETE])
@@ -73,6 +73,11 @@ def _search(trials: Trials, budget: Budget, study: optuna.Study) -> tuple[Settin
         raise MindGCNError(f"No trial could finish. The last: {done[-1].user_attrs['outcome']}")
     best = max(completed, key=lambda trial: trial.values[0])
     return best.user_attrs["settings"], f"the best of {len(done)} trials, with {trials.validation(best.values[0])}"
+
+
+def _parameter(candidates: dict[str, Settings]) -> str:
+    """Optuna refuses other choices under a known name, and a study may come from a release with other candidates."""
+    return f"candidate among {', '.join(candidates)}"
 
 
 def _sampler(seed: int) -> optuna.samplers.TPESampler:
@@ -105,7 +110,7 @@ def _try(
     study: optuna.Study, trials: Trials, candidates: dict[str, Settings], number: int, seconds_left: float
 ) -> None:
     trial, started = study.ask(), time.monotonic()
-    name = trial.suggest_categorical("candidate", list(candidates))
+    name = trial.suggest_categorical(_parameter(candidates), list(candidates))
     settings = _varied(candidates[name], {key: trial.suggest_int(key, -most, most) for key, most in STEPS.items()})
     checks: dict[int, int] = {}
 
