@@ -85,6 +85,7 @@ class Reading:
 
     The default states nothing. `load` describes the fields, which are its keywords, apart from the last three. Those
     hold the kinds of node, their columns of ids as `kind.column`, and the relations as `source:name:target`.
+    `spellings` has an entry `column=word` for all that is known of how a column spells its numbers or dates.
     """
 
     source: str | None = None
@@ -105,6 +106,7 @@ class Reading:
     time: str | None = None
     edge_time: str | None = None
     relation: str | None = None
+    spellings: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
     kind_ids: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()

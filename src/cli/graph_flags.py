@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 KEYWORD_FLAGS = (
     *("dataset", "edges", "nodes", "features", "label", "id", "target", "weight", "ignore", "numbers", "categories"),
     *("text", "unlabelled", "task", "rows_from", "edge_format", "one_kind", "allow_leak", "time", "edge_time"),
-    "relation",
+    *("relation", "spelling"),
 )
 
 
@@ -59,6 +59,7 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add("--relation", metavar="COLUMN", action=_Once, help="the column of --edges that names each edge's relation")
     columns: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": "extend", "default": []}
     values: dict[str, Any] = columns | {"metavar": "VALUE"}
+    pairs: dict[str, Any] = columns | {"metavar": "COLUMN=HOW"}
     add("--ignore", **columns, help="columns or attributes to leave out")
 
     add = parser.add_argument_group("how to read it, where the files leave a doubt").add_argument
@@ -69,6 +70,11 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
     add("--numbers", **columns, help="columns that hold numbers")
     add("--categories", **columns, help="columns that hold categories, even if they look like numbers")
     add("--text", **columns, help="columns that hold free text")
+    add(
+        "--spelling",
+        **pairs,
+        help="how a column spells its numbers or dates, such as price=decimal_comma, joined=day_first or day=excel",
+    )
     add("--unlabelled", **values, help="the labels that mean no label; '' for blanks alone")
     add(
         "--task",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +47,7 @@ def load(
     time: str | None = None,
     edge_time: str | None = None,
     relation: str | None = None,
+    spelling: Mapping[str, str | Sequence[str]] | Sequence[str] = (),
     like: Reading | None = None,
 ) -> Graph:
     """Read a graph, with its features raw and its edges as the source gave them.
@@ -84,6 +85,7 @@ def load(
             `task="links"`, the column of the edges.
         edge_time: The column that says when an edge came about, unless it is named as `time` or is the only date.
         relation: The column of `edges` that says which relation each edge belongs to.
+        spelling: How columns spell their numbers and dates, as in `{"joined": "day_first"}` or `"joined=day_first"`.
         like: The reading of another graph, such as a model's training graph. It fills in what is not stated here.
     """
     names_a_data_set = isinstance(source, str) and dataset is None and source.lower() in DATA_SETS
@@ -93,6 +95,7 @@ def load(
     from ..graph import Reading
     from .options import Options
     from .restating import with_what_is_stated
+    from .spellings import Spellings
 
     names_a_column, ids = isinstance(label, str | int), tuple(dict.fromkeys(_names(id)))
     stated = Reading(
@@ -115,11 +118,13 @@ def load(
         edge_format=edge_format,
         one_kind=one_kind,
         allow_leak=_names(allow_leak),
+        spellings=_entries(spelling),
     )
     _check_choices(stated)
     if task == "links" and label is not None:
         raise MindGCNError("--task links predicts edges, and takes no --label. Leave out one of the two.")
-    options = Options(stated, like, None if names_a_column else label, features)
+    spellings = Spellings.of_graph(stated.spellings, like.spellings if like else None)
+    options = Options(stated, like, None if names_a_column else label, features, spellings)
     if edges is not None:
         if (source is not None and stated.source is None) or names_a_data_set or dataset is not None:
             raise MindGCNError("Two graphs are named. Give either --edges, or --data_dir and --dataset.")
@@ -165,6 +170,12 @@ def _name(column: object) -> str | None:
 def _names(values: Any) -> tuple[str, ...]:
     several = isinstance(values, Iterable) and not isinstance(values, str)
     return () if values is None else tuple(map(str, values if several else [values]))
+
+
+def _entries(spelling: Any) -> tuple[str, ...]:
+    if not isinstance(spelling, Mapping):
+        return _names(spelling)
+    return tuple(f"{column}={word}" for column, words in spelling.items() for word in _names(words))
 
 
 def _data_set(name: str | None, options: Options) -> Graph:

@@ -30,7 +30,7 @@ class Format:
 
 
 PLANETOID = Format("Planetoid files", "planetoid")
-MINDRECORD = Format("MindRecord", "mindrecord", ("time", *COLUMN_ROLES))
+MINDRECORD = Format("MindRecord", "mindrecord", ("time", "spellings", *COLUMN_ROLES))
 OGB = Format("an OGB folder", "ogb", ("unlabelled",))
 LINQS = Format("LINQS files", "linqs", ("unlabelled",))
 BY_SUFFIX = {

@@ -16,6 +16,7 @@ from ..system.wording import listing, natural_key
 from . import limits
 from .label_lists import Cell, classes_of_cells
 from .numeric_labels import FEW_CLASSES, QUANTITY, check_no_placeholder, is_quantity
+from .spellings import SHEET, Spelling, Spellings
 
 NO_LABEL = {"nan", "null", "n/a", "#n/a", "<na>", "?", "unlabelled", "unlabeled"}
 PERHAPS_NO_LABEL = re.compile(r"(?i)na|n\.a\.|none|unknown|unk|missing|undefined|tbd|-+|\.|\\N|未知")
@@ -52,6 +53,7 @@ def encode_labels(
     ask: bool = True,
     class_numbers: bool = False,
     origin: Origin | None = None,
+    spellings: Spellings | None = None,
 ) -> EncodedLabels:
     """Classes come in natural order, 2 before 10, and keep their type.
 
@@ -62,18 +64,21 @@ def encode_labels(
         ask: Whether to stop at a doubt. Labels that only accompany a prediction are instead taken as written.
         class_numbers: Whether the format holds numbered classes, with -1 for none, as arrays do.
         origin: The table that they come from, if any.
+        spellings: Those of that table, which gain that of a quantity.
     """
     if reading.predicts_links:  # labels that come with the format are only carried along
         carried = encode_labels(values, replace(reading, task="auto"), where, ask=False, class_numbers=class_numbers)
         return replace(carried, reading=reading, notes=())
     codes, cells, given = _distinct_cells(values)
     counts = np.bincount(codes, minlength=len(cells)).tolist()
-    as_written = (reading.label or "label") in reading.categories
+    column = (spellings or Spellings()).of(reading.label or "label", origin.table if origin else where)
+    as_written = "text" in column.stated or (reading.label or "label") in reading.categories
     is_open = reading.task == "auto" and ask and not as_written
-    if (reading.task == "numbers" or (reading.task == "auto" and reading.label in reading.numbers)) or (
+    is_stated = reading.label in reading.numbers or not column.stated.isdisjoint(("number", "fraction", "percent"))
+    if (reading.task == "numbers" or (reading.task == "auto" and is_stated)) or (
         is_open and _are_quantities(cells, counts, reading, where, class_numbers)
     ):
-        return _as_numbers(codes, cells, reading, where, origin, ask=ask)
+        return _as_numbers(codes, cells, reading, where, origin, column, ask=ask, is_typed=bool(given))
     classes_of_cell = classes_of_cells(cells, reading.task, where, ask=ask)
     if (marks := _as_marks(classes_of_cell)) is not None:
         return from_marks(marks[codes], reading, where)
@@ -162,8 +167,10 @@ def _as_numbers(
     reading: Reading,
     where: str,
     origin: Origin | None,
+    spelling: Spelling,
     *,
     ask: bool,
+    is_typed: bool,
 ) -> EncodedLabels:
     import polars as pl
 
@@ -171,15 +178,16 @@ def _as_numbers(
 
     if not all(isinstance(cell, str) for cell in cells):
         raise MindGCNError(f"{where} holds lists. To predict a number, give one for each node.")
-    table, separator, rows = origin or Origin(where, "", np.arange(1, len(codes) + 1))
+    _, separator, rows = origin or Origin(where, "", np.arange(1, len(codes) + 1))
     row_of_cell = np.zeros(len(cells), np.int64)
     row_of_cell[codes[::-1]] = rows[::-1]
     texts = [None if _is_blank(text := str(cell).strip(), reading) else text for cell in cells]
     parsed, is_word = read_numerals(
         pl.Series(reading.label or "label", texts, pl.String),
         pl.Series(row_of_cell),
-        table,
-        separator,
+        spelling,
+        SHEET if is_typed else separator,
+        expected=True,
         scale_matters=True,
     )
     numbers = parsed.to_numpy(writable=True)

@@ -28,7 +28,7 @@ from .mindrecord_files import Shards, check_target, open_shards, read_rows, writ
 from .options import Options
 from .restating import with_column_roles
 
-VERSION = 2
+VERSION = 3
 FIELDS = {"array": {"type": "string"}, "offset": {"type": "int64"}, "data": {"type": "bytes"}}
 CHUNK_BYTES = 2**20
 ROW_OVERHEAD_BYTES = 64

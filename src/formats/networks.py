@@ -19,9 +19,10 @@ from .network_xml import read_gexf, read_graphml
 from .options import Options
 from .parts import take_splits
 from .restating import find_attribute
+from .spellings import EDGES
 from .tables.cells import as_series
 from .tables.columns import read_columns
-from .tables.edge_columns import only_time
+from .tables.edge_times import check_undated, only_time
 from .tables.table import Table
 from .tables.times import on_one_scale, read_attribute_times, time_notes
 from .text import read_text
@@ -55,7 +56,9 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     fields: dict[str, Any] = {}
     if reading.label in nodes:
         where = f"{name}: the attribute {reading.label!r}"
-        labels = encode_labels(nodes.pop(reading.label), reading, where, ask=options.like is None)
+        labels = encode_labels(
+            nodes.pop(reading.label), reading, where, ask=options.like is None, spellings=options.spellings
+        )
         reading, fields = labels.reading, {"labels": labels.values, "class_names": labels.class_names}
         notes += labels.notes
     elif nodes and options.like is None:
@@ -86,7 +89,7 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     if nested := [key for key, values in nodes.items() if any(isinstance(value, dict) for value in values)]:
         notes.append(f"Left out the node attributes {', '.join(nested)}, which are neither numbers nor text.")
     cells = [as_series(key, values) for key, values in nodes.items() if key not in nested]
-    table = Table(name, "nodes", notes=notes)
+    table = Table(name, "nodes", notes=notes, spellings=options.spellings)
     columns = read_columns(
         [each.cast(float) if each.dtype.to_python() is bool else each for each in cells], table, reading
     )
@@ -100,7 +103,7 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
         splits=splits,
         name=name,
         notes=(*notes, *split_notes),
-        reading=reading,
+        reading=replace(reading, spellings=options.spellings.settled()),
         **fields,
     )
 
@@ -145,16 +148,22 @@ def _take_times(
     if stated.edge_time and not (reading.time or is_links):
         raise MindGCNError("--edge_time dates the edges for a split by time. Name the time of the nodes with --time.")
     head = pl.DataFrame([as_series(key, values[:1000]) for key, values in edges.items() if key not in BOOKKEEPING])
-    table = Table(name, "edges", head.columns, head)
+    table = Table(name, "edges", head.columns, head, spellings=options.spellings.within(EDGES))
     edge_time = None
     if wanted := stated.edge_time or (stated.time if is_links else None):
         edge_time = find_attribute(name, wanted, edges, "--edge_time" if stated.edge_time else "--time")
     elif options.like is None:
         edge_time = table.find(reading.time) or only_time(table, table.columns)
-    columns = [
-        as_series(key, of.pop(key)) for key, of in ((reading.time, nodes), (edge_time, edges)) if key in of and key
-    ]
-    times = on_one_scale([read_attribute_times(cells, table) for cells in columns])
+    of_nodes, of_edges = (
+        [read_attribute_times(as_series(key, columns.pop(key)), owner)] if key and key in columns else []
+        for key, columns, owner in (
+            (reading.time, nodes, Table(name, "nodes", spellings=options.spellings)),
+            (edge_time, edges, table),
+        )
+    )
+    if not edge_time:
+        check_undated(table, table.columns, of_nodes)
+    times = on_one_scale(of_nodes, of_edges)
     if edge_time and np.isnan(times[-1]).any():
         raise MindGCNError(f"{name}: edge number {np.isnan(times[-1]).argmax() + 1:,} has no {edge_time}. Fill it in.")
     reading = replace(reading, time=edge_time if is_links else reading.time, edge_time=edge_time)

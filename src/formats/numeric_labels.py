@@ -7,8 +7,13 @@ import numpy as np
 
 from ..errors import MindGCNError
 from .names import CLASS_WORDS, ID_NAME, QUANTITY_WORDS, words_of
+from .spellings import CURRENCY_NAME, CURRENCY_SIGN
 
-QUANTITY = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[$€£¥%)]?")
+CURRENCY = f"(?:{CURRENCY_SIGN}|{CURRENCY_NAME})"
+DIGITS, TAIL = r"[-+]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?", r"\s?([KMB万亿]|[a-z°/]{1,7}[23]?|Mio|Mrd|Tsd)\.?"
+BEFORE, AFTER = rf"[-+−(]?({CURRENCY_SIGN}|({CURRENCY_NAME})\.? ) ?", rf"\s?{CURRENCY}"
+QUANTITY = re.compile(rf"({BEFORE}{DIGITS}({TAIL})?|[-+−(]?{DIGITS}(({TAIL})?{AFTER}|\s?%)?)\)?")
+WITH_UNIT = re.compile(DIGITS + TAIL)  # few of these, such as 4K and 8K, are rather classes
 WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0*)?|-?\d\.\d+e\+\d\d")
 FEW_CLASSES = 20
 NUMBERED_CLASSES = 50  # up to here, a column that holds each of 0, 1, 2 and so on is taken for classes
@@ -25,7 +30,9 @@ def is_quantity(texts: Sequence[str], labelled: int, column: str, where: str, *,
         where: Their file and column, for messages.
         class_numbers: Whether the format usually holds numbered classes, as arrays do.
     """
-    numbers = [text for text in texts if QUANTITY.fullmatch(text)]
+    numbers = [
+        text for text in texts if QUANTITY.fullmatch(text) or (len(texts) > FEW_CLASSES and WITH_UNIT.fullmatch(text))
+    ]
     if len(numbers) <= 2 or len(numbers) < 0.9 * len(texts):
         return False
     words = set(words_of(column.rpartition(".")[2]))

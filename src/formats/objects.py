@@ -21,7 +21,7 @@ def from_object(source: Any, options: Options) -> Graph:
 
 def _convert(source: Any, options: Options) -> Graph:
     if isinstance(source, Graph):
-        options.allow_only("a Graph", "time", *COLUMN_ROLES)
+        options.allow_only("a Graph", "time", "spellings", *COLUMN_ROLES)
         return with_column_roles(source, options)
     if isinstance(source, np.ndarray) or sparse.issparse(source):
         options.allow_only("an adjacency matrix", "unlabelled", "categories", arrays=True)

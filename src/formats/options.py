@@ -6,9 +6,10 @@ from typing import Any
 
 from ..errors import MindGCNError
 from ..graph import Reading
+from .spellings import Spellings
 
 COLUMN_ROLES = ("ignore", "numbers", "categories", "text")
-ATTRIBUTE_OPTIONS = ("label", "weight", "unlabelled", "time", "edge_time", *COLUMN_ROLES)
+ATTRIBUTE_OPTIONS = ("label", "weight", "unlabelled", "time", "edge_time", "spellings", *COLUMN_ROLES)
 ALWAYS_USABLE = ("task", "allow_leak")
 
 
@@ -20,6 +21,7 @@ class Options:
     like: Reading | None = None
     labels: Any = None
     features: Any = None
+    spellings: Spellings = field(default_factory=Spellings)
 
     def allow_only(self, source: object, *usable: str, arrays: bool = False) -> None:
         """Refuse any other option, which would otherwise be dropped without a word."""
@@ -27,7 +29,8 @@ class Options:
         unusable = [name for name, value in given.items() if value is not None and not arrays]
         unusable += [name for name in self.stated.stated() if name not in (*usable, *ALWAYS_USABLE)]
         if unusable:
-            raise MindGCNError(f"--{unusable[0]} does not apply to {source}, whose format settles that. Leave it out.")
+            flag = "spelling" if unusable[0] == "spellings" else unusable[0]
+            raise MindGCNError(f"--{flag} does not apply to {source}, whose format settles that. Leave it out.")
 
     def names_in(self, *roles: str) -> list[str]:
         """The columns that are stated or remembered in these roles."""

@@ -11,6 +11,8 @@ from ..graph import UNLABELLED, Graph, Reading
 from ..system.wording import listing
 from .labels import encode_labels
 from .options import COLUMN_ROLES, Options
+from .respelling import respelled
+from .spellings import SHEET, by_column
 
 
 def with_what_is_stated(graph: Graph, options: Options) -> Graph:
@@ -49,7 +51,7 @@ def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
 
 def with_column_roles(graph: Graph, options: Options) -> Graph:
     """Leaves out the ignored columns, and gives the others their stated type. The time becomes `times`."""
-    graph = _with_time(graph, options)
+    graph = _with_time(respelled(graph, options), options)
     roles: dict[str, Any] = {role: _in_full(graph, getattr(options.stated, role)) for role in COLUMN_ROLES}
     if not any(roles.values()):
         return graph
@@ -64,7 +66,7 @@ def with_column_roles(graph: Graph, options: Options) -> Graph:
     now = Options(Reading(**roles)).for_columns((), resolve)
     named = {name for role in COLUMN_ROLES for name in getattr(now, role)}
     attributes = {name: values for name, values in graph.attributes.items() if name not in now.ignore}
-    table = Table(graph.name, "nodes", notes=list(graph.notes))
+    table = Table(graph.name, "nodes", separator=SHEET, notes=list(graph.notes))
     retyped = [as_series(name, values.tolist()) for name, values in attributes.items() if name in named]
     attributes |= read_columns(retyped, table, now).attributes
     changes: dict[str, Any] = {}
@@ -76,6 +78,7 @@ def with_column_roles(graph: Graph, options: Options) -> Graph:
         role: (*(name for name in getattr(graph.reading, role) if name not in named), *getattr(now, role))
         for role in COLUMN_ROLES
     }
+    merged["spellings"] = tuple(entry for entry in graph.reading.spellings if entry.rpartition("=")[0] not in named)
     return replace(
         graph, attributes=attributes, notes=tuple(table.notes), reading=replace(graph.reading, **merged), **changes
     )
@@ -100,12 +103,20 @@ def _with_time(graph: Graph, options: Options) -> Graph:
         )
     from .tables.cells import as_series
     from .tables.table import Table
-    from .tables.times import read_attribute_times, time_notes
+    from .tables.times import on_one_scale, read_attribute_times, time_among, time_notes
 
     names = [find_attribute(graph.name, name, graph.attributes, "--time") for name in _in_full(graph, [wanted])]
-    table = Table(graph.name, "nodes")
-    times = [read_attribute_times(as_series(name, graph.attributes[name].tolist()), table).values for name in names]
-    reading = replace(reading, time=wanted if graph.kinds else names[0])
+    table, known = Table(graph.name, "nodes", spellings=options.spellings.within()), by_column(graph.reading.spellings)
+    for name in graph.attributes:
+        table.spelling(name).found.update(known.get(name.casefold(), ()))
+    columns = [read_attribute_times(as_series(name, graph.attributes[name].tolist()), table) for name in names]
+    for kind in graph.kinds.names if graph.kinds else ():
+        own = {name: values for name, values in graph.attributes.items() if name.startswith(f"{kind}.")}
+        if graph.kinds and kind != graph.kinds.labelled and own.keys().isdisjoint(names):
+            columns += filter(None, [time_among(own, columns[0], table)])
+    times = on_one_scale(columns, [])
+    spellings = tuple(sorted({*reading.spellings, *table.spellings.found()}))
+    reading = replace(reading, time=wanted if graph.kinds else names[0], spellings=spellings)
     return replace(
         graph,
         attributes={name: values for name, values in graph.attributes.items() if name not in names},

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MindGCNError
+from ..formats.spellings import UNRECORDED
 from ..graph import Reading
 from ..tasks import task_from_version_1
 from .folder import DESCRIPTION, LATEST, RESUME, WEIGHTS, latest_run
@@ -39,7 +40,9 @@ def read_description(folder: Path) -> dict[str, Any]:
             raise MindGCNError(f"{folder} holds a model of format {version}, newer than this mindgcn. Upgrade mindgcn.")
         if version == 1:
             description |= task_from_version_1(description) | {"reading": _reading_of_version_1(description)}
-        return description | {"reading": Reading.from_json(description["reading"])}
+        reading = description["reading"]
+        spellings = {} if "spellings" in reading else {"spellings": _unrecorded_spellings(description)}
+        return description | {"reading": Reading.from_json(reading | spellings)}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise unusable(folder, error) from error
 
@@ -48,6 +51,14 @@ def _reading_of_version_1(description: dict[str, Any]) -> dict[str, list[str]]:
     """It stored no reading, but its columns of categories must stay features, also one that is called `split`."""
     encoders = description["preparation"]["encoders"]
     return {"categories": [each["column"] for each in encoders if each["type"] == "terms" and not each["words"]]}
+
+
+def _unrecorded_spellings(description: dict[str, Any]) -> list[str]:
+    """Earlier models did not store them. Their columns keep the types and the numbers that those releases read."""
+    parts = filter(None, (description, description.get("fallback")))
+    encoders = [encoder for part in parts for encoder in part["preparation"]["encoders"]]
+    typed = [each for each in encoders if each["type"] == "terms" or each.get("dates")]
+    return [UNRECORDED, *sorted({f"{each['column']}={'dates' if each.get('dates') else 'text'}" for each in typed})]
 
 
 def unusable(folder: Path, error: Exception) -> MindGCNError:

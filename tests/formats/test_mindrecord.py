@@ -65,6 +65,11 @@ OF_KINDS = replace(
     ),
     reading=Reading(label="user.spend", task="numbers", time="joined", kinds=("user", "shop"), kind_ids=("user.id",)),
 )
+SPELLED = replace(
+    OF_KINDS,
+    made_up_ids=("shop",),
+    reading=replace(OF_KINDS.reading, spellings=("edges.day=excel", "user.spend=decimal_comma", "user.spend=unit:€")),
+)
 
 
 @st.composite
@@ -115,6 +120,10 @@ def test_a_stored_file_of_version_1_opens():
 @pytest.mark.parametrize(("name", "graph"), [("typed", TYPED), ("kinds", OF_KINDS)])
 def test_a_stored_file_of_version_2_opens(name, graph):
     assert_same_graph(load(ROOT / "tests" / "fixtures" / "mindrecord_v2.tar.xz", dataset=name), graph)
+
+
+def test_a_stored_file_of_version_3_opens():
+    assert_same_graph(load(ROOT / "tests" / "fixtures" / "mindrecord_v3.tar.xz"), SPELLED)
 
 
 def test_mindspore_reads_the_same_rows(tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,9 @@ def parsed(*flags):
 
 def test_a_reading_holds_what_was_stated_and_settled():
     settled = {"ignore": ("note",), "categories": ("zone",), "unlabelled": ("",), "id": "id", "task": "classes"}
-    assert TRAINED.reading == Reading(**STATED | settled)
+    assert TRAINED.reading == Reading(
+        **STATED | settled, edge_time="r", spellings=("edges.calls=number", "score=number")
+    )
     assert Reading.from_json(json.loads(json.dumps(TRAINED.reading.as_json()))) == TRAINED.reading
 
 
@@ -67,7 +70,8 @@ def test_the_flags(tmp_path):
     arguments = parsed("--edges", files[0], "--edges", files[1], "--nodes", files[2], "--unlabelled", "", *stated)
     assert input_paths(arguments) == files and input_paths(parsed("--data_dir", "x")) == [Path("x")]
     graph = read_graph(arguments)
-    assert (meaning(graph), graph.reading) == (meaning(TRAINED), TRAINED.reading)
+    assert meaning(graph) == meaning(TRAINED)
+    assert graph.reading == replace(TRAINED.reading, spellings=graph.reading.spellings)
 
 
 @pytest.mark.parametrize("flag", ["--label", "--weight", "--time", "--relation"])

@@ -55,6 +55,7 @@ def test_a_later_share_of_a_weight_is_not_known():
 )
 def test_the_known_graph_is_that_of_the_earlier_rows(rows, options, node):
     edges, nodes = pd.DataFrame(rows, columns=["source", "target", "w", "joined", "r"]), NODES.assign(joined=range(4))
+    options = options | {"spelling": "steps"}
     graph = read(edges, nodes, **options)
     known = graph.known_at(np.array([node]))
     earlier = read(edges[edges.joined <= node].reset_index(drop=True), nodes, **options)
@@ -89,11 +90,141 @@ def test_a_prediction_needs_no_times():
     assert list(again.attributes) == ["size"] and len(weights(again)) == 3
 
 
+START = pd.Timestamp("2021-01-01")
+JOINED = START + pd.to_timedelta(np.arange(60) * 17, "D")
+MADE = JOINED + pd.Timedelta(days=40)
+LONG_NODES = pd.DataFrame({"id": range(60), "joined": JOINED, "y": ["a", "b"] * 30})
+LONG_EDGES = pd.DataFrame({"source": range(60), "target": np.arange(60) // 2}).sample(frac=1, random_state=0)
+LONG_EDGES, MADE = LONG_EDGES.reset_index(drop=True), MADE[LONG_EDGES.source]
+
+
+def seconds(days):
+    return ((days - pd.Timestamp(0)) / pd.Timedelta(seconds=1)).to_numpy()
+
+
+def written(days, form):
+    """`form` is a pattern for strftime, or how many of the numbers make a second."""
+    if form in ("excel", "days"):
+        return seconds(days).astype(int) // 86400 + (25569 if form == "excel" else -18628)
+    return days.strftime(form) if isinstance(form, str) else seconds(days).astype(np.int64) * form
+
+
+def long_tables(of_nodes, of_edges, column="createdAt"):
+    edges, nodes = (
+        LONG_EDGES.assign(**{column: written(MADE, of_edges)}),
+        LONG_NODES.assign(joined=written(JOINED, of_nodes)),
+    )
+    return {"edges": edges, "nodes": nodes, "label": "y", "time": "joined"}
+
+
+EVIDENT = st.sampled_from(
+    [1, 10**3, 10**6, 10**9, "%Y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H%M%S", "%m/%d/%y", "%d-%b-%y"]
+)
+
+
+@given(of_nodes=EVIDENT, of_edges=EVIDENT, column=st.sampled_from(["createdAt", "joined", "x7"]))
+def test_times_that_show_their_scale_come_out_alike_under_any_name(of_nodes, of_edges, column):
+    graph = load(**long_tables(of_nodes, of_edges, column))
+    assert graph.times.tolist() == seconds(JOINED).tolist() and graph.history.times.tolist() == seconds(MADE).tolist()
+
+
+@pytest.mark.parametrize("form", ["%Y%m", "%m.%Y", "%m%Y", "%Y.%m", "%Y.%-m", "%m/%Y", "%Y-%m", "%b %Y"])
+def test_months_are_in_their_order_and_beside_days_count_from_their_end(form):
+    graph = load(**long_tables(form, form, "joined"))
+    assert graph.times.tolist() == seconds(JOINED.to_period("M").start_time).tolist()
+    assert graph.history.times.tolist() == seconds(MADE.to_period("M").start_time).tolist()
+    assert (
+        load(**long_tables(1, form, "joined")).history.times.tolist()
+        == (seconds((MADE.to_period("M") + 1).start_time) - 1).tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("of_nodes", "of_edges", "spelling"),
+    [
+        ("%Y", "%Y%m", "joined=years"),
+        (1, "excel", "edges.createdAt=excel"),
+        ("%Y-%m-%d", "%Y", "edges.createdAt=years"),
+        ("%d%m%y", "%Y%m%d", "joined=ddmmyy"),
+        ("%Y", "excel", "joined=years edges.createdAt=excel"),
+    ],
+)
+def test_a_scale_in_doubt_is_asked_for_and_remembered(of_nodes, of_edges, spelling):
+    tables = long_tables(of_nodes, of_edges)
+    message = refusal(**tables, edge_time="createdAt")
+    assert all(f"--spelling {each}" in message for each in spelling.split())
+    graph = load(**tables, spelling=spelling.split(), edge_time="createdAt")
+    for times, days in ((graph.times, JOINED), (graph.history.times, MADE)):
+        assert (pd.to_datetime(times, unit="s").year == days.year).all()
+    again = load(edges=tables["edges"][:1], nodes=tables["nodes"], like=graph.reading)
+    assert (again.times[0], again.history.times[0]) == (graph.times[0], graph.history.times[0])
+
+
+def test_plain_steps_are_compared_only_on_evidence():
+    tables = long_tables("days", "days", "joined")
+    assert load(**tables).history.times.tolist() == written(MADE, "days").tolist()
+    weeks = tables | {"edges": tables["edges"].assign(joined=written(MADE, "days") // 7)}
+    assert "--spelling steps" in refusal(**weeks) and load(**weeks, spelling="steps").history is not None
+    assert load(**long_tables("%Y", "%Y"), edge_time="createdAt").times[0] == 2021
+
+
+@pytest.mark.parametrize("cells", [written(MADE, form) for form in ("days", "excel", "%Y", "week %W", "%Y-W%W")])
+def test_a_column_that_could_date_the_edges_is_asked_about(cells):
+    tables = {"edges": LONG_EDGES.assign(x7=cells), "nodes": LONG_NODES, "label": "y", "time": "joined"}
+    assert "--edge_time" in refusal(**tables) and "--spelling edges.x7=not_time" in refusal(**tables)
+    assert load(**tables, spelling="edges.x7=not_time").history is load(**tables, ignore="x7").history is None
+
+
+def test_counts_amounts_and_words_are_no_times():
+    random = np.random.default_rng(0)
+    edges = LONG_EDGES.assign(time=random.geometric(0.25, 60), date=random.lognormal(3, 1, 60), year=["a", "b"] * 30)
+    assert read(edges, LONG_NODES).history is None
+
+
+def test_each_table_of_edges_has_its_own_times():
+    edges = [LONG_EDGES.assign(made=MADE), LONG_EDGES.assign(at=written(MADE, 1))]
+    graph = read(edges, LONG_NODES, edge_time="made")
+    for each in (graph, load(edges=edges, nodes=LONG_NODES, like=graph.reading)):
+        assert each.history.times.tolist() == 2 * seconds(MADE).tolist()
+
+
+@pytest.mark.parametrize(("form", "odd"), [("%d%m%Y", "32012023"), (1, 1_700_000_000_000)])
+def test_one_odd_cell_does_not_turn_dates_into_steps(form, odd):
+    nodes = LONG_NODES.assign(joined=[*written(JOINED, form)[:-1], odd])
+    assert f"'{odd}' in row 60" in refusal(edges=LONG_EDGES, nodes=nodes, label="y", time="joined")
+
+
+def test_every_kind_of_node_has_its_times(tmp_path):
+    orders = pd.DataFrame({"order": [f"o{row}" for row in range(60)], "placed": written(MADE, "%Y%m%d")})
+    edges = pd.DataFrame({"user": range(60), "order": orders.order})
+    orders.loc[59, "placed"] = None
+
+    def tables(orders):
+        return {"edges": edges, "nodes": {"user": LONG_NODES, "order": orders}, "label": "y"}
+
+    graph = load(**tables(orders), time="joined")
+    assert "order.placed" in graph.attributes
+    for each in (
+        graph,
+        load(**tables(orders.rename(columns={"placed": "joined"})), time="joined"),
+        load(**tables(orders.assign(sent=JOINED)), time="joined", spelling="order.placed=time"),
+        load(**tables(orders.assign(sent=JOINED)), like=graph.reading),
+        load(mindrecord.write(load(**tables(orders)), tmp_path / "plain")[0], time="joined"),
+    ):
+        np.testing.assert_array_equal(each.times, [*seconds(JOINED), *seconds(MADE)[:-1], np.nan])
+    assert "--spelling order.placed=time" in refusal(**tables(orders.assign(sent=JOINED)), time="joined")
+    serials = tables(orders.assign(placed=written(MADE, "excel")))
+    assert "--spelling order.placed=time" in refusal(**serials, time="joined")
+    assert "order.placed=excel" in refusal(**serials, time="joined", spelling="order.placed=time")
+    assert load(**serials, time="joined", spelling="order.placed=excel").times[60] == seconds(MADE)[0]
+    assert np.isnan(load(**serials, time="joined", spelling="order.placed=not_time").times[60:]).all()
+
+
 def test_other_routes(tmp_path):
     graph = read(weight="amount")
     assert_same_graph(load(mindrecord.write(graph, tmp_path / "timed")[0], time="joined"), graph)
     assert "stored without the day of its edges" in refusal(read(time=None), time="joined")
-    later = load(mindrecord.write(read(time=None, ignore="day"), tmp_path / "plain")[0], time="joined")
+    later = load(mindrecord.write(read(time=None, ignore=["day", "amount"]), tmp_path / "plain")[0], time="joined")
     assert later.times.tolist() == SECONDS and list(later.attributes) == ["size"] and "no times" in later.notes[-1]
     network = nx.from_pandas_edgelist(EDGES.astype({"day": str}), edge_attr=True, create_using=nx.MultiDiGraph)
     nx.set_node_attributes(network, NODES.astype({"joined": str}).set_index("id").to_dict("index"))

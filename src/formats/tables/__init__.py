@@ -11,7 +11,7 @@ from ..damage import reading as guarded
 from ..keys import Keyed, is_path, keyed, stem_of
 from ..options import Options
 from .assembly import timed
-from .edge_columns import open_edge_tables, with_columns, without_false_headers
+from .edge_columns import check_edge_times, open_edge_tables, with_columns, without_false_headers
 from .edge_formats import EdgeTable
 from .edges import read_edges
 from .features import is_feature_table
@@ -82,6 +82,7 @@ def _one_kind(tables: list[EdgeTable], edges: list[Keyed], part: NodeTables, nam
     for_nodes = replace(reading, time=part.reading.time)
     nodes = part.nodes(edge_list, for_nodes, name, tuple(filter(None, (reading.source, reading.target))))
     notes = [*(note for each in tables for note in each.table.notes), *nodes.notes]
+    check_edge_times(tables, reading, [nodes.times])
     node_times, edge_times = timed([nodes.times] if nodes.times else [], edge_list, reading, notes)
     relations = relations_within_one_kind(edge_list, options.like)
     fields = edge_fields(edge_list, nodes.node_of_id, len(nodes.ids), edge_times, relations, notes)
@@ -96,7 +97,12 @@ def _one_kind(tables: list[EdgeTable], edges: list[Keyed], part: NodeTables, nam
         name=name,
         made_up_ids=("",) if nodes.has_made_up_ids else (),
         notes=tuple(notes),
-        reading=replace(nodes.reading, time=reading.time, relations=as_remembered(fields["relations"])),
+        reading=replace(
+            nodes.reading,
+            time=reading.time,
+            relations=as_remembered(fields["relations"]),
+            spellings=options.spellings.settled(),
+        ),
         times=next(iter(node_times), None),
         **fields,
     )

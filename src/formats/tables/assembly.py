@@ -1,6 +1,6 @@
 """Puts together what each file says about the nodes of one kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from ...graph import Matrix, Reading, Scalar, Split
 from ..arrays import as_csr
 from ..labels import encode_labels
 from ..parts import take_splits
+from ..spellings import Spellings
 from .edges import EdgeList
 from .features import in_node_order
 from .ids import in_type, positions
 from .node_rows import NodeSource
-from .table import ROW, counted
-from .times import Times, on_one_scale, time_notes
+from .table import ROW, Table, counted
+from .times import Times, on_one_scale, time_among, time_notes
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def assemble(
     name: str,
     notes: list[str],
     ask: bool,
+    spellings: Spellings,
 ) -> Nodes:
     """Every row of `tables` is a node. `extras` add features, and bring nodes only where there is no table."""
     sources = tables + extras
@@ -73,7 +75,8 @@ def assemble(
         if source.labels is not None and "labels" not in fields:
             where = f"{source.name}: column {reading.label!r}"
             origin = source.origin and source.origin._replace(rows=source.origin.rows[row_of_node])
-            labels = encode_labels(in_node_order(source.labels, row_of_node), reading, where, ask=ask, origin=origin)
+            values = in_node_order(source.labels, row_of_node)
+            labels = encode_labels(values, reading, where, ask=ask, origin=origin, spellings=spellings)
             fields |= labels.as_fields()
             notes += labels.notes
         if source.times is not None and "times" not in fields:
@@ -85,11 +88,23 @@ def assemble(
     return Nodes(in_type(ids, id_type), node_of_id, attributes, splits, (*notes, *split_notes), **fields)
 
 
+def with_times(kinds: dict[str, Nodes], tables: dict[str, list[Table]]) -> dict[str, Nodes]:
+    """Once one kind of node has times, so has every kind whose tables tell them. The labelled kind's must be named."""
+    named = next((nodes.times for nodes in kinds.values() if nodes.times), None)
+    dated = dict(kinds)
+    for kind, nodes in kinds.items():
+        is_open = tables.get(kind) and not nodes.times and nodes.labels is None
+        if named and is_open and (times := time_among(nodes.attributes, named, tables[kind][0])):
+            note = f"The nodes are dated by {times.spelling.name}."
+            dated[kind] = replace(nodes, times=times, notes=(*nodes.notes, note))
+    return dated
+
+
 def timed(
     of_nodes: list[Times], edges: EdgeList, reading: Reading, notes: list[str]
 ) -> tuple[list[np.ndarray], np.ndarray | None]:
     """These times of nodes, and each edge's time if any has one, on one scale."""
-    scaled = on_one_scale([*of_nodes, *filter(None, edges.times)])
+    scaled = on_one_scale(of_nodes, [*filter(None, edges.times)])
     if of_nodes:
         notes += time_notes(reading, has_edge_times=any(edges.times))
     if not any(edges.times):

@@ -8,15 +8,15 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import as_scalar, text_of
+from ..calendars import as_moments, dates_in
+from ..date_spellings import read_dates
 from ..names import ID_NAME
 from ..number_spellings import read_numerals
+from ..spellings import DATES_AS_NUMBERS
 from .table import Table
 
 LISTS = (list, tuple, set, frozenset)
 MISSING_TEXT = r"^(|NaN|nan|NULL|null|N/A|n/a|#N/A|<NA>|\?)$"  # "NA" and "None" may be real categories
-DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y"]
-DAY_OR_MONTH_FIRST = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
-TIMES = ["", " %H:%M:%S%.f", " %H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z"]
 
 
 def as_series(name: str, values: list[Any]) -> pl.Series:
@@ -67,27 +67,39 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def as_attribute(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
     """A column for `Graph.attributes`. Dates come out in ISO form."""
-    if cells.dtype.is_numeric():
-        return cells.cast(pl.Float64).to_numpy()
-    text = as_text(cells).str.normalize("NFKC").str.strip_chars()
+    spelling = table.spelling(cells.name)
+    spelling.found.clear()  # of what its first rows seemed to show
+    is_text = spelling.told("text", "number", *DATES_AS_NUMBERS) == {"text"}
+    if is_text and ("text" in spelling.stated or not cells.dtype.is_numeric()):
+        spelling.found.add("text")
+        return as_stated_text(cells)
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return as_iso(np.asarray(read_dates(cells, rows, spelling, expected=True)))
+    text = cells if cells.dtype.is_numeric() else as_text(cells).str.normalize("NFKC").str.strip_chars()
     numbers, is_word = parse_numbers(text, rows, table)
-    if not is_code(text):
-        if not is_word.any():
+    if not is_word.any():
+        if (seconds := dates_in(numbers.to_numpy(), text, rows, spelling, is_time=False)) is not None:
+            return as_iso(seconds)
+        if not is_code(text) or "number" in spelling.stated:
             return numbers.to_numpy()
-        if _are_measurements(text, numbers, is_word) and not ID_NAME.search(cells.name):
-            raise _not_a_number(
-                text,
-                rows,
-                is_word,
-                table,
-                way_out=(
-                    f"Correct that cell, or give --numbers {cells.name} to read such cells as blank, "
-                    f"or --categories {cells.name} if these are codes"
-                ),
-            )
+    elif "number" in spelling.stated or (
+        not is_code(text) and _are_measurements(text, numbers, is_word) and not ID_NAME.search(cells.name)
+    ):
+        way_out = (
+            f"Correct that cell, or give --numbers {cells.name} to read such cells as blank, "
+            f"or --categories {cells.name} if these are codes"
+        )
+        raise _not_a_number(text, rows, is_word, table, way_out)
+    spelling.found.clear()
     text = text.set(text.str.contains(MISSING_TEXT), "")
-    dates = parse_dates(text, (rows, table), "Write dates as 2024-01-31, or leave the column out with --ignore")
-    return (text if dates is None else dates.dt.to_string("%Y-%m-%dT%H:%M:%S").fill_null("")).to_numpy()
+    if (seconds := read_dates(text, rows, spelling, expected=spelling.remembers("dates"))) is not None:
+        return as_iso(seconds)
+    spelling.found.add("text")
+    return text.to_numpy()
+
+
+def as_iso(seconds: np.ndarray) -> np.ndarray:
+    return as_moments(seconds).dt.to_string("%Y-%m-%dT%H:%M:%S").fill_null("").to_numpy()
 
 
 def as_stated_text(cells: pl.Series) -> np.ndarray:
@@ -98,7 +110,8 @@ def as_stated_text(cells: pl.Series) -> np.ndarray:
 
 def as_stated_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
     """Any cell that is no number becomes a blank."""
-    numbers, is_word = parse_numbers(cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells, rows, table)
+    cells = cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells
+    numbers, is_word = parse_numbers(cells, rows, table, expected=True)
     if is_word.any():
         example = as_text(cells)[is_word.arg_true()[0]][:40]
         if not numbers.count():
@@ -128,16 +141,19 @@ def _are_measurements(text: pl.Series, numbers: pl.Series, is_word: pl.Series) -
 
 def as_numbers(cells: pl.Series, rows: pl.Series, table: Table, way_out: str = "Correct that cell") -> pl.Series:
     """Float64, with null for a missing value."""
-    numbers, is_word = parse_numbers(cells, rows, table)
+    numbers, is_word = parse_numbers(cells, rows, table, expected=True)
     if is_word.any():
         raise _not_a_number(cells, rows, is_word, table, way_out)
     return numbers
 
 
-def parse_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[pl.Series, pl.Series]:
+def parse_numbers(
+    cells: pl.Series, rows: pl.Series, table: Table, *, expected: bool = False
+) -> tuple[pl.Series, pl.Series]:
     """The numbers, and which cells are neither a number nor missing."""
     cells = cells if cells.dtype.is_numeric() else as_written(cells)
-    return read_numerals(cells, rows, table.name, table.separator)
+    spelling = table.spelling(cells.name)
+    return read_numerals(cells, rows, spelling, table.separator, expected=expected or "number" in spelling.stated)
 
 
 def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: Table, way_out: str) -> MindGCNError:
@@ -146,29 +162,3 @@ def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: 
         f"{table.name}: column {cells.name!r} holds numbers, but row {rows[place]:,} has {str(cells[place])[:40]!r}. "
         f"{way_out}."
     )
-
-
-def parse_dates(
-    text: pl.Series, origin: tuple[pl.Series, Table] | None, way_out: str = "", *, partly: bool = False
-) -> pl.Series | None:
-    """None unless every filled cell is a date, or with `partly` the first. Without `origin`, nothing is in doubt."""
-    filled = text.filter(text != "")
-    if not (filled.head(1) if partly else filled).str.contains(r"^.{0,14}\d{4}").all():
-        return None
-
-    def parse(cells: pl.Series, day: str) -> pl.Series:
-        spellings = [day + time for time in (TIMES if cells.str.contains(":").any() else TIMES[:1])]
-        tries = [pl.first().str.to_datetime(form, strict=False).dt.replace_time_zone(None) for form in spellings]
-        return cells.to_frame().select(pl.coalesce(tries)).to_series()
-
-    likely = [day for day in DATES + DAY_OR_MONTH_FIRST if not parse(filled.head(1), day).has_nulls()]
-    readings = [parse(text, day) for day in likely]
-    most = max((dates.count() for dates in readings), default=0) if partly else len(filled)
-    readings = [dates for dates in readings if dates.count() == most]
-    if origin and len(readings) > 1 and (differ := (readings[0] != readings[1]).arg_true()).len():
-        rows, table = origin
-        raise MindGCNError(
-            f"{table.name}: {text[differ[0]]!r} in row {rows[differ[0]]:,} of column {text.name!r} may give the day or "
-            f"the month first. {way_out}."
-        )
-    return readings[0] if readings else None

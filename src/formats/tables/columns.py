@@ -10,7 +10,7 @@ from ...errors import MindGCNError
 from ...graph import Reading
 from .. import limits
 from .cells import as_attribute, as_stated_numbers, as_stated_text
-from .table import Table
+from .table import Table, numbered_rows
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan)"
 
@@ -28,7 +28,7 @@ def read_columns(
     """`rows` are the numbers of the rows in their file, for messages."""
     result, as_text, as_numbers = Columns(), {*reading.categories, *reading.text}, set(reading.numbers)
     for cells in columns:
-        rows = pl.int_range(1, len(cells) + 1, eager=True) if rows is None else rows
+        rows = numbered_rows(len(cells)) if rows is None else rows
         if cells.name in as_text:
             result.attributes[cells.name] = as_stated_text(cells)
         elif (vectors := _as_vectors(cells, rows, table)) is not None:

@@ -1,6 +1,5 @@
 """What the columns of edge tables hold: the two ends, the weight, the time and the relation."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,17 +7,14 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import Reading
-from ...system.wording import listing
 from ..keys import Keyed, is_path
 from ..options import Options
+from ..spellings import EDGES
 from .edge_formats import EdgeTable, open_edges
+from .edge_times import check_undated, only_time, possible_times
 from .ends import Ends, find_ends
 from .kind_words import as_column_names
-from .table import Table
-from .times import holds_dates
-
-TIME_NAME = re.compile(r"(?i)(.*[\W_])?(time_?stamp|date|year|ts|time_?step|unix_?time|created(_at)?)|时间|日期")
-PERHAPS_TIME_NAME = re.compile(r"(?i)(.*[\W_])?(time|day|week|month|step|period)|t")
+from .times import Times
 
 
 def open_edge_tables(edges: list[Keyed], options: Options, kinds: Sequence[str] = ()) -> list[EdgeTable]:
@@ -59,6 +55,7 @@ def with_columns(
     unread_times: list[str] = []
     for place, each in enumerate(tables):
         table, ends, time = each.table, each.ends, named_times[place]
+        table.spellings = options.spellings.within(EDGES)
         if ends is None:
             ignored = reading.ignore if table.has_header or not node_ids else ()
             free = [name for name in table.columns if name not in (weights[place], relations[place], time, *ignored)]
@@ -66,10 +63,11 @@ def with_columns(
             ends = named_ends[place] if named_ends and not (is_meant and (stated.source or stated.target)) else None
             ends = ends or find_ends(table, stated if is_meant else Reading(), free, known, node_ids)
             known.insert(0, ends if table.has_header else (None, None))
-            if reading.time and not (time or stated.edge_time or options.like or reading.predicts_links):
-                time = only_time(table, [name for name in free if name not in ends])
-            elif not (reading.time or time):  # a stored graph must know that they were left out
-                unread_times += _sure_times(table, [name for name in free if name not in ends])
+            others = [name for name in free if name not in ends]
+            if not time and (reading.time or any(named_times)):
+                time = only_time(table, others)
+            elif not time:  # a stored graph must know that they were left out
+                unread_times += possible_times(table, others)
             each = replace(each, ends=ends, weight=weights[place], time=time, relation=relations[place])
         settled.append(each)
 
@@ -88,6 +86,16 @@ def with_columns(
     if reading.predicts_links:
         reading = replace(reading, time=first("time"))
     return settled, replace(reading, one_kind=stated.one_kind or like.one_kind)
+
+
+def check_edge_times(tables: list[EdgeTable], reading: Reading, of_nodes: list[Times | None]) -> None:
+    """In a graph with times, a table of edges goes without them only if none of its columns could hold them."""
+    if any(of_nodes) or any(each.time for each in tables):
+        for each in (each for each in tables if each.is_list and not each.time):
+            taken = (*(each.ends or ()), each.weight, each.relation, *(reading.ignore if each.table.has_header else ()))
+            check_undated(
+                each.table, [name for name in each.table.columns if name not in taken], [*filter(None, of_nodes)]
+            )
 
 
 def _column_of_each(
@@ -121,20 +129,3 @@ def _named_times(tables: list[EdgeTable], reading: Reading, options: Options) ->
     wanted = like.time and like.edge_time if like and not stated.time else (reading.time or "").rpartition(".")[2]
     wanted = None if wanted in stated.ignore or (not options.like and str(wanted).startswith("column_")) else wanted
     return [each.table.find(wanted) if wanted and each.is_list else None for each in tables]
-
-
-def _sure_times(table: Table, columns: list[str]) -> list[str]:
-    dates = [name for name in columns if holds_dates(table.head[name].head(1000))]
-    return dates or [name for name in columns if TIME_NAME.fullmatch(name)]
-
-
-def only_time(table: Table, columns: list[str]) -> str | None:
-    """The one of these columns that dates the edges, or None if none does."""
-    sure = _sure_times(table, columns)
-    possible = sure or [name for name in columns if PERHAPS_TIME_NAME.fullmatch(name) or not table.has_header]
-    if len(sure) == 1 or not possible:
-        return next(iter(sure), None)
-    raise MindGCNError(
-        f"{table.name}: {listing(possible)} may say when an edge came about, and training must see no later edge. "
-        "Name that column with --edge_time, or leave out with --ignore those that are no such time."
-    )

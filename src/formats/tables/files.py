@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import timedelta
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -82,8 +85,10 @@ def _as_frame(source: Any) -> pl.DataFrame:
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
-        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufMm":
+        values = column.to_numpy()
+        in_seconds = values.dtype.str.endswith("[s]")  # Polars has no unit coarser than milliseconds
+        return pl.Series(name, values.astype(f"{values.dtype.kind}8[ms]") if in_seconds else values, nan_to_null=True)
     return as_series(name, column.astype(object).where(column.notna(), None).tolist())
 
 
@@ -94,7 +99,38 @@ def _slices(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         for top in range(0, max(1, rows), step):
             chunk = frame.slice(top, step).collect().with_row_index(ROW, top + 1)
             bar.update(len(chunk))
-            yield chunk
+            yield chunk.with_columns(
+                _in_usual_type(chunk[name]) for name, dtype in chunk.schema.items() if not _is_usual(dtype)
+            )
+
+
+def _is_usual(dtype: Any) -> bool:
+    inner = dtype.inner if isinstance(dtype, pl.List | pl.Array) else dtype
+    plain = (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Date, pl.Datetime, pl.Time, pl.Null)
+    return inner.is_numeric() or inner in plain
+
+
+def _in_usual_type(cells: pl.Series) -> pl.Series:
+    """A duration becomes seconds, lists of lists become one list, and anything else becomes text."""
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_microseconds() / 1e6
+    if isinstance(cells.dtype, pl.Struct):
+        with suppress(pl.exceptions.PolarsError):  # not every field can be cast
+            return cells.cast(pl.String)
+    return as_series(cells.name, [*map(_plain_cell, cells.to_list())])
+
+
+def _plain_cell(value: Any) -> Any:
+    if isinstance(value, list):
+        items = map(_plain_cell, value)
+        return [each for item in items for each in (item if isinstance(item, list) else [item]) if each is not None]
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if not isinstance(value, bytes):
+        return value
+    text = value.decode(errors="replace")
+    is_text = text.isprintable() and "\ufffd" not in text
+    return text if is_text else str(UUID(bytes=value)) if len(value) == 16 else value.hex()
 
 
 def _without_empty_rows(chunk: pl.DataFrame) -> pl.DataFrame:

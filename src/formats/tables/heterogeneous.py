@@ -14,8 +14,8 @@ from ...system.wording import listing
 from ..keys import Keyed
 from ..names import name_two_kinds
 from ..options import COLUMN_ROLES, Options
-from .assembly import Nodes
-from .edge_columns import open_edge_tables, with_columns, without_false_headers
+from .assembly import Nodes, with_times
+from .edge_columns import check_edge_times, open_edge_tables, with_columns, without_false_headers
 from .edge_formats import EdgeTable
 from .edges import EdgeList, read_edges, renumbered
 from .joining import joined
@@ -99,6 +99,9 @@ def read_kinds(
             own = part.nodes(replace(edge_list, ids=edge_list.ids[used]), part.reading, kind, likely)
             pairs[at_kind] = sum(len(each.ids) for each in of_kind.values()) + own.node_of_id[places]
             of_kind[kind] = own
+    of_kind = with_times(of_kind, {kind: part.tables for kind, part in parts.items()})
+    check_edge_times(tables, reading, [each.times for each in of_kind.values()])
+    reading = replace(reading, spellings=options.spellings.settled())
     notes = [note for each in tables for note in each.table.notes]
     relations = named_relations(edge_list, kinds, kinds_of_edge, options.like)
     return joined(of_kind, replace(edge_list, pairs=pairs), relations, reading, like=like, name=name, notes=notes)
@@ -190,7 +193,8 @@ def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeTable], opti
     if stated.label and options.like:
         options = replace(options, like=replace(options.like, label=None))
     for kind, part in parts.items():
-        part.read(options_of_kind(options, kind, part.find), [])
+        own = options_of_kind(options, kind, part.find)
+        part.read(replace(own, spellings=options.spellings.within(kind)), [])
 
 
 def _kinds_of_edges(

@@ -8,8 +8,10 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import Matrix, Reading
 from ...system.chunks import GrowingArray
+from ..calendars import may_be_dates
 from ..labels import Origin
 from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
+from ..number_spellings import casts_plainly
 from ..parts import may_be_split
 from .cells import as_numbers, as_text, is_code, own_copy, parse_numbers
 from .columns import read_columns
@@ -163,6 +165,7 @@ def _measurements(table: Table, columns: list[str]) -> list[str]:
         return (
             not is_word.any()
             and bool(numbers.count())
+            and not (may_be_dates(values, spelling := table.spelling(cells.name)) or "text" in spelling.stated)
             and not ((values == values.round()).all() and numbers.n_unique() >= NEARLY_ALL * len(numbers))
         )
 
@@ -172,7 +175,8 @@ def _measurements(table: Table, columns: list[str]) -> list[str]:
 def _as_matrix(chunk: pl.DataFrame, columns: list[str], table: Table) -> np.ndarray:
     cells = chunk[columns]
     numbers = cells.cast(pl.Float32, strict=False)
-    untidy = np.flatnonzero(numbers.null_count().to_numpy() != cells.null_count().to_numpy())
+    is_plain = np.array([casts_plainly(table.spelling(name)) for name in columns])
+    untidy = np.flatnonzero((numbers.null_count().to_numpy() != cells.null_count().to_numpy()) | ~is_plain)
     way_out = "Correct or empty that cell, or name the column with --categories or --ignore"
     repaired = [
         as_numbers(cells.to_series(place), chunk[ROW], table, way_out).cast(pl.Float32) for place in untidy.tolist()

@@ -51,6 +51,8 @@ class NodeTables:
         """`edge_tables` hold further columns that may be ignored."""
         stated = options.stated
         self.options, self.reading = options, self._column_roles(options, edge_tables)
+        for table in self.tables + self.feature_tables:
+            table.spellings = options.spellings
         if stated.id is not None and not any(table.find(stated.id) for table in self.tables):
             self.tables[0].column(stated.id, "--id")
         matrix_from = WIDE if self.features is None else np.inf
@@ -77,7 +79,16 @@ class NodeTables:
         id_column = next((source.id_column for source in sources if source.id_column), None)
         reading = replace(reading, id=id_column, rows_from=finder.rows_from)
         notes = [note for table in (*self.tables, *self.feature_tables) for note in table.notes]
-        return assemble(edges, sources, extras, reading, name=name, notes=notes, ask=self.options.like is None)
+        return assemble(
+            edges,
+            sources,
+            extras,
+            reading,
+            name=name,
+            notes=notes,
+            ask=self.options.like is None,
+            spellings=self.options.spellings,
+        )
 
     def _column_roles(self, options: Options, of_edges: list[Table]) -> Reading:
         of_nodes = self.tables + self.feature_tables

@@ -8,6 +8,7 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...system.wording import listing
+from ..spellings import Spelling, Spellings
 
 ROW = "\0row"  # a column in every chunk: the row's number in its file, for messages
 
@@ -24,6 +25,15 @@ class Table:
     separator: str = ""
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
+    spellings: Spellings = field(default_factory=Spellings)
+
+    @classmethod
+    def of_column(cls, spelling: Spelling) -> "Table":
+        """For reading one column of a graph again, under its full name."""
+        return cls(spelling.table, "nodes", spellings=Spellings(own={spelling.name: spelling}))
+
+    def spelling(self, column: str) -> Spelling:
+        return self.spellings.of(column, self.name)
 
     def find(self, wanted: object) -> str | None:
         """The column of that name, in any letter case, or with that number, counted from 1."""
@@ -50,6 +60,11 @@ def find_in(tables: Sequence[Table], wanted: object) -> str | None:
     """The column in any of these tables. A number counts first in those without a header, which have no other names."""
     ordered = sorted(tables, key=lambda table: table.has_header and str(wanted).strip() not in table.columns)
     return next(filter(None, (table.find(wanted) for table in ordered)), None)
+
+
+def numbered_rows(count: int) -> pl.Series:
+    """For cells that come from no file, and so are counted from 1."""
+    return pl.int_range(1, count + 1, eager=True)
 
 
 def counted(count: int, what: str) -> list[str]:

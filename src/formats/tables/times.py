@@ -1,5 +1,8 @@
 """The times of nodes and edges, as numbers on one scale."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -7,43 +10,72 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import Reading
-from ..number_spellings import MISSING
-from .cells import as_text, parse_dates, parse_numbers
-from .table import Table
+from ...system.wording import listing
+from ..calendars import DAY, as_moments, dates_in, fitting_forms
+from ..date_spellings import read_dates
+from ..spellings import UNIX, UNRECORDED, Spelling
+from .cells import as_text, parse_numbers
+from .table import Table, numbered_rows
 
-UNIX_SECONDS = (1e8, 1e10)
+# For times that name a whole period: the words of their spelling, under the months that the period has.
+PERIODS = {12: {"years"}, 3: {"quarters"}, 1: {"months", "yyyymm", "mmyyyy", "yyyy.mm", "mm.yyyy"}}
+UNPADDED_MONTH = r"^(\d{4})\.([1-9]|1[0-2])$"
+FAR_APART = 10 * 365 * DAY
 
 
 class Times(NamedTuple):
-    """`values` are float64 with NaN for a blank. Dates are seconds since 1970. `where` is for messages."""
+    """`values` are float64 with NaN for a blank. Dates are seconds since 1970, and other times are plain steps."""
 
     values: np.ndarray
-    are_dates: bool
-    where: str
+    spelling: Spelling
+
+    @property
+    def are_dates(self) -> bool:
+        return "dates" in self.spelling.found
+
+    @property
+    def where(self) -> str:
+        return f"column {self.spelling.name!r} of {self.spelling.table}"
+
+    @property
+    def months(self) -> int:
+        """How many each time stands for, or 0 if it is a day or a moment."""
+        return next((months for months, words in PERIODS.items() if words & self.spelling.found), 0)
+
+    @property
+    def is_told(self) -> bool:
+        return bool(self.spelling.told(*self.spelling.found - {"time", "dates"}))
 
 
 def read_times(cells: pl.Series, rows: pl.Series, table: Table) -> Times:
-    where = f"column {cells.name!r} of {table.name}"
-    if cells.dtype in (pl.Date, pl.Datetime):
-        return Times(_seconds(cells), True, where)
-    numbers, is_word = cells.cast(pl.Float64, strict=False) if cells.dtype.is_numeric() else None, None
-    if numbers is None:
-        first = cells.is_first_distinct()  # times repeat, and parsing them is slow
-        distinct, rows = cells.filter(first), rows.filter(first)
-        numbers, is_word = parse_numbers(distinct, rows, table)
+    spelling = table.spelling(cells.name)
+    if cells.dtype == pl.String and _has_unpadded_months(cells):
+        cells = cells.str.replace(UNPADDED_MONTH, "${1}-${2}")
+    if cells.dtype in (pl.Date, pl.Datetime) or not _holds_numbers(cells, rows, table):
+        spelling.found.clear()
+        values = read_dates(cells if cells.dtype.is_temporal() else as_text(cells), rows, spelling, expected=True)
+    else:
+        numbers, is_word = parse_numbers(cells, rows, table)
         if is_word.any():
-            numbers = pl.Series(_seconds(_dates(distinct, rows, is_word, table)))
-        parsed = pl.DataFrame({"cell": distinct, "time": numbers})
-        numbers = cells.to_frame("cell").join(parsed, "cell", how="left", maintain_order="left")["time"]
-    values = numbers.to_numpy()
-    if np.isinf(values).any():
-        raise MindGCNError(f"{table.name}: column {cells.name!r} holds an infinite time. Correct or empty that cell.")
-    return Times(values, is_word is not None and bool(is_word.any()), where)
+            place = is_word.arg_true()[0]
+            raise MindGCNError(
+                f"{table.name}: {str(cells[place])[:40]!r} in row {rows[place]:,} of column {cells.name!r} cannot be "
+                "read as a time. Write the whole column as numbers, or as dates such as 2024-01-31."
+            )
+        if numbers.is_infinite().any():
+            raise MindGCNError(
+                f"{table.name}: column {cells.name!r} holds an infinite time. Correct or empty that cell."
+            )
+        spelling.found.discard("number")
+        if (values := dates_in(numbers.to_numpy(), cells, rows, spelling, is_time=True)) is None:
+            values = numbers.to_numpy()
+            spelling.found.add("steps")
+    spelling.found.add("time")
+    return Times(np.asarray(values), spelling)
 
 
 def read_attribute_times(cells: pl.Series, table: Table) -> Times:
-    """For cells that come from no file, and so are counted from 1."""
-    return read_times(cells, pl.int_range(1, len(cells) + 1, eager=True), table)
+    return read_times(cells, numbered_rows(len(cells)), table)
 
 
 def time_notes(reading: Reading, *, has_edge_times: bool) -> list[str]:
@@ -55,63 +87,124 @@ def time_notes(reading: Reading, *, has_edge_times: bool) -> list[str]:
     ]
 
 
-def on_one_scale(columns: list[Times]) -> list[np.ndarray]:
-    """Beside dates, numbers must be Unix times or dates such as 20240131."""
-    dated = next((each for each in columns if each.are_dates), None)
-    if dated is not None:
-        return [each.values if each.are_dates else _as_seconds(each, dated) for each in columns]
-    sizes = [(np.nanmax(np.abs(each.values)), each) for each in columns if not np.isnan(each.values).all()]
-    for size, each in sizes[1:]:
-        if min(size, sizes[0][0]) > 100 and not 1 / 500 < size / sizes[0][0] < 500:  # such as years and seconds
-            raise _incomparable(each, sizes[0][1])
-    return [each.values for each in columns]
+def on_one_scale(of_nodes: Sequence[Times], of_edges: Sequence[Times]) -> list[np.ndarray]:
+    """The values of all these columns, once it is known that they can be compared.
+
+    Beside nodes with finer times, a month or a year counts from its end, since any part of it may be meant.
+    """
+    filled = [each for each in (*of_nodes, *of_edges) if not np.isnan(each.values).all()]
+    for one, other in combinations(filled, 2):
+        if not (one.spelling.remembers(UNRECORDED) or _are_comparable(one, other)):
+            raise _incomparable(one, other)
+    finest = min((each.months for each in of_nodes or of_edges), default=0)
+    return [_at_its_end(each) if each.months > finest else each.values for each in (*of_nodes, *of_edges)]
 
 
-def holds_dates(cells: pl.Series) -> bool:
-    if cells.dtype != pl.String:
-        return cells.dtype in (pl.Date, pl.Datetime)
-    text = _without_blanks(cells)
-    first = text.filter(text != "").head(1)
-    return bool(len(first)) and parse_dates(first, None) is not None
+def time_among(columns: Mapping[str, np.ndarray], beside: Times, table: Table) -> Times | None:
+    """The time of a kind of node for which --time names none, from its attributes. `beside` is one that it does name.
+
+    That is its only column of dates, or the one that is stated or remembered, or that has the other's name.
+    """
+    spellings = {name: table.spelling(name) for name in columns}
+    names = [name for name in columns if not spellings[name].told("not_time")]
+    chosen = [name for name in names if "time" in spellings[name].stated]
+    chosen = chosen or [name for name in names if spellings[name].remembers("time")]
+    if not chosen and beside.spelling.remembered is None:
+        chosen = [name for name in names if name.casefold() == _own_name(beside)]
+        chosen = chosen or [name for name in names if "dates" in spellings[name].found]
+        numeric = [name for name in names if columns[name].dtype != object]
+        if not chosen and (possible := [name for name in numeric if could_be_beside(columns[name], beside)]):
+            raise _which_time([spellings[name] for name in possible])
+    if len(chosen) > 1:
+        raise _which_time([spellings[name] for name in chosen])
+    if not chosen:
+        return None
+    values, spelling = columns[chosen[0]], spellings[chosen[0]]
+    spelling.found.add("time")
+    # The column stays a feature, so it is read apart from the spelling that it has as one.
+    own = replace(spelling, found=set(spelling.found))
+    cells = pl.Series(own.name, values, pl.String if values.dtype == object else pl.Float64, nan_to_null=True)
+    times = read_attribute_times(cells, Table.of_column(own))
+    spelling.found.update(own.found & {"steps"})
+    return times
 
 
-def _without_blanks(cells: pl.Series) -> pl.Series:
-    text = as_text(cells).str.normalize("NFKC").str.strip_chars()
-    text = text.str.replace(r"^(\d{4})([-/])(\d\d)$", "${1}${2}${3}${2}01")  # a month counts from its first day
-    return text.set(text.str.contains(MISSING) | (text == "NaT"), "")
+def could_be_beside(numbers: np.ndarray, times: Times) -> bool:
+    """Whether a column of numbers looks like years or Excel's dates, or covers much the same steps as these times."""
+    known = numbers[np.isfinite(numbers)]
+    if len(np.unique(known)) < 2:
+        return False
+    return bool(fitting_forms(known, ("years",)) or _are_serial_days(known)) or (
+        not times.are_dates and _overlap(known, times.values) > 1 / 2
+    )
 
 
-def _dates(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: Table) -> pl.Series:
-    text = _without_blanks(cells)
-    dates = parse_dates(text, (rows, table), "Write dates as 2024-01-31", partly=True)
-    wrong = (is_word if dates is None else dates.is_null() & (text != "")).arg_true()
-    if dates is None or len(wrong):
-        raise MindGCNError(
-            f"{table.name}: {text[wrong[0]][:40]!r} in row {rows[wrong[0]]:,} of column {cells.name!r} cannot be read "
-            "as a time. Write the whole column as numbers, or as dates such as 2024-01-31 or 2024-01-31 14:30."
-        )
-    return dates
+def _are_serial_days(numbers: np.ndarray) -> bool:
+    """From 1982 to 2036, as Excel counts. Amounts seldom keep to so narrow a band."""
+    return bool(numbers.min() > 30_000 and numbers.max() < 50_000)
 
 
-def _seconds(dates: pl.Series) -> np.ndarray:
-    return (dates.dt.epoch("us") / 1e6).to_numpy()
+def _holds_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> bool:
+    if cells.dtype.is_numeric():
+        return True
+    sample = cells.drop_nulls().head(100)
+    numbers, is_word = parse_numbers(sample, rows, Table(table.name, table.role, separator=","))
+    return numbers.count() > is_word.sum() or not len(sample)
 
 
-def _as_seconds(times: Times, dated: Times) -> np.ndarray:
-    known = times.values[~np.isnan(times.values)]
-    for per_second in (1, 1000):
-        if ((known >= UNIX_SECONDS[0] * per_second) & (known < UNIX_SECONDS[1] * per_second)).all():
-            return times.values / per_second
-    digits = pl.Series(times.values).cast(pl.Int64, strict=False).cast(pl.String)
-    if (digits.str.len_chars() == 8).all() and (days := digits.str.to_date("%Y%m%d", strict=False)).count() == len(
-        known
+def _has_unpadded_months(cells: pl.Series) -> bool:
+    """As in 2023.9 before 2023.10, which as numbers would come in the other order."""
+    tests = (cells.head(1), UNPADDED_MONTH), (cells, UNPADDED_MONTH)
+    is_month = all(each.str.contains(pattern).all() for each, pattern in tests)
+    return is_month and all(cells.str.contains(month).any() for month in (r"\.[2-9]$", r"\.1[0-2]$"))
+
+
+def _own_name(times: Times) -> str:
+    return times.spelling.name.rpartition(".")[2].casefold()
+
+
+def _overlap(one: np.ndarray, other: np.ndarray) -> float:
+    """The share of their joint range that both cover."""
+    lows, highs = ([extreme(each) for each in (one, other)] for extreme in (np.nanmin, np.nanmax))
+    return (min(highs) - max(lows)) / (max(highs) - min(lows)) if max(highs) > min(lows) else 1
+
+
+def _are_comparable(one: Times, other: Times) -> bool:
+    if one.are_dates != other.are_dates:
+        return False
+    if one.are_dates:  # a large number may count seconds from some other start than 1970
+        gap = max(np.nanmin(a.values) - np.nanmax(b.values) for a, b in ((one, other), (other, one)))
+        return gap < FAR_APART or all(each.is_told or not UNIX.keys() & each.spelling.found for each in (one, other))
+    if all(each.is_told for each in (one, other)) or all(
+        fitting_forms(each.values, ("years",)) for each in (one, other)
     ):
-        return _seconds(days)
-    raise _incomparable(times, dated)
+        return True
+    return _overlap(one.values, other.values) > (1 / 2 if _own_name(one) == _own_name(other) else 0.9)
+
+
+def _at_its_end(times: Times) -> np.ndarray:
+    return (as_moments(times.values).dt.offset_by(f"{times.months}mo").dt.epoch("s") - 1).cast(pl.Float64).to_numpy()
 
 
 def _incomparable(one: Times, other: Times) -> MindGCNError:
+    ways = []
+    for each in (one, other):
+        if not each.are_dates:
+            forms = fitting_forms(each.values, ("years", "excel", "yymmdd")) or ["unix_s"]
+            ways.append(f"{each.spelling.flag(*forms)} if that is what it holds")
+        elif (forms := [*UNIX.keys() & each.spelling.found]) and one.are_dates == other.are_dates:
+            ways.append(f"{each.spelling.flag(*forms)} if it does count from 1970")
+    if not (one.are_dates or other.are_dates):
+        ways = [way for way in ways if "unix_s" not in way] + ["--spelling steps if both count the same steps"]
     return MindGCNError(
-        f"The times in {one.where} cannot be compared with those in {other.where}. Write both as dates, or both in one "
-        "unit, or leave the column of the edges out with --ignore."
+        f"The times in {one.where} cannot be compared with those in {other.where}, as they may be on different scales. "
+        f"Write both as dates, or give {'; '.join(ways)}."
+    )
+
+
+def _which_time(spellings: list[Spelling]) -> MindGCNError:
+    return MindGCNError(
+        f"{spellings[0].table}: {listing([each.name for each in spellings])} may say when a node came about, and "
+        f"training must see no later node. Name the column that does, as in {spellings[0].flag('time')}, or rule out "
+        f"each, as in {spellings[0].flag('not_time')}."
     )

@@ -11,6 +11,7 @@ from ...errors import MindGCNError
 from ...system.wording import listing
 from .. import limits
 from ..names import is_plain_end
+from ..spellings import SHEET
 from .layout import ROWS_ABOVE_HEADER, SAMPLE_ROWS, layout_of
 from .table import ROW, Table
 
@@ -40,13 +41,21 @@ def read_sheet(path: Path, table: Table, expected: Collection[str], may_have_hea
     name = _only_sheet(sheets, table, expected)
     if len(workbook.sheet_names) > 1:
         table.notes.append(f"Took the {table.role} from the sheet {name!r} of {table.name}.")
-    cells = sheets[name]
+    table.separator = SHEET
+    numbers = pl.DataFrame(workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float"))
+    cells = pl.DataFrame([*map(_unrounded, sheets[name], numbers)])
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
     if not any(map(any, rows)):
         return pl.DataFrame()
     layout = layout_of(rows, table, expected, may_have_header)
     cells.columns = layout.columns
     return cells.with_row_index(ROW, 1).slice(layout.first_data_row - 1)
+
+
+def _unrounded(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """As text, a number comes rounded to nine decimals."""
+    is_rounded = (text.cast(pl.Float64, strict=False) - numbers).abs() > 1e-15 * numbers.abs()
+    return numbers.cast(pl.String).zip_with(is_rounded.fill_null(False), text)
 
 
 def _only_sheet(sheets: dict[str, pl.DataFrame], table: Table, expected: Collection[str]) -> str:
