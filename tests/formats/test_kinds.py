@@ -131,7 +131,13 @@ def test_splits_name_the_labelled_kind():
 def test_times_and_numbers_on_kinds():
     authors = NODES["author"].assign(year=range(2000, 2012))
     edges = EDGES | {"writes": EDGES["writes"].assign(year=np.arange(40) + 2000)}
-    graph = load(edges=edges, nodes=NODES | {"author": authors}, label="author.age", time="author.year")
+    graph = load(
+        edges=edges,
+        nodes=NODES | {"author": authors},
+        label="author.age",
+        time="author.year",
+        spelling="paper.year=not_time",
+    )
     assert graph.has_numbers and graph.labelled.sum() == 12 and "paper.year" in graph.attributes
     assert [each.adjacency.nnz for each in graph.known_at(np.array([4])).relations] == [20, 19, 5]
 

@@ -116,7 +116,7 @@ def test_quantities(tmp_path, route, values, options, numbers):
     ],
 )
 def test_whole_numbers_are_classes_or_a_quantity_or_in_doubt(column, values, task):
-    given = {"edges": [(0, 1)], "nodes": pd.DataFrame({column: [*values] * 4}), "label": column}
+    given = {"edges": [(0, 1)], "nodes": pd.DataFrame({column: [*values] * 4}), "label": column, "rows_from": 0}
     if task is None:
         assert "--task numbers" in refusal(**given)
         assert load(**given, task="classes").num_classes == len(values)
