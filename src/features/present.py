@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import MindGCNError
 from ..graph import Graph
 from . import fingerprints
-from .lookup import DAY, NEVER, date_text, day
+from .lookup import DAY, NEVER, date_text
 
 LATEST_ROWS = 10  # how close together these lie says how well a column tells the present
 LEAST_ROWS = 30
@@ -94,20 +94,16 @@ class Clock:
         )
 
 
-def day_named(as_of: str) -> float:
-    if (named := day(as_of.strip())) is None:
-        raise MindGCNError(f"--as_of cannot be {as_of!r}. Give a date such as 2025-03-01, or 2025-03-01T18:30.")
-    return named
-
-
 def _ends(dates: Dates) -> dict[str, End]:
     return {name: end for name, days in dates.items() if (end := End.of(days))}
 
 
 def _named(as_of: str, like: float) -> float:
     """A date without a time of day takes that of `like`, so that whole days lie between the two."""
-    named = day_named(as_of)
-    return named if ":" in as_of else named + like % 1
+    from ..formats.date_spellings import seconds_since_1970  # it loads Polars
+
+    named = seconds_since_1970(as_of) / DAY
+    return named if ":" in as_of or named % 1 else named + like % 1
 
 
 def _rows(graph: Graph, dates: Dates) -> np.ndarray:

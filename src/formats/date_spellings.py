@@ -90,7 +90,9 @@ def seconds_since_1970(date: object, flag: str = "--as_of") -> float:
     seconds = {float(each[0]) for each in readings if np.isfinite(each[0])}
     if len(seconds) != 1:
         problem = "may give the day or the month first" if seconds else "is no date"
-        raise MindGCNError(f"{flag} {text[:40]!r} {problem}. Write it as 2024-01-31 or 2024-01-31 14:30.")
+        raise MindGCNError(
+            f"{flag} cannot be {text[:40]!r}, which {problem}. Write it as 2024-01-31 or 2024-01-31 14:30."
+        )
     return seconds.pop()
 
 

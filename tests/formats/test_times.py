@@ -58,6 +58,7 @@ def test_the_known_graph_is_that_of_the_earlier_rows(rows, options, node):
     options = options | {"spelling": "steps"}
     graph = read(edges, nodes, **options)
     known = graph.known_at(np.array([node]))
+    edges["joined"] = np.max([edges.joined, *(edges[end].map("abcd".index) for end in ("source", "target"))], axis=0)
     earlier = read(edges[edges.joined <= node].reset_index(drop=True), nodes, **options)
     assert weights(known) == weights(earlier)
     assert sum(each.adjacency.sum() for each in known.relations or [known]) == known.adjacency.sum()
@@ -71,10 +72,10 @@ def test_without_the_flag_nothing_has_times():
     assert graph.known_at(np.array([0])) is graph and load(edges=EDGES, nodes=NODES, like=graph.reading).history is None
 
 
-def test_unix_times_compare_with_dates_and_a_table_without_times_is_always_known():
+def test_unix_times_compare_with_dates_and_a_table_without_times_is_as_old_as_its_nodes():
     stamped = EDGES.drop(columns="day").assign(timestamp=[SECONDS[place] for place in (1, 2, 2, 3)])
-    graph = read([stamped, pd.DataFrame({"source": ["d"], "target": ["a"]})])
-    assert weights(graph.known_at(np.array([1]))) == {"ab": 1, "da": 1}
+    graph = read([stamped, pd.DataFrame({"source": ["d", "b"], "target": ["a", "a"]})])
+    assert weights(graph.known_at(np.array([1]))) == {"ab": 1, "ba": 1}
 
 
 def test_links_take_the_time_from_the_edges():
