@@ -101,7 +101,7 @@ def likeliest(views: Views) -> Values:
 def predicted_against_true(views: Views) -> Values | None:
     if not views.judged:
         return None
-    dots, unit = views.review.dots(), views.review.task.unit
+    dots, unit = views.review.dots(), views.review.task.band_unit or views.review.task.unit
     values = {"sample": dots.shape[1] if dots.shape[1] < len(views.review.nodes) else 0, "logarithmic": bool(unit)}
     values["has_intervals"] = views.review.task.has_intervals
     return values | {"predicted_against_true": plots.predicted_against_true(dots, unit, views.column)}
