@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from .names import ID_NAME
-from .spellings import DATES_AS_NUMBERS, PACKED, SHORT_PACKED, UNIX, UNRECORDED, Spelling
+from .spellings import DATES_AS_NUMBERS, DOUBTFUL_PACKED, PACKED, UNIX, UNRECORDED, Spelling
 
 DAY = 86_400
 EXCEL_EPOCH = -25_569 * DAY
@@ -151,7 +151,7 @@ def _sample(numbers: np.ndarray) -> np.ndarray:
 
 def _is_likely(numbers: np.ndarray, form: str, unix_range: tuple[float, float] = LIKELY_UNIX) -> np.ndarray:
     seconds, (low, high) = as_seconds(numbers, form), unix_range if form in UNIX else LIKELY
-    return (seconds >= low) & (seconds < high) & (numbers >= (10_000 if form in ("excel", *SHORT_PACKED) else 0))
+    return (seconds >= low) & (seconds < high) & (numbers >= (10_000 if form in ("excel", *DOUBTFUL_PACKED) else 0))
 
 
 def _varies(sample: np.ndarray, form: str) -> bool:
@@ -186,6 +186,20 @@ def _refuse_hidden_order(numbers: np.ndarray, cells: pl.Series, rows: pl.Series,
         place = int((~np.isnan(numbers) & ~_is_likely(numbers, forms[0])).argmax())
         problem = f"is not in the form {forms[0]}, as most are. Write all alike, or say that they are no dates"
         raise spelling.doubt(cells[place], rows[place], problem, "steps")
-    if set(short := fitting_forms(numbers, SHORT_PACKED)) - {"yymmdd"}:
-        place = int((~np.isnan(numbers)).argmax())
-        raise spelling.doubt(cells[place], rows[place], "may be a date or a plain number", *short, "steps")
+    place = int((~np.isnan(numbers)).argmax())
+    if set(doubtful := fitting_forms(numbers, DOUBTFUL_PACKED)) - {"yymmdd"}:
+        raise spelling.doubt(cells[place], rows[place], "may be a date or a plain number", *doubtful, "steps")
+    if _ends_in_a_period(np.unique(sample)):
+        problem = "may end in a year or a month. Write such dates as 2024-01-31, or say that they are no dates"
+        raise spelling.doubt(cells[place], rows[place], problem, "steps")
+
+
+def _ends_in_a_period(distinct: np.ndarray) -> bool:
+    """As week and year do in 52.2023, or month and year in 1223. The last digits of plain steps take all values."""
+    decimals = 0 if (distinct % 1 == 0).all() else 2 if np.allclose(distinct, distinct.round(2), 0) else 4
+    for digits, least, most in ((2, 0, 31), (4, 1900, 2099)):
+        first, last = np.divmod(np.rint(distinct * 10**decimals), 10**digits)
+        varies = len(distinct) >= 2 * CONVINCING and len(np.unique(first)) > 2 and np.ptp(last) > 0
+        if varies and first.max() <= 366 and least <= last.min() and last.max() <= most:
+            return True
+    return False

@@ -1,5 +1,6 @@
 """Dates as people write them: in any order of day, month and year, with a time of day or without, or as a month."""
 
+import shlex
 from itertools import pairwise
 
 import numpy as np
@@ -33,6 +34,7 @@ REWRITINGS = {
         for pattern in (rf"^({YEAR})[- ]?q{quarter}$", rf"^q{quarter}[-/ ]?({YEAR})$")
     ],
     "dates": [
+        (rf"^(\d\d?)({MONTH})(\d\d)", "${1}-${2}-${3}"),
         (r"^(\d{4})(\d\d)(\d\d)[t ](\d\d):?(\d\d):?(\d\d)", "${1}-${2}-${3} ${4}:${5}:${6}"),
         (r"^[a-z]{3} ([a-z]{3}) +(\d\d?) (\d.*) (\d{4})$", "${1} ${2} ${4} ${3}"),  # as C's ctime prints it
     ],
@@ -60,7 +62,7 @@ def read_dates(cells: pl.Series, rows: pl.Series, spelling: Spelling, *, expecte
         raise MindGCNError(
             f"{spelling.table}: {written[place][:40]!r} in row {rows[place]:,} of column {spelling.name!r} "
             "cannot be read as a date. Write it as 2024-01-31 or 2024-01-31 14:30, or empty that cell"
-            + ("." if expected else f", or give {spelling.flag('text')}.")
+            + ("." if expected else f", or give --categories {shlex.quote(spelling.name)}.")
         )
     if (seconds := _one_reading(readings, written, rows, spelling, "dotted" in words, expected)) is None:
         return None

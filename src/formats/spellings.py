@@ -17,10 +17,11 @@ ORDERS = ("day_first", "month_first", "year_first")
 UNIX = {"unix_s": 1, "unix_ms": 10**3, "unix_us": 10**6, "unix_ns": 10**9}
 PACKED = (
     *("yyyymmdd", "ddmmyyyy", "mmddyyyy", "yyyymmddhh", "yyyymmddhhmm", "yyyymmddhhmmss"),
+    *("ddmmyyyyhhmm", "ddmmyyyyhhmmss", "mmddyyyyhhmm", "mmddyyyyhhmmss"),
     *("yyyymm", "mmyyyy", "yyyy.mm", "mm.yyyy"),
 )
-SHORT_PACKED = ("yymmdd", "ddmmyy", "mmddyy")
-DATES_AS_NUMBERS = (*UNIX, *PACKED, *SHORT_PACKED, "excel", "years")
+DOUBTFUL_PACKED = ("yymmdd", "ddmmyy", "mmddyy", "yyyyddmm")  # these are never taken without being stated
+DATES_AS_NUMBERS = (*UNIX, *PACKED, *DOUBTFUL_PACKED, "excel", "years")
 FOR_ANY_COLUMN = (*MARKS, *UNITS, *ORDERS, "steps")  # these settle a doubt, and force nothing on a column
 WORDS = (*FOR_ANY_COLUMN, *DATES_AS_NUMBERS, "number", "text", "time", "not_time")
 

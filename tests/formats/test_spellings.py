@@ -45,7 +45,7 @@ def reading_of(cells, **options):
     [
         *("%-m/%-d/%Y %-I:%M:%S %p", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S UTC", "%d.%m.%y %H:%M", "%Y%m%dT%H%M%SZ"),
         *("%a, %d %b %Y %H:%M:%S GMT", "%a %b %d %H:%M:%S +0000 %Y", "%Y-%m-%d %H:%M:%S.%f+00:00", "%Y%m%d%H%M"),
-        *("%-m/%-d/%y", "%d-%b-%y", "%B %-d, %Y", "%Y年%-m月%-d日", "%Y/%-m/%-d", "%d %b. %Y", "%Y%m%d", "%d%m%Y"),
+        *("%-m/%-d/%y", "%d-%b-%y", "%B %-d, %Y", "%Y年%-m月%-d日", "%Y/%-m/%-d", "%d%b%Y", "%Y%m%d", "%d%m%Y"),
     ],
 )
 def test_dates(form):

@@ -195,6 +195,13 @@ def test_one_odd_cell_does_not_turn_dates_into_steps(form, odd):
     assert f"'{odd}' in row 60" in refusal(edges=LONG_EDGES, nodes=nodes, label="y", time="joined")
 
 
+@pytest.mark.parametrize("form", ["%W%Y", "%W.%Y", "%m%y", "%m.%y", "%d.%m", "%Y%d%m", "%m%d%y"])
+def test_numbers_that_may_have_another_order_are_not_sorted_unasked(form):
+    tables = {"edges": LONG_EDGES, "nodes": LONG_NODES.assign(joined=written(JOINED, form)), "time": "joined"}
+    assert "--spelling joined=steps" in refusal(**tables)
+    assert load(**tables, spelling="steps").times.tolist() == [*map(float, written(JOINED, form))]
+
+
 def test_every_kind_of_node_has_its_times(tmp_path):
     orders = pd.DataFrame({"order": [f"o{row}" for row in range(60)], "placed": written(MADE, "%Y%m%d")})
     edges = pd.DataFrame({"user": range(60), "order": orders.order})

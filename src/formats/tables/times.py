@@ -14,7 +14,7 @@ from ...system.wording import listing
 from ..calendars import DAY, as_moments, dates_in, fitting_forms
 from ..date_spellings import read_dates
 from ..spellings import UNIX, UNRECORDED, Spelling
-from .cells import as_text, parse_numbers
+from .cells import as_text, as_written, parse_numbers
 from .table import Table, numbered_rows
 
 # For times that name a whole period: the words of their spelling, under the months that the period has.
@@ -147,9 +147,10 @@ def _are_serial_days(numbers: np.ndarray) -> bool:
 def _holds_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> bool:
     if cells.dtype.is_numeric():
         return True
-    sample = cells.drop_nulls().head(100)
+    text = as_written(cells)
+    sample = text.filter(text.str.contains(r"\d")).head(100)
     numbers, is_word = parse_numbers(sample, rows, Table(table.name, table.role, separator=","))
-    return numbers.count() > is_word.sum() or not len(sample)
+    return numbers.count() >= is_word.sum()
 
 
 def _has_unpadded_months(cells: pl.Series) -> bool:
