@@ -83,7 +83,7 @@ def time_notes(reading: Reading, *, has_edge_times: bool) -> list[str]:
         f"The nodes are split by {reading.time}. It is no feature, since training never sees its later values.",
         f"The edges are dated by {reading.edge_time}, and training sees none from after its period."
         if has_edge_times
-        else "The edges have no times, so training sees them all.",
+        else "The edges have no times, so each counts from the later of its two nodes.",
     ]
 
 
