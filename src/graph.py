@@ -116,6 +116,12 @@ class Reading:
         """The edges are then the examples: `time` is a column of theirs, and no label is sought."""
         return self.task == "links"
 
+    @property
+    def times_are_dates(self) -> bool:
+        """Whether the times of nodes or edges are seconds since 1970, and not plain steps."""
+        columns = (entry.removesuffix("=time") for entry in self.spellings if entry.endswith("=time"))
+        return any(f"{column}=dates" in self.spellings for column in columns)
+
     def as_json(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
 

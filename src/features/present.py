@@ -94,6 +94,11 @@ class Clock:
         )
 
 
+def end_of(as_of: str) -> float:
+    """On the scale of `Graph.times`. A date without a time of day lasts until its end."""
+    return round(_named(as_of, 1 - 1 / DAY) * DAY)
+
+
 def _ends(dates: Dates) -> dict[str, End]:
     return {name: end for name, days in dates.items() if (end := End.of(days))}
 

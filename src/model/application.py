@@ -10,6 +10,7 @@ from ..config import ConfigGCN, checked
 from ..errors import MindGCNError
 from ..features.lookup import date_text
 from ..features.prepared import PreparedGraph
+from ..features.present import end_of
 from ..graph import Graph, Split
 from ..ops.turns import exclusive
 from ..runs.predictions import prediction_columns
@@ -55,13 +56,19 @@ class Application:
         allow_drift: bool = False,
     ) -> "Application":
         as_of, routing = checked({"as_of": as_of})["as_of"], route(model, graph, same_nodes)
-        problems, odd = [*routing.problems], routing.odd
+        problems, odd, known = [*routing.problems], routing.odd, graph
+        rows: slice | np.ndarray = slice(None)
+        if as_of and graph.reading.times_are_dates:
+            known = graph = graph.until(end := end_of(as_of))
+            if graph.times is not None and (is_later := graph.times > end).any():
+                odd[is_later], rows = "it is from after --as_of", np.flatnonzero(~is_later)
+                known = graph.subgraph(rows)
 
         def ready(each: StoredModel, answers: np.ndarray) -> StoredModel:
-            preparation = each.preparation.in_the_present(graph, as_of)
-            drift = preparation.compare(graph, uses_edges=each.config.hops > 0)
+            preparation = each.preparation.in_the_present(known, as_of)
+            drift = preparation.compare(known, uses_edges=each.config.hops > 0)
             problems.extend(drift.problems)
-            np.copyto(odd, drift.odd, where=answers & (drift.odd != ""))
+            odd[rows] = np.where(answers[rows] & (drift.odd != ""), drift.odd, odd[rows])
             return each if preparation is each.preparation else replace(each, preparation=preparation)
 
         applied = cls.routed(model, graph, routing, ready)
@@ -72,6 +79,8 @@ class Application:
             if not allow_drift:
                 raise MindGCNError(f"{difference}. Correct the input or train again, or else add --allow_drift.")
             log.warning("%s.", difference)
+        for line in describe(applied._for_this_machine(applied.model.config)):
+            log.info("%s", line)
         if (clock := applied.model.preparation.clock) and not as_of:
             log.info("The present is taken to be %s. --as_of names another.", date_text(clock.present))
         if unusual := graph.id_texts[odd != ""].tolist():
@@ -106,8 +115,6 @@ class Application:
     def encoded(self) -> Encoded:
         if self.result is None:
             model, prepared = self.model, self.prepared(self.model.config)
-            for line in describe(prepared.config):
-                log.info("%s", line)
             with interrupts.deferred():
                 outputs, hidden = Predictor(prepared, self.task.output_dim)(model.weights)
             self.result = Encoded(self.graph, model.preparation, prepared.features, hidden, outputs, model.weights)
@@ -135,6 +142,8 @@ class Application:
         return columns if self.warnings is None else columns | {"warning": self.warnings[rows]}
 
     def prepared(self, config: ConfigGCN) -> PreparedGraph:
+        return PreparedGraph.of(self.graph, self.model.preparation, self._for_this_machine(config))
+
+    def _for_this_machine(self, config: ConfigGCN) -> ConfigGCN:
         """With the backend that suits this machine, whichever training used."""
-        config = on_device(replace(config, aggregation="auto"), self.graph.num_nodes)
-        return PreparedGraph.of(self.graph, self.model.preparation, config)
+        return on_device(replace(config, aggregation="auto"), self.graph.num_nodes)

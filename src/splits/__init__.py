@@ -3,6 +3,7 @@
 from ..config import ConfigGCN
 from ..graph import Graph, Split
 from .drawing import split_of
+from .hindsight import check_for_hindsight
 from .isolation import check_labels_have_edges
 from .leakage import check_for_leaks
 
@@ -13,4 +14,5 @@ def checked_split(graph: Graph, config: ConfigGCN) -> Split:
     if config.hops != 0:
         check_labels_have_edges(graph)
     check_for_leaks(graph, split.train, split.val)
+    check_for_hindsight(graph, split.train, config.as_of)
     return split

@@ -95,4 +95,4 @@ def test_numbers_are_compared_in_their_units_and_the_mlp_gets_nothing_from_the_e
 @pytest.mark.parametrize(("given", "words"), [({"test_nodes_num": 0}, "no test part"), ({"hops": 0}, "is the MLP")])
 def test_an_empty_comparison_is_refused(given, words):
     with pytest.raises(MindGCNError, match=words):
-        compare("karate", **given)
+        compare("digits", **given)

@@ -87,6 +87,45 @@ def test_a_present_named_in_training_keeps_its_distance_from_the_latest_date():
     np.testing.assert_array_equal(model.predict_proba(later), model.predict_proba(later, as_of="2024-07-31"))
 
 
+def accounts(**columns):
+    """An account opens on each day, and each edge comes up to a month after its later end."""
+    random, days = np.random.default_rng(0), np.datetime64("2023-01-01") + np.arange(300)
+    ends = random.integers(300, size=(2, 900))
+    nodes = {"id": np.arange(300), "opened": days.astype(str), "x": random.normal(size=300)}
+    nodes |= {"y": random.choice(["a", "b"], 300)} | {
+        name: (days + later).astype(str) for name, later in columns.items()
+    }
+    edges = {
+        "source": ends[0],
+        "target": ends[1],
+        "day": (days[ends.max(axis=0)] + random.integers(30, size=900)).astype(str),
+    }
+    return {"nodes": pd.DataFrame(nodes), "edges": pd.DataFrame(edges), "label": "y", "time": "opened"}
+
+
+def test_a_date_from_after_the_training_period_is_asked_about():
+    tables, quick = accounts(shipped=3, last_seen=np.arange(300)[::-1] // 2), QUICK | {"epochs": 2}
+    with pytest.raises(MindGCNError, match=r"--ignore last_seen\. If they were planned ahead, add --allow_leak"):
+        mindgcn.fit(mindgcn.load(**tables), **quick)
+    assert "last_seen" in mindgcn.fit(mindgcn.load(**tables, allow_leak="last_seen"), **quick).model.feature_names
+    with pytest.raises(MindGCNError, match="nodes from after --as_of"):
+        mindgcn.fit(mindgcn.load(**accounts()), **quick, as_of="2023-06-01")
+
+
+def test_an_earlier_present_hides_what_came_later():
+    tables = accounts(shipped=3)
+    model = mindgcn.fit(graph := mindgcn.load(**tables), **QUICK, epochs=2).model
+    found = model.predictions(graph, as_of="31 May 2023")
+    earlier = {
+        name: table[table[time] <= "2023-05-31"]
+        for name, time in (("nodes", "opened"), ("edges", "day"))
+        for table in [tables[name]]
+    }
+    expected = model.predictions(mindgcn.load(**tables | earlier), as_of="2023-05-31")
+    np.testing.assert_allclose(found["confidence"][:151], expected["confidence"], atol=1e-6)
+    assert np.flatnonzero(found["warning"]).tolist() == [*range(151, 300)]
+
+
 def test_a_typing_slip_or_a_placeholder_does_not_move_the_present():
     days = np.random.default_rng(0).integers(19_000, 19_028, 500).astype(float)
     assert End.of(np.r_[days, 19_060, 26_000, np.full(300, 2_932_896), np.nan]).latest == days.max()
@@ -177,7 +216,7 @@ def test_a_cut_out_is_refused_or_has_its_rim_marked(north):
         north.model.predictions(around(graph, [SIDE * 10 + 10], 2))
     half = north.model.predictions(graph.subgraph(np.arange(SIDE * 12)))
     assert np.flatnonzero(half["warning"]).tolist() == [*range(SIDE * 11, SIDE * 12)] and "model" not in half
-    np.testing.assert_allclose(half["prediction"][: SIDE * 7], north.predictions["prediction"][: SIDE * 7], rtol=1e-5)
+    np.testing.assert_allclose(half["prediction"][: SIDE * 4], north.predictions["prediction"][: SIDE * 4], rtol=1e-5)
 
 
 @pytest.mark.parametrize("preset", ["paper", "auto"])

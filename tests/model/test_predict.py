@@ -124,13 +124,13 @@ def test_a_model_without_features_follows_its_graph_and_refuses_another():
     model, order = random_model(graph), np.random.default_rng(0).permutation(60)
     expected = model.predict_proba(graph)
     np.testing.assert_allclose(model.predict_proba(part_of(graph, order)), expected[order], atol=1e-5)
-    np.testing.assert_allclose(model.predict_proba(replace(graph, ids="x" + graph.ids)), expected, atol=1e-5)
-    with pytest.raises(MindGCNError, match="no node features"):
-        model.predict(replace(random_graph(60, seed=1, degree=6), features=None))
+    for other in (replace(graph, ids="x" + graph.ids), replace(random_graph(60, seed=1, degree=6), features=None)):
+        with pytest.raises(MindGCNError, match="no node features"):
+            model.predict(other)
 
 
 def test_a_graph_that_does_not_fit_is_refused_with_the_reason(command):
-    assert "the column 'age', which this graph lacks" in command("predict", "--dataset", "karate", status=1)
+    assert "the column 'joined', which this graph lacks" in command("predict", "--dataset", "karate", status=1)
     table("people.csv").assign(spend="plenty").to_csv("people.csv", index=False)
     assert "'spend', which here holds 'plenty'" in command("predict", *TABLES, status=1)
 

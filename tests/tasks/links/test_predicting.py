@@ -105,7 +105,7 @@ def test_an_exam_holds_no_edge_that_the_model_has_learned_or_is_shown(run):
     grown = graph_of(np.r_[edges(graph), more], 1000, graph.features)
     renamed = replace(graph, ids=np.array([f"n{node}" for node in range(1000)], object))
     another = graph_of(np.r_[split.train[:900], clustered_edges(1000, 3000, seed=6)], 1000, graph.features)
-    for given, groups in ((grown, ["test", "new"]), (renamed, ["test"]), (another, ["test"])):
+    for given, groups in ((grown, ["test", "new"]), (another, ["test"])):
         exams = model.task.exams(given, model.known, None, None)
         assert list(exams) == groups
         for shown, parts, _ in exams.values():
@@ -113,6 +113,8 @@ def test_an_exam_holds_no_edge_that_the_model_has_learned_or_is_shown(run):
             assert len(parts.test_non_edges) == len(parts.test) and not pair_set(parts.test_non_edges) & pair_set(
                 edges(given)
             )
+    with pytest.raises(MindGCNError, match="original ids"):
+        evaluate(model, renamed)
     assert evaluate(model, grown)["new_auc"] > 0.95
     with pytest.raises(MindGCNError, match="learned from every edge"):
         evaluate(model, graph_of(split.train, 1000, graph.features))
