@@ -14,7 +14,7 @@ MOST_LATER = 0.1  # the share of a column's dates that may lie just past the per
 
 
 def check_for_hindsight(graph: Graph, train: np.ndarray, as_of: str | None) -> None:
-    """A date from after the training period was either planned ahead or written later, and only the user knows which."""
+    """A date from after the training period was planned ahead or written later, and only the user knows which."""
     if graph.times is None or not graph.reading.times_are_dates:
         return
     if as_of and (graph.times > end_of(as_of)).any():
@@ -27,7 +27,7 @@ def check_for_hindsight(graph: Graph, train: np.ndarray, as_of: str | None) -> N
         days = np.array([*map(day, texts[sample_rows(len(texts))])], float)
         if (days := days[days < NEVER]).size and (share := np.mean(days * DAY > end)) > MOST_LATER:
             raise MindGCNError(
-                f"{graph.name}: training ends on {date_text(end / DAY)}, yet {share:.0%} of the dates in {name!r} for the "
-                f"nodes of that period are later. If they were filled in afterwards, leave them out with --ignore "
-                f"{shlex.quote(name)}. If they were planned ahead, add --allow_leak {shlex.quote(name)}."
+                f"{graph.name}: training ends on {date_text(end / DAY)}, yet {share:.0%} of the dates in {name!r} "
+                "for the nodes of that period are later. If they were filled in afterwards, leave them out with "
+                f"--ignore {shlex.quote(name)}. If they were planned ahead, add --allow_leak {shlex.quote(name)}."
             )

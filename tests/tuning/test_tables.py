@@ -78,7 +78,7 @@ def test_long_texts_get_batch_norm_unless_they_need_mini_batches(monkeypatch):
     assert raced(short)["skip"]["norm"] == raced(long, batch_size=64)["skip"]["norm"] == "layer"
     monkeypatch.setattr("src.tuning.candidates.MANY_LABELS", len(SPLIT.train))
     assert list(raced(long)) == ["skip"] != list(raced(short))
-    monkeypatch.setattr("src.runtime.memory.available_bytes", lambda: 700e6)
+    monkeypatch.setattr("src.runtime.memory.available_bytes", lambda workers=1: 700e6)
     assert raced(long)["skip"]["norm"] == "layer"
 
 
