@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..errors import MindGCNError
-from ..formats.tables.kind_words import kind_named_by
 from ..graph import Graph
 
 
@@ -25,6 +24,8 @@ def check_labels_have_edges(graph: Graph) -> None:
 
 def _joining_table(graph: Graph, kind: str) -> str:
     """Which table is missing: a node table with a column of another kind's ids, or else one of pairs of ids."""
+    from ..formats.tables.kind_words import kind_named_by  # loads the table library
+
     assert graph.kinds is not None
     others = [name for name in graph.kinds.names if name != kind]
     for owner, _, column in (name.partition(".") for name in graph.attributes):
