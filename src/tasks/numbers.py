@@ -53,6 +53,7 @@ class Numbers(NodeTask):
 
     name: ClassVar[str] = "numbers"
     metrics: ClassVar[tuple[str, ...]] = ("r2",)
+    starts_at_zero: ClassVar[bool] = True  # so with nothing to learn, an early stop leaves the mean
 
     unit: float = 0.0
     mean: float = 0.0

@@ -63,6 +63,7 @@ class Task(ABC):
     name: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]  # the choices for `metric`
     adjustments: ClassVar[dict[str, Any] | None] = None  # settings for `auto`, where its usual candidates do not suit
+    starts_at_zero: ClassVar[bool] = False  # whether the last layer's weights do, where random outputs would linger
 
     metric: str
     class_names: tuple[Any, ...] = ()

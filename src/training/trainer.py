@@ -60,6 +60,9 @@ class Trainer:
         """Forget all training, and draw new weights."""
         random = np.random.default_rng(seed)
         drawn = {weight.name: glorot(weight.shape, random) for weight in self._weights if weight.ndim == 2}
+        if self.task.starts_at_zero:
+            last = self.network.layers[-1].get_parameters()
+            drawn |= {weight.name: np.zeros(weight.shape, np.float32) for weight in last if weight.ndim == 2}
         self.restore(self._untrained | drawn)
 
     def epoch(self, seed: int, number: int, certain: int = 1) -> dict[str, float]:

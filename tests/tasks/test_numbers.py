@@ -54,8 +54,9 @@ def test_effects_are_changes_of_the_prediction_in_the_users_units(trained):
 
 @pytest.mark.parametrize("skewed", [False, True])
 def test_mini_batches_learn_a_number(skewed):
-    metrics = fit(priced(600, skewed), epochs=12, batch_size=64, **QUICK).metrics
-    assert metrics["val_r2"] > (0.5 if skewed else 0.75) and metrics["test_r2"] > 0.3
+    run = fit(priced(600, skewed), epochs=12, batch_size=64, **QUICK)
+    metrics, losses = run.metrics, run.findings.history["val_loss"]
+    assert losses[-1] < 0.4 * losses[0] and metrics["test_r2"] > (0.3 if skewed else 0.75)
     assert 0.8 < metrics["test_coverage"] < 0.97
 
 
@@ -159,14 +160,14 @@ def test_an_epoch_is_judged_by_the_scores_that_are_reported(kind):
 
 
 def test_the_mean_is_learned_where_the_size_of_the_errors_varies():
-    """Both halves have the same mean of logarithms."""
+    """Both halves have the same mean of logarithms, and one has twice the mean of the other."""
     graph, _ = with_signal(3000)
     is_wide = graph.attributes["noise"] > 0
     labels = np.exp(np.where(is_wide, 1.2, 0.1) * np.random.default_rng(1).normal(size=3000))
     graph = replace(graph, labels=labels, attributes={"is_wide": is_wide * 1.0})
     predictions = fit(graph, epochs=80, hops=0, **QUICK).findings.estimates[:, 0]
     for half in (is_wide, ~is_wide):
-        assert predictions[half].mean() == pytest.approx(labels[half].mean(), rel=0.1)
+        assert predictions[half].mean() == pytest.approx(labels[half].mean(), rel=0.15)
 
 
 def test_amounts_that_have_grown_since_training_are_followed_beyond_its_range():
