@@ -52,5 +52,9 @@ __all__ = ["MSContext", "Tensor", "ms", "multiplies_in_fp16", "nn", "ops"]
 
 def multiplies_in_fp16(precision: str) -> bool:
     """Whether matrix products round to fp16 on the device in use. The first Ascend 910 does that to fp32 too."""
+    return precision == "fp16" or _is_first_910()
+
+
+def _is_first_910() -> bool:
     on_ascend = ms.get_context("device_target") == "Ascend"
-    return precision == "fp16" or (on_ascend and MSContext.get_instance().get_ascend_soc_version() == "ascend910")
+    return on_ascend and MSContext.get_instance().get_ascend_soc_version() == "ascend910"

@@ -7,6 +7,7 @@ from ..framework import Tensor, ms, nn, ops
 from .activation import MOMENTUM
 from .cpu.activation import EPSILON
 from .dropout import Dropout
+from .sums import column_means
 
 
 class InputNorm(nn.Cell):
@@ -31,9 +32,8 @@ class InputNorm(nn.Cell):
         return self.dropout((rows * scale + (self.beta - mean * scale)).astype(propagated.dtype), seed)
 
     def measure(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        shares = ops.ones((1, rows.shape[0])) / rows.shape[0]  # on CPU, a product is far quicker than a mean
-        mean = ops.stop_gradient(ops.matmul(shares, rows).reshape(-1))
-        variance = ops.stop_gradient(ops.relu(ops.matmul(shares, rows * rows).reshape(-1) - mean * mean))
+        mean = ops.stop_gradient(column_means(rows))
+        variance = ops.stop_gradient(ops.relu(column_means(rows * rows) - mean * mean))
         ops.assign(self.mean, self.mean + MOMENTUM * (mean - self.mean))
         ops.assign(self.variance, self.variance + MOMENTUM * (variance - self.variance))
         return mean, variance

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...framework import Tensor, ms, nn, ops
+from ...ops.sums import row_sums, scaled_rows
 from ..objectives import LabelLoss, binned
 from .cosines import TINY
 
@@ -50,7 +51,7 @@ class LinkLoss(nn.Cell):
     def contrast(self, vectors: Tensor, cosines: Tensor, rivals: Tensor) -> Tensor:
         """The cross-entropy of picking each vector's partner among the rivals. Cosines are too small to overflow."""
         partner = cosines * (1 / TEMPERATURE)
-        others = _row_sums(ops.exp(self.similarities(vectors, rivals * (1 / TEMPERATURE))))
+        others = row_sums(ops.exp(self.similarities(vectors, rivals * (1 / TEMPERATURE))))
         return ops.log(ops.exp(partner) + others) - partner
 
 
@@ -107,19 +108,14 @@ class _Rows(nn.Cell):
 
 def _scored(scorer: PairScorer, paired: list[Tensor], targets: dict) -> tuple[Tensor, Tensor]:
     """The scores of all pairs, and the cosines of the edges alone, from the vectors of PAIRED."""
-    cosines, others = _row_sums(paired[0] * paired[1]), _row_sums(paired[2] * paired[3])
+    cosines, others = row_sums(paired[0] * paired[1]), row_sums(paired[2] * paired[3])
     return scorer(targets["inputs"], scorer.below(cosines, others) * targets["vector_scale"]), cosines
 
 
 def _unit_rows(matrix: Tensor) -> Tensor:
-    return matrix * ops.MatMul()(
-        ops.rsqrt(_row_sums(matrix * matrix) + TINY), ops.ones((1, matrix.shape[1]), ms.float32)
-    )
-
-
-def _row_sums(matrix: Tensor) -> Tensor:
-    """As a product, since on CPU a sum's gradient, like any broadcast, takes several times as long."""
-    return ops.MatMul()(matrix, ops.ones((matrix.shape[1], 1), ms.float32))
+    """A row of zeros has no direction and gets no gradient. Its own, a million times the usual, would overflow fp16."""
+    squares = row_sums(matrix * matrix)
+    return scaled_rows(matrix, ops.rsqrt(squares + TINY) * (squares > TINY).astype(ms.float32))
 
 
 def _zeros(name: str, shape: tuple[int, ...]) -> ms.Parameter:
