@@ -22,6 +22,7 @@ from .runs.findings import Snapshot
 from .runs.folder import RESUME, SNAPSHOTS, STUDY, WINNER, claimed, mark_latest
 from .runs.snapshots import load_snapshots
 from .runtime.device import describe, on_device, use_device
+from .runtime.memory import check_outputs
 from .runtime.workers import Team
 from .system import interrupts
 from .system.atomic import atomic_path
@@ -100,6 +101,7 @@ def run_tuning(graph: Graph, given: Settings, budget: Budget, folder: Path | Non
     given = given | {"preset": "paper"}  # the winner names every setting in which it differs from that
     with _resumable(folder, STUDY), interrupts.deferred():
         trials = Trials(*split_for_task(graph, ConfigGCN(**given)), given)
+        check_outputs(trials.dataset)
         settings, why = search(trials, budget, folder and folder / STUDY)
     if folder:
         write_winner(folder / WINNER, settings | given, why)

@@ -12,6 +12,7 @@ from ..errors import MindGCNError
 from ..ops.cpu.callback import kernel_route
 from ..ops.product import portable_bytes
 from ..system.process import available_bytes
+from ..system.progress import log
 from . import ranks
 from .device import card_bytes
 from .inference import WHOLE_BYTES, bytes_to_predict_whole
@@ -21,6 +22,7 @@ LIBRARIES = 600e6  # MindSpore, numba and one compiled step
 EXTRA_COPIES = 2.5  # of the hidden layers, as measured, where the kernels cannot share MindSpore's memory
 BATCHES_ON_HOST = 4  # the sampler works ahead of the step
 WHOLE_GRAPH_SHARE = 0.75  # of the memory, since the estimate is not exact
+MANY_OUTPUTS = 1 << 27  # nodes × classes, from which a step on the whole graph is mostly its last layer
 
 
 class Demand(NamedTuple):
@@ -29,6 +31,20 @@ class Demand(NamedTuple):
     needed: float
     available: float
     place: str
+
+
+def check_outputs(dataset: Dataset) -> None:
+    """Every node gets a value for every class, whatever the settings, so this can be told before any are tried."""
+    if not _has_many_outputs(dataset):
+        return
+    job = f"{dataset.graph.num_nodes:,} nodes in {dataset.task.output_dim:,} classes"
+    needed, available = LIBRARIES + WHOLE_BYTES + _output_bytes(dataset), available_bytes()
+    if needed > available:
+        raise MindGCNError(
+            f"{dataset.graph.name}: scoring {job} needs about {needed / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is "
+            "available. Check --label, merge the rarest classes, or use a larger machine."
+        )
+    log.info("Scoring %s will take about %.1f GB.", job, needed / 1e9)
 
 
 def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, str]:
@@ -56,9 +72,20 @@ def fitted_to_memory(dataset: Dataset, config: ConfigGCN) -> tuple[ConfigGCN, st
 
 
 def fits_whole(dataset: Dataset, config: ConfigGCN) -> bool:
-    """Whether a step on the whole graph leaves some memory to spare. `config` has its device."""
+    """Whether a step on the whole graph is worth taking and leaves some memory to spare. `config` has its device."""
     whole = _tightest(dataset, replace(config, batch_size=0))
-    return whole.needed <= WHOLE_GRAPH_SHARE * whole.available
+    return whole.needed <= WHOLE_GRAPH_SHARE * whole.available and not _has_many_outputs(dataset)
+
+
+def _has_many_outputs(dataset: Dataset) -> bool:
+    return dataset.graph.num_nodes * len(dataset.task.class_names) > MANY_OUTPUTS
+
+
+def _output_bytes(dataset: Dataset) -> float:
+    """The logits of the model and of its fallback, beside the probabilities or the arrays that judge one part."""
+    nodes, split, task = dataset.graph.num_nodes, dataset.split, dataset.task
+    judging = max(nodes + 7 * len(split.val), 4 * len(split.test)) if task.class_names else 0  # calibration is in fp64
+    return 4 * task.output_dim * (nodes + max(2 * nodes, judging))
 
 
 def _tightest(dataset: Dataset, config: ConfigGCN) -> Demand:
@@ -77,7 +104,8 @@ def host_bytes(dataset: Dataset, config: ConfigGCN, workers: int = 1) -> float:
     graph = 8 * dataset.prepared.cutter.adjacency.nnz + 2 * nodes * _feature_bytes(dataset, config)
     whole = bytes_to_predict_whole(replace(dataset.prepared, config=config), outputs)
     propagating = 2 * graph if config.hops > 1 else 0  # all features, over all hops, ahead of the chunks
-    scoring = (max(WHOLE_BYTES, propagating) if whole is None else graph + whole) + 12 * nodes * outputs
+    scoring = (max(WHOLE_BYTES, propagating) if whole is None else graph + whole) + _output_bytes(dataset)
+    scoring += 8 * outputs * _sizes(dataset, config)[0][-1]  # MindSpore's pool keeps the room of a step's outputs
     step = (
         step_bytes(dataset, config) if config.device_target == "CPU" else _input_bytes(dataset, config, BATCHES_ON_HOST)
     )

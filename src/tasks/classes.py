@@ -43,7 +43,10 @@ class Classes(Classification):
         return Loss(use_kernels), Accuracy(use_kernels) if self.metric == "accuracy" else ClassCounts()
 
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
-        return softmax(outputs / np.float32(self.temperature), axis=1)
+        values = outputs / np.float32(self.temperature)  # the softmax is taken in place, since classes can be many
+        values -= values.max(axis=1, keepdims=True)
+        np.exp(values, out=values)
+        return np.divide(values, values.sum(axis=1, keepdims=True), out=values)
 
     def output_layer(self) -> nn.Cell:
         from ..framework import nn

@@ -189,6 +189,8 @@ def epoch_seconds(dataset: Dataset, config: ConfigGCN) -> float:
     width, paths = config.hidden1, 1 + config.skip
     products = paths * width * (rows[1] * features.size / nodes + width * sum(rows[2:]))
     passes = width * (config.hops * sum(entries) + 10 * sum(rows[1:]))
+    many = rows[-1] * max(dataset.task.output_dim - width, 0)  # outputs beyond those of a hidden layer
+    products, passes = products + width * many, passes + 10 * many
     step = (config.samples if config.consistency else 1) * (1e-3 * config.layers + products / 15e9 + passes / 3e9)
     if config.propagates_first:
         values = config.samples * ((config.batch_size or 0) + config.extra_nodes) * features.shape[1]

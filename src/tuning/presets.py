@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..config import LOCAL_SETTINGS, ConfigGCN, read_settings
 from ..dataset import Dataset
 from ..graph import Graph, Split
+from ..runtime.memory import check_outputs
 from ..training.seeds import HeadStart
 from .benchmarks import benchmark_name
 from .candidates import Settings
@@ -27,6 +28,7 @@ class Choice(NamedTuple):
 def prepare_training(graph: Graph, split: Split, given: Settings) -> Choice:
     trials = Trials(graph, split, given)
     trials.check_hops()
+    check_outputs(trials.dataset)
     own = trials.dataset.task.candidates(graph, trials.dataset.preparation)
     benchmark = None if own else benchmark_name(graph)  # the recipes are for the benchmarks' usual task
     preset = given.get("preset") or ConfigGCN.preset or ("paper" if benchmark in CITATION_SETS else "auto")

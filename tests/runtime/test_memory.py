@@ -1,17 +1,24 @@
 """Choosing between the whole graph and mini-batches. test_cards.py compares the estimates with a card's peaks."""
 
+import tracemalloc
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from control_groups import limited
+from scipy import sparse
 
+from src import fit
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.errors import MindGCNError
 from src.formats import load
+from src.graph import Graph, Split
 from src.runtime import memory, ranks
 from src.splits.drawing import choose_split
 from src.system import cgroups
+from src.tasks.results import Encoded
+from src.tuning.candidates import epoch_seconds
 
 ON_CPU = ConfigGCN(hidden1=16_000, fanout=2, device_target="CPU", precision="fp32", aggregation="compiled")
 ON_CARD = ConfigGCN(hidden1=2000, fanout=2, device_target="GPU", precision="fp16", aggregation="portable")
@@ -79,3 +86,40 @@ def test_a_wider_or_deeper_model_never_needs_less(digits, aggregation, settings)
     needed = memory.step_bytes(digits, config)
     assert 0 < needed <= memory.step_bytes(digits, replace(config, hidden1=128))
     assert needed < memory.step_bytes(digits, replace(config, layers=config.layers + 1))
+
+
+def ring(nodes, classes):
+    features = np.random.default_rng(0).normal(size=(nodes, 2)).astype(np.float32)
+    edges, names = sparse.csr_array(sparse.eye(nodes, k=1, dtype=np.float32)), tuple(map(str, range(classes)))
+    return Graph(edges, np.arange(nodes), features, labels=np.arange(nodes) % classes, class_names=names)
+
+
+def test_ten_thousand_classes_are_refused_before_the_race_or_train_in_mini_batches(monkeypatch):
+    graph = ring(30_000, 10_000)
+    monkeypatch.setattr(memory, "available_bytes", lambda *_: 4e9)
+    monkeypatch.delattr("src.tuning.presets.race")
+    with pytest.raises(MindGCNError, match=r"30,000 nodes in 10,000 classes needs about 5\.8 GB, and 4\.0 GB"):
+        fit(graph)
+
+    monkeypatch.setattr(memory, "available_bytes", lambda *_: 64e9)
+    config = replace(ON_CPU, hidden1=16)
+    many, few = (Dataset.of(each, choose_split(each), config) for each in (graph, ring(30_000, 10)))
+    assert [memory.fitted_to_memory(each, config)[0].batch_size for each in (many, few)] == [8, 0]
+    assert epoch_seconds(many, config) > 50 * epoch_seconds(few, config)  # so the race gives it fewer epochs
+
+
+@pytest.mark.parametrize("shares", [(60, 20, 20), (10, 80, 10), (5, 5, 90)])
+def test_scoring_many_classes_stays_within_the_estimate(shares):
+    graph = ring(3000, 1000)
+    split = Split(*np.split(np.arange(3000), 30 * np.cumsum(shares)[:2]))
+    dataset = Dataset.of(graph, split, replace(ON_CPU, hidden1=16))
+    tracemalloc.start()
+    outputs = np.random.default_rng(0).random((3000, 1000), np.float32)
+    encoded = Encoded(graph, dataset.preparation, graph.features, outputs, outputs, {})
+    task = dataset.task.calibrated(*dataset.task.judged(encoded, split, "val"))
+    task.test_scores(encoded, split)
+    kept = task.estimates(outputs)
+    task.columns(task.estimates(outputs))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 2 * kept.nbytes < peak < memory._output_bytes(dataset) + 150 * graph.num_nodes
