@@ -104,7 +104,7 @@ def test_an_exam_holds_no_edge_that_the_model_has_learned_or_is_shown(run):
     learned, more = pair_set(np.r_[split.train, split.val]), clustered_edges(1000, 300, seed=5)
     grown = graph_of(np.r_[edges(graph), more], 1000, graph.features)
     renamed = replace(graph, ids=np.array([f"n{node}" for node in range(1000)], object))
-    another = graph_of(np.r_[split.train[:900], clustered_edges(1000, 3000, seed=6)], 1000, graph.features)
+    another = graph_of(np.r_[split.train[:900], clustered_edges(1000, 3000, seed=6)], 1000, -graph.features)
     for given, groups in ((grown, ["test", "new"]), (another, ["test"])):
         exams = model.task.exams(given, model.known, None, None)
         assert list(exams) == groups
