@@ -24,6 +24,7 @@ from src import Split, fit, load
 RESULTS = Path(__file__).resolve().with_name("results") / "accuracy.jsonl"
 CITATION = ("Cora", "Citeseer", "Pubmed")
 WITH_RECIPE = (*CITATION, "Amazon Photo", "Coauthor CS", "Minesweeper", "Chameleon")
+WITHOUT_FEATURES = ("Airports, Brazil", "Airports, Europe", "Political books", "School", "BlogCatalog")
 PRESETS = {
     "paper": {"preset": "paper"},
     "no edges": {"preset": "paper", "hops": 0},
@@ -115,7 +116,8 @@ def main():
     for cell in arguments.cells or GRAPHS:
         name, _, only = cell.partition(":")
         for preset in [only] if only else PRESETS:
-            if (name, preset) not in finished() and (preset != "best" or name in WITH_RECIPE):
+            applies = {"best": name in WITH_RECIPE, "no edges": name not in WITHOUT_FEATURES}.get(preset, True)
+            if applies and (name, preset) not in finished():
                 line = json.dumps(measure(name, read(name, arguments.data), preset))
                 with RESULTS.open("a") as file:
                     print(line, file=file)

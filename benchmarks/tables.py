@@ -114,7 +114,7 @@ def measure(case, graph, index, data):
     found |= {"coverage": run.metrics["test_coverage"]} if "test_coverage" in run.metrics else {}
     if case != "dblp":
         split = run.findings.split
-        periods = [graph.known_at(split.train), graph.known_at(split.val), graph]
+        periods = [graph.known_at(nodes) for nodes in split.parts().values()]
         views = [[graph] * 3] + ([periods] if periods[0] is not graph else [])
         found["trees"] = max(trees(map(columns_and_aggregates, view), graph, split, index) for view in views)
         found["trees on our inputs"] = trees(map(dense, map(run.model.preparation.apply, periods)), graph, split, index)
