@@ -84,6 +84,12 @@ def look_like_dates(numbers: np.ndarray) -> bool:
     return is_recent and not (len(filled) >= CONVINCING and (np.diff(np.sort(filled)) == 1).mean() >= NEARLY_ALL)
 
 
+def are_serial_days(numbers: np.ndarray) -> bool:
+    """From 1982 to 2036, as Excel counts. Amounts seldom keep to so narrow a band."""
+    filled = numbers[~np.isnan(numbers)]
+    return bool(filled.size and filled.min() > 30_000 and filled.max() < 50_000)
+
+
 def may_be_dates(numbers: np.ndarray, spelling: Spelling) -> bool:
     """For a column of features. It takes a quick look, which nearly every column fails."""
     if spelling.stated.intersection(DATES_AS_NUMBERS) or "number" in spelling.stated:
@@ -94,7 +100,8 @@ def may_be_dates(numbers: np.ndarray, spelling: Spelling) -> bool:
     with_month = ((sample < 13) & (np.abs(sample % 1 - 0.2) <= 0.01)) | ((sample > 1900) & (sample % 1 > 0))
     if len(np.unique(sample)) < 2 or np.mean((sample > 1e4) | with_month) < NEARLY_ALL:
         return False
-    return not ID_NAME.search(spelling.name) and look_like_dates(numbers)
+    are_days = are_serial_days(numbers) and len(np.unique(sample)) >= 2 * CONVINCING
+    return not ID_NAME.search(spelling.name) and (are_days or look_like_dates(numbers))
 
 
 def dates_in(
@@ -114,6 +121,11 @@ def dates_in(
     if not (forms and np.isfinite(numbers).any()):
         if is_time and not spelling.remembers(UNRECORDED):
             _refuse_hidden_order(numbers, cells, rows, spelling)
+        elif not is_time and are_serial_days(numbers):
+            place = int((numbers > 0).argmax())
+            raise spelling.doubt(
+                cells[place], rows[place], "may be one of Excel's dates or a number", "excel", "number"
+            )
         return None
     form, plain = forms[0], "steps" if is_time else "number"
     seconds = as_seconds(numbers, form)

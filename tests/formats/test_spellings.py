@@ -71,6 +71,13 @@ def test_unix_times_are_dates_on_evidence_or_on_request():
     assert values(stamps + 1, spelling={"x": "number"}) == values(stamps + 1, numbers="x") == list(stamps + 1)
 
 
+def test_serial_days_are_asked_about():
+    serials = (MOMENTS - pd.Timestamp("1899-12-30")).days
+    for options in ({}, {"like": reading_of(iso(MOMENTS))}):
+        assert "--spelling x=excel or --spelling x=number" in refusal(**column(serials), **options)
+    assert values(serials, spelling="x=excel") == iso(MOMENTS.normalize())
+
+
 def test_a_wide_table_hands_its_dates_on():
     nodes = pd.DataFrame(np.random.default_rng(0).random((80, 40))).add_prefix("f")
     graph = load(edges=[(0, 1)], nodes=nodes.assign(id=range(80), x=[*MOMENTS.strftime("%Y%m%d").astype(int)] * 2))

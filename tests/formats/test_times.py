@@ -169,7 +169,9 @@ def test_plain_steps_are_compared_only_on_evidence():
     assert load(**long_tables("%Y", "%Y"), edge_time="createdAt").times[0] == 2021
 
 
-@pytest.mark.parametrize("cells", [written(MADE, form) for form in ("days", "excel", "%Y", "week %W", "%Y-W%W")])
+@pytest.mark.parametrize(
+    "cells", [None, *(written(MADE, form) for form in ("days", "excel", "%Y", "week %W", "%Y-W%W"))]
+)
 def test_a_column_that_could_date_the_edges_is_asked_about(cells):
     tables = {"edges": LONG_EDGES.assign(x7=cells), "nodes": LONG_NODES, "label": "y", "time": "joined"}
     assert "--edge_time" in refusal(**tables) and "--spelling edges.x7=not_time" in refusal(**tables)
@@ -222,10 +224,12 @@ def test_every_kind_of_node_has_its_times(tmp_path):
         np.testing.assert_array_equal(each.times, [*seconds(JOINED), *seconds(MADE)[:-1], np.nan])
     assert "--spelling order.placed=time" in refusal(**tables(orders.assign(sent=JOINED)), time="joined")
     serials = tables(orders.assign(placed=written(MADE, "excel")))
-    assert "--spelling order.placed=time" in refusal(**serials, time="joined")
-    assert "order.placed=excel" in refusal(**serials, time="joined", spelling="order.placed=time")
+    assert "--spelling order.placed=excel" in refusal(**serials, time="joined")
+    years = tables(orders.assign(placed=MADE.year))
+    assert "--spelling order.placed=time" in refusal(**years, time="joined")
+    assert "order.placed=years" in refusal(**years, time="joined", spelling="order.placed=time")
     assert load(**serials, time="joined", spelling="order.placed=excel").times[60] == seconds(MADE)[0]
-    assert np.isnan(load(**serials, time="joined", spelling="order.placed=not_time").times[60:]).all()
+    assert np.isnan(load(**years, time="joined", spelling="order.placed=not_time").times[60:]).all()
 
 
 def test_other_routes(tmp_path):

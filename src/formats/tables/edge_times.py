@@ -76,7 +76,8 @@ def _could_count_time(table: Table, name: str, of_nodes: Sequence[Times]) -> boo
     cells = _sample(table, name)
     numbers = _numbers(cells)
     if not numbers.size:
-        return len(cells) > 0 and as_text(cells).str.contains(YEAR_OR_CLOCK).sum() > len(cells) / 2
+        is_blank = bool(of_nodes) and len(table.head) > 0 and (as_text(cells) == "").all()  # so its cells tell nothing
+        return is_blank or as_text(cells).str.contains(YEAR_OR_CLOCK).sum() > len(cells) / 2
     low, middle, high = np.quantile(numbers, [0, 0.5, 1])
     if low == high:
         return bool(fitting_forms(numbers, ("years",)))

@@ -11,7 +11,7 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import Reading
 from ...system.wording import listing
-from ..calendars import DAY, as_moments, dates_in, fitting_forms
+from ..calendars import DAY, are_serial_days, as_moments, dates_in, fitting_forms
 from ..date_spellings import read_dates
 from ..spellings import UNIX, UNRECORDED, Spelling
 from .cells import as_text, as_written, parse_numbers
@@ -134,14 +134,9 @@ def could_be_beside(numbers: np.ndarray, times: Times) -> bool:
     known = numbers[np.isfinite(numbers)]
     if len(np.unique(known)) < 2:
         return False
-    return bool(fitting_forms(known, ("years",)) or _are_serial_days(known)) or (
+    return bool(fitting_forms(known, ("years",)) or are_serial_days(known)) or (
         not times.are_dates and _overlap(known, times.values) > 1 / 2
     )
-
-
-def _are_serial_days(numbers: np.ndarray) -> bool:
-    """From 1982 to 2036, as Excel counts. Amounts seldom keep to so narrow a band."""
-    return bool(numbers.min() > 30_000 and numbers.max() < 50_000)
 
 
 def _holds_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> bool:
