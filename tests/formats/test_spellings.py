@@ -205,6 +205,8 @@ def test_a_graph_that_was_read_without_the_model():
     days = MOMENTS.strftime("%Y%m%d").astype(int)
     assert again(days[[0, 0]], days) == ["2021-01-02T00:00:00"] * 2
     assert again(days, days, numbers="x") == list(days)
+    prices = ["$250K", "$1.2M"]
+    assert "like=model.reading" in refusal(load(**column(prices)), like=reading_of(prices, categories="x"))
     assert again(["1.5", "600.326"], GERMAN) == [1.5, 600.326]
     for cells, trained in [
         (GERMAN[:2], GERMAN),

@@ -31,6 +31,7 @@ def read_columns(
         rows = numbered_rows(len(cells)) if rows is None else rows
         if cells.name in as_text:
             result.attributes[cells.name] = as_stated_text(cells)
+            table.spelling(cells.name).found.add("text")
         elif (vectors := _as_vectors(cells, rows, table)) is not None:
             result.vectors.append(vectors)
             result.vector_names += [f"{cells.name}[{place}]" for place in range(vectors.shape[1])]
