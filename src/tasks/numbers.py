@@ -256,7 +256,9 @@ class Numbers(NodeTask):
             return self
         task = replace(self, least=float(labels.min(initial=self.least)), most=float(labels.max(initial=self.most)))
         ratio = labels @ np.sign(predictions) / np.abs(task.from_outputs(outputs)).sum()
-        return replace(task, unit=self.unit * float(np.clip(ratio, 0.5, 2)))
+        task = replace(task, unit=self.unit * float(np.clip(ratio, 0.5, 2)))
+        # A bias among the many small labels need not hold for the few large ones, which decide R².
+        return min(self, task, key=lambda each: np.square(each.from_outputs(outputs) - labels).sum())
 
     def _layer(self, factor: float, offset: float) -> nn.Cell:
         """`from_outputs` times `factor`, as a Cell. On the plain scale it counts from `offset` in place of the mean."""

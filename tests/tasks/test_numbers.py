@@ -213,3 +213,10 @@ def test_a_run_from_before_the_choice_of_scales_resumes_on_its_own(tmp_path):
     del note["settings"]["skewed_scale"]
     save_checkpoint(path, arrays, note)
     assert task_for(labels, skewed_scale=Journal.load(path, {}).config.skewed_scale).unit == np.quantile(labels, 0.1)
+
+
+def test_a_bias_among_small_labels_does_not_rescale_the_large_ones():
+    task, outputs, _ = made_up("a heavy tail", 2000)
+    predictions = task.from_outputs(outputs[:, 0])
+    labels = np.where(predictions < np.quantile(predictions, 0.9), 2 * predictions, predictions)
+    np.testing.assert_array_equal(task.calibrated(outputs, labels).estimates(outputs)[:, 0], predictions)
