@@ -12,8 +12,9 @@ from ..graph import Graph, Matrix, dense, ends_of
 from ..system.wording import listing
 from .columns import Number, Terms
 from .fitting import ColumnEncoder
-from .lookup import ALL, chunks_of, column_of, date_text, factorize, numbers_of
+from .lookup import ALL, NEVER, chunks_of, column_of, date_text, factorize, numbers_of
 from .matrix import FeatureMatrix, sample_of, stored_values
+from .present import Clock
 from .scaling import CLIP
 from .summaries import EdgeWeights, Ranges, SortedColumns, filled_rows, sample_rows
 
@@ -22,7 +23,7 @@ OTHER_UNIT = 8  # the factor by which the small, the typical and the large value
 LEAST_MOVED = 0.25  # the share of a column's values that must have left its range
 OTHER_WEIGHTS = 5
 OTHER_ERA = 25 * 365  # days
-MOST_AHEAD = 0.05  # the share of a column's dates that may lie further ahead than any did in training
+MOST_AHEAD = 0.02  # the share of a column's dates that may lie further ahead than any did in training
 MOST_COLUMNS = 3  # of one matrix, that are named
 
 
@@ -40,7 +41,12 @@ class Drift:
 
 
 def find_drift(
-    encoders: Sequence[ColumnEncoder], weights: EdgeWeights | None, graph: Graph, *, by_position: bool, has_clock: bool
+    encoders: Sequence[ColumnEncoder],
+    weights: EdgeWeights | None,
+    graph: Graph,
+    *,
+    by_position: bool,
+    clock: Clock | None,
 ) -> Drift:
     """`by_position` says that nothing but their order tells which columns the graph's matrix has."""
     problems: list[str] = []
@@ -51,8 +57,8 @@ def find_drift(
             problems += _matrix_problems(encoder, graph, by_position or not encoder.columns)
             _mark_matrix(encoder, graph, odd)
         elif isinstance(encoder, Number):
-            problems += _date_problems(encoder, graph, has_clock) if encoder.dates else _number_problems(encoder, graph)
-            odd[_wild_rows(encoder, graph)] = _far_outside(encoder.column)
+            problems += _date_problems(encoder, graph, clock) if encoder.dates else _number_problems(encoder, graph)
+            odd[_wild_rows(encoder, graph, clock)] = _far_outside(encoder.column)
         else:
             problems += _term_problems(encoder, graph)
     return Drift([*problems, *(_weight_problems(weights, graph) if weights else ())], odd)
@@ -130,9 +136,9 @@ def _moment_problems(
     ]
 
 
-def _date_problems(number: Number, graph: Graph, has_clock: bool) -> Iterator[str]:
+def _date_problems(number: Number, graph: Graph, clock: Clock | None) -> Iterator[str]:
     """Ages like those of training are to be expected. A model without a clock knows only the dates that it has seen."""
-    days, then = number.values_of(graph, sample_rows(graph.num_nodes) if has_clock else ALL), number.ranges
+    days, then = number.values_of(graph, sample_rows(graph.num_nodes) if clock else ALL), number.ranges
     known, name = days[np.isfinite(days)], f"the column {number.column!r}"
     low, high = (then.low[0], then.high[0]) if then else number.mean + number.spread * np.array([-1, 1]) * 3**0.5
     expected = len(days) * (then.known[0] / then.rows[0] if then else 0.1 if number.flags_blanks else 1)
@@ -146,7 +152,7 @@ def _date_problems(number: Number, graph: Graph, has_clock: bool) -> Iterator[st
     here = (
         f"{name} runs from {date_text(known.min() + number.elapsed)} to {date_text(known.max() + number.elapsed)} here"
     )
-    if not has_clock:
+    if not clock:
         low, high = (then.lowest[0], then.highest[0]) if then else (low, high)
         is_same = not then and np.isclose(
             Number.fit("", days, dates=number.dates and not number.logarithm).mean, number.mean, 1e-9
@@ -155,13 +161,15 @@ def _date_problems(number: Number, graph: Graph, has_clock: bool) -> Iterator[st
             yield f"{here}, and {before}, and a model from before mindgcn 0.3 cannot count dates from a new present"
     elif np.count_nonzero((known < low - OTHER_ERA) | (known > high + OTHER_ERA)) >= max(ENOUGH, len(known) / 2):
         yield f"{here}, and {before}, which is decades apart even as ages (see --as_of)"
-    elif np.mean(known > _last_day(number)) > MOST_AHEAD:
-        yield f"{here}, which is past the present, where training saw none so late (see --as_of)"
+    elif np.mean((known > _last_day(number, clock)) & (known < NEVER)) > MOST_AHEAD:
+        yield f"{here}, which is past the present, where training saw none so late (see --as_of, also for training)"
 
 
-def _last_day(number: Number) -> float:
+def _last_day(number: Number, clock: Clock | None) -> float:
+    """A column of months may be a month ahead of where it stood in training."""
     assert number.ranges
-    return number.ranges.highest[0] + max(1, number.spread / 4)
+    end = clock and clock.ends.get(number.column)
+    return number.ranges.highest[0] + max(1, number.spread / 4, end.width if end else 0)
 
 
 def _term_problems(terms: Terms, graph: Graph) -> Iterator[str]:
@@ -238,12 +246,12 @@ def _weight_problems(then: EdgeWeights, graph: Graph) -> Iterator[str]:
             yield f"the edges have weights{mostly(now)} here, and had weights{mostly(then)} in training"
 
 
-def _wild_rows(number: Number, graph: Graph) -> np.ndarray:
+def _wild_rows(number: Number, graph: Graph, clock: Clock | None) -> np.ndarray:
     then = number.ranges
     if then is None:
         return np.zeros(graph.num_nodes, bool)
     values = number.values_of(graph)
-    below, above = (then.lowest[0] - OTHER_ERA, _last_day(number)) if number.dates else _limits(then, 0)
+    below, above = (then.lowest[0] - OTHER_ERA, _last_day(number, clock)) if number.dates else _limits(then, 0)
     return np.isfinite(values) & ((values < below) | (values > above))
 
 

@@ -13,7 +13,6 @@ from scipy import sparse
 from ..graph import Graph, Matrix, ends_of, without_self_loops
 from . import fingerprints
 from .kinds import ONE_KIND
-from .lookup import mismatch
 from .summaries import SAMPLE_ROWS, sample_rows
 
 NEIGHBOURS, TARGETS, SOURCES = "neighbours", "targets", "sources"
@@ -78,7 +77,8 @@ class Steps(dict[str, Step]):
             self._add(f" ({name})", start, end, relation.adjacency)
 
     def __missing__(self, name: str) -> Step:
-        raise mismatch(self.graph, f"edges to {name}, which this graph lacks")
+        """A part of the training graph may lack a relation."""
+        return Step(ONE_KIND, ONE_KIND, lambda: sparse.csr_array(self.graph.adjacency.shape, dtype=np.float32))
 
     def _add(self, suffix: str, start: str, end: str, edges: sparse.csr_array) -> None:
         forward = Step(start, end, lambda: without_self_loops(edges))

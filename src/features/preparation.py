@@ -9,15 +9,17 @@ from scipy import sparse
 
 from ..errors import MindGCNError
 from ..graph import Graph, Matrix
+from ..system.wording import listing
 from . import fingerprints
 from .aggregates import Aggregates, Degrees
 from .columns import Number, Terms
-from .drift import Drift, find_drift
+from .drift import ENOUGH, Drift, find_drift
 from .fitting import ColumnEncoder
 from .joining import extended, side_by_side, stacked
 from .kinds import ONE_KIND, NodeKinds, is_of_kind, of_kind
 from .lookup import has_index_lists, mismatch, numbers_of
 from .matrix import SPARSE_BELOW, FeatureMatrix
+from .paths import Steps
 from .present import Clock, End
 from .scaling import Quantiles, Scale
 from .spreading import SpreadLabels
@@ -88,6 +90,14 @@ class Preparation:
         reached = [encoder.reaches(graph) for encoder in self.encoders if isinstance(encoder, Tied)]
         return np.all([np.ones(graph.num_nodes, bool), *reached], axis=0)
 
+    def without_nodes(self, ids: np.ndarray) -> "Preparation":
+        """The same, without what is stored for the nodes that have these hashed ids."""
+        encoders = (
+            replace(each, ids=np.where(np.isin(each.ids, ids), 0, each.ids)) if isinstance(each, Tied) else each
+            for each in self.encoders
+        )
+        return replace(self, encoders=tuple(encoders)) if ids.size else self
+
     def in_the_present(self, graph: Graph, as_of: str | None) -> "Preparation":
         """The same, with dates counted back from `as_of`, or else from the present that this graph's dates tell."""
         dates = self.dates(graph)
@@ -107,11 +117,11 @@ class Preparation:
             weights = self.edge_weights if owner == ONE_KIND and (uses_edges or self.uses_edges) else None
             if (rows := np.flatnonzero(is_of_kind(graph, owner))).size:
                 columns = [encoder for encoder in encoders if isinstance(encoder, ColumnEncoder)]
-                drift = find_drift(
-                    columns, weights, of_kind(graph, owner), by_position=by_position, has_clock=bool(self.clock)
-                )
+                drift = find_drift(columns, weights, of_kind(graph, owner), by_position=by_position, clock=self.clock)
                 problems += drift.problems
                 odd[rows[drift.odd != ""]] = drift.odd[drift.odd != ""]
+        if lacking := self._lacking_steps(graph):
+            problems.append(f"it has no edges to {listing(lacking)}, of which training had many")
         return Drift(problems, odd)
 
     def apply(self, graph: Graph) -> Matrix:
@@ -170,7 +180,9 @@ class Preparation:
             if description["version"] < 4:
                 description, arrays = _from_version_3(description, arrays)
             clock = description["clock"]
-            clock = clock and Clock(**clock | {"end": End(*clock["end"]), "rows": arrays["clock.rows"]})
+            if clock:
+                ends = {name: End(*end) for name, end in clock["ends"].items()}
+                clock = Clock(**clock | {"ends": ends, "rows": arrays["clock.rows"]})
             encoders = tuple(restore(*entry) for entry in enumerate(description["encoders"]))
             weights = description["edge_weights"] and EdgeWeights(**description["edge_weights"])
             owners = tuple(description["owners"] if description["version"] > 2 else [ONE_KIND] * len(encoders))
@@ -192,6 +204,19 @@ class Preparation:
             for encoder, owner in zip(self.encoders, self.owners, strict=True)
             if isinstance(encoder, Number) and encoder.dates and is_of_kind(graph, owner).any()
         }
+
+    def _lacking_steps(self, graph: Graph) -> list[str]:
+        """Those along a relation that a graph of this size would hardly lack by chance, unless it has no edges."""
+        steps, lacking = Steps(graph), list[str]()
+        for degrees in (each for each in self.encoders if isinstance(each, Degrees) and graph.adjacency.nnz):
+            assert degrees.scale
+            expected = is_of_kind(graph, degrees.kind).sum() * np.minimum(degrees.scale.mean, 1)
+            lacking += [
+                name
+                for name, count in zip(degrees.steps, expected, strict=False)
+                if count >= ENOUGH and name not in steps
+            ]
+        return lacking
 
     def _is_sparse(self, count: int) -> bool:
         """Whether the features of the first so many encoders are mostly zeros."""

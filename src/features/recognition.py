@@ -29,10 +29,17 @@ MOST_UNSURE = 0.2  # the share of nodes that may be left out because they cannot
 
 
 class Match(NamedTuple):
-    """`places`, (N,), says which known node each node is, or has -1. `doubt` says why the ids may be misleading."""
+    """What the ids of a graph mean.
+
+    Attributes:
+        places: (N,) which known node each node is, or -1.
+        doubt: Why that may be wrong.
+        has_old_labels: Whether nodes that count as others still have the labels that the model has learned.
+    """
 
     places: np.ndarray
     doubt: str = ""
+    has_old_labels: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,26 +104,34 @@ class KnownNodes:
         if (self._by_fingerprint(graph, values, places)[0][places >= 0] > NEW).sum() > 0.02 * (places >= 0).sum():
             return strangers  # the ids have been dealt anew
         shares = [_agreement(now, then, places) for now, then in zip(values, self.values, strict=True)]
-        values_kept = np.mean(known) if (known := [share for share in shares if share is not None]) else None
-        labels_kept, has_edges = self._labels_kept(graph, labels, places), self._has_edges(graph, places)
+        columns_kept = [share >= 0.5 for share in shares if share is not None]
+        labels_kept, (ends, is_joined) = self._labels_kept(graph, labels, places), self._edges_kept(graph, places)
+        has_edges = _has_known_edges(graph, ends, is_joined)
         labels_agree, labels_differ = (labels_kept or 0) >= 0.5, labels_kept is not None and labels_kept < 0.5
 
-        if values_kept is not None and values_kept > (0.9 if labels_differ else 0.55):
-            return Match(places)
-        if has_edges and labels_agree:
-            return Match(places)
-        if has_edges and values_kept is None and not labels_differ:
-            has_only_shape = self.labels.any() and not graph.has_given_id[places >= 0].any()
+        if (columns_kept and all(columns_kept)) or (labels_agree and (has_edges or any(columns_kept))):
+            is_comparable = (values != 0) & (self.values[:, places] != 0)
+            has_new_values = is_comparable.any(axis=0) & ~(is_comparable & (values == self.values[:, places])).any(
+                axis=0
+            )
+            is_recycled = has_new_values & ~is_joined[places] & (self.degrees[places] >= 0)
+            return Match(np.where(is_recycled, -1, places))
+        if has_edges and not (columns_kept or labels_differ):
+            is_regular = (
+                np.mean(repeats(self.surroundings) > 1) > 0.9 and self.surroundings.all()
+            )  # as any two rasters are
+            has_only_shape = is_regular and self.labels.any() and labels is None and not graph.has_given_id.any()
             return Match(places, "only as row numbers, and no values or labels confirm them" * bool(has_only_shape))
-        if has_edges or (values_kept or 0) > 0.55:
-            return Match(places, f"other {'labels' if labels_differ else 'values'}")
-        return Match(places, "other values and edges, and yet the same labels") if labels_agree else strangers
+        if has_edges or (any(columns_kept) and not labels_differ):
+            return Match(places, "other labels" if labels_differ else "columns with other values")
+        return strangers._replace(has_old_labels=labels_agree)
 
     def roles_of(
         self, graph: Graph, labels: np.ndarray | None, same_nodes: bool | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each node's place and role. A node that may have been seen, also under another id, counts as seen."""
-        places = self.match(graph, labels, same_nodes).places
+        places, _, has_old_labels = self.match(graph, labels, same_nodes)
+        places = places_of(graph, self.ids) if has_old_labels or (places >= 0).any() else places
         if same_nodes is False:
             return places, np.full(graph.num_nodes, NEW)
         roles, unsure = self._by_fingerprint(graph, self._values_of(graph), places)
@@ -134,16 +149,13 @@ class KnownNodes:
         places = np.where(graph.labelled & (places >= 0), places, -1)
         return _agreement(label_hashes(labels), self.labels * (self.roles == SEEN), places, least=5)
 
-    def _has_edges(self, graph: Graph, places: np.ndarray) -> bool:
-        """Whether the graph joins far more of the known pairs than it would by chance."""
+    def _edges_kept(self, graph: Graph, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(2, K) where each known node and its known neighbour are, or -1; and (K,) whether they are still joined."""
         position = np.append(inverse(places, len(self.ids)), -1)
-        ends = np.stack([position[:-1], position[self.neighbours]])
-        sources, targets = ends[:, (ends >= 0).all(axis=0)]
-        if not len(sources):
-            return False
-        shuffled = np.random.default_rng(0).permutation(targets)
-        kept, by_chance = (np.mean(graph.undirected[sources, other] > 0) for other in (targets, shuffled))
-        return bool(kept == 1 or kept - by_chance > max(0.3 * (1 - by_chance), (2.5 / len(sources)) ** 0.5))
+        ends, is_joined = np.stack([position[:-1], position[self.neighbours]]), np.zeros(len(self.ids), bool)
+        if (both := (ends >= 0).all(axis=0)).any():
+            is_joined[both] = graph.undirected[ends[0, both], ends[1, both]] > 0
+        return ends, is_joined
 
     def _by_fingerprint(self, graph: Graph, values: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The roles of the nodes that are known under other ids, and which nodes may or may not have been seen."""
@@ -259,6 +271,15 @@ def _agreement(now: np.ndarray, remembered: np.ndarray, places: np.ndarray, leas
     distinct, counts = np.unique(remembered[remembered != 0], return_counts=True)
     chance = np.append(counts, 0)[find(now[compared], distinct)].mean() / counts.sum()
     return None if chance == 1 else (np.mean(now[compared] == remembered[places[compared]]) - chance) / (1 - chance)
+
+
+def _has_known_edges(graph: Graph, ends: np.ndarray, is_joined: np.ndarray) -> bool:
+    """Whether the graph joins far more of these pairs than it would by chance."""
+    if not (both := (ends >= 0).all(axis=0)).any():
+        return False
+    (sources, targets), kept = ends[:, both], is_joined[both].mean()
+    by_chance = np.mean(graph.undirected[sources, np.random.default_rng(0).permutation(targets)] > 0)
+    return bool(kept == 1 or kept - by_chance > max(0.3 * (1 - by_chance), (2.5 / len(sources)) ** 0.5))
 
 
 def _more_than_by_chance(now: np.ndarray, remembered: np.ndarray, is_open: np.ndarray) -> bool:

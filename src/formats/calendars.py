@@ -117,6 +117,8 @@ def dates_in(
     if are_steps if is_time else not may_be_dates(numbers, spelling):
         return None
     numbers = np.where(numbers == 0, np.nan, numbers)
+    if spelling.remembers("dates") and np.isnan(numbers).all() and not is_time:
+        return numbers
     forms = sorted(stated) or _likeliest_forms(numbers, spelling)
     if not (forms and np.isfinite(numbers).any()):
         if is_time and not spelling.remembers(UNRECORDED):

@@ -9,7 +9,7 @@ import polars as pl
 from ..errors import MindGCNError
 from .calendars import NEARLY_ALL, SAMPLE, SELF_EVIDENT, as_seconds, fitting_forms, in_full, seconds_of
 from .number_spellings import MISSING
-from .spellings import ASSUMED, ORDERS, Spelling
+from .spellings import ASSUMED, ORDERS, UNRECORDED, Spelling
 
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(MONTHS.split(), 1) for length in (3, 4, 9)}
@@ -52,7 +52,14 @@ def read_dates(cells: pl.Series, rows: pl.Series, spelling: Spelling, *, expecte
     written, rows = cells.filter(first), rows.filter(first)
     readings, is_filled, words = _readings(written)
     most = max(np.isfinite(seconds).sum() for seconds in readings.values())
+    usual = [readings[order] for order in ORDERS if spelling.remembers(order) and not spelling.stated & {*ORDERS}]
     readings = {order: seconds for order, seconds in readings.items() if np.isfinite(seconds).sum() == most}
+    if len(usual) == 1 and not spelling.remembers(*readings):  # one slip must not turn the other rows around
+        order, other = next(iter(readings.items()))
+        if (np.isfinite(usual[0]) & (usual[0] != other)).any():
+            place = int((np.isnan(usual[0]) & np.isfinite(other)).argmax())
+            problem = "does not give day and month in the order of training. Correct that cell, if it is a slip"
+            raise spelling.doubt(written[place], rows[place], problem, order)
     if most < is_filled.sum():
         if not (expected or most >= max(10, NEARLY_ALL * is_filled.sum())) or (
             spelling.remembered is not None and not expected
@@ -170,7 +177,8 @@ def _one_reading(
     if all(np.array_equal(*pair, equal_nan=True) for pair in pairwise(readings.values())):
         spelling.found.update(readings if len(readings) == 1 else ())
         return next(iter(readings.values()))
-    if not orders and "year_first" in readings and len(readings) > 1 and not spelling.remembers("year_first"):
+    starts_with_year = spelling.remembers("dates") and not spelling.remembers(*ORDERS[:2], UNRECORDED)  # in training
+    if not orders and "year_first" in readings and len(readings) > 1 and not starts_with_year:
         # 23/01/17 is rarely meant as 2023. It shows in a column whose last part takes many more values than its first.
         ends = cells.str.extract_groups(r"(\d+)\D+\w+\D+(\d+)").struct.unnest()
         first, last = (each.n_unique() for each in ends)

@@ -155,7 +155,8 @@ def _settle_mark(
         return _sense(remembered.pop())
     is_unclear = spelling.remembers("decimal_comma", "thousands_point")
     if text.str.contains(EITHER_NUMBER).all():  # between semicolons, 1.234 beside 950 may well be above a thousand
-        is_unclear |= separator != "," if has_comma else separator == ";" and (scale_matters or not marked.all())
+        has_whole_ones = not marked.all() or (spelling.remembered is not None and not is_unrecorded)  # as in training
+        is_unclear |= separator != "," if has_comma else separator == ";" and (scale_matters or has_whole_ones)
         is_unclear |= is_money and not (has_comma or is_unrecorded)
     if is_unclear:
         raise spelling.doubt(

@@ -103,7 +103,8 @@ def _with_time(graph: Graph, options: Options) -> Graph:
         )
     from .tables.cells import as_series
     from .tables.table import Table
-    from .tables.times import on_one_scale, read_attribute_times, time_among, time_notes
+    from .tables.time_clues import time_among
+    from .tables.times import on_one_scale, read_attribute_times, time_notes
 
     names = [find_attribute(graph.name, name, graph.attributes, "--time") for name in _in_full(graph, [wanted])]
     table, known = Table(graph.name, "nodes", spellings=options.spellings.within()), by_column(graph.reading.spellings)

@@ -61,6 +61,8 @@ class Application:
         if as_of and graph.reading.times_are_dates:
             known = graph = graph.until(end := end_of(as_of))
             if graph.times is not None and (is_later := graph.times > end).any():
+                if is_later.all():
+                    raise MindGCNError(f"Every node of {graph.name} is from after --as_of {as_of}. Give a later date.")
                 odd[is_later], rows = "it is from after --as_of", np.flatnonzero(~is_later)
                 known = graph.subgraph(rows)
 
@@ -71,7 +73,7 @@ class Application:
             odd[rows] = np.where(answers[rows] & (drift.odd != ""), drift.odd, odd[rows])
             return each if preparation is each.preparation else replace(each, preparation=preparation)
 
-        applied = cls.routed(model, graph, routing, ready)
+        applied = cls.routed(graph, routing, ready)
         if problems:
             difference = (
                 f"{graph.name} is not like the model's training data: {'; '.join([*dict.fromkeys(problems)][:3])}"
@@ -90,13 +92,12 @@ class Application:
     @classmethod
     def routed(
         cls,
-        model: StoredModel,
         graph: Graph,
         routing: Routing,
         ready: Callable[[StoredModel, np.ndarray], StoredModel] = lambda model, _: model,
     ) -> "Application":
         """`ready` adapts each model that is needed, given the nodes that it answers for."""
-        nodes = routing.for_fallback
+        model, nodes = routing.model, routing.for_fallback
         if not nodes.any():
             return cls(ready(model, ~nodes), graph)
         log.warning("%s", routing.reason)

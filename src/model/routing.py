@@ -1,11 +1,12 @@
 """Which nodes a model with stored labels or positions can answer for, and which are left to its fallback."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import MindGCNError
-from ..features.recognition import TESTED, KnownNodes
+from ..features.recognition import TESTED, KnownNodes, places_of
 from ..graph import Graph
 from ..runs.stored_model import StoredModel
 from ..tasks.node_task import is_predicted
@@ -14,8 +15,12 @@ MOST_LOST = 0.1  # the share of its nodes' edges that a part of the training gra
 
 
 class Routing(NamedTuple):
-    """`for_fallback` and `odd` are (N,). `odd` and `problems` are as in a `Drift`."""
+    """`for_fallback` and `odd` are (N,). `odd` and `problems` are as in a `Drift`.
 
+    `model` has forgotten what it stored under ids that now belong to other nodes.
+    """
+
+    model: StoredModel
     for_fallback: np.ndarray
     odd: np.ndarray
     problems: tuple[str, ...] = ()
@@ -25,9 +30,9 @@ class Routing(NamedTuple):
 def route(model: StoredModel, graph: Graph, same_nodes: bool | None) -> Routing:
     nobody, odd = np.zeros(graph.num_nodes, bool), np.full(graph.num_nodes, "", object)
     if not model.preparation.is_tied_to_graph:
-        return Routing(nobody, odd)
+        return Routing(model, nobody, odd)
     known = KnownNodes.from_arrays(model.known)
-    places, doubt = known.match(graph, model.task.comparable_labels(graph), same_nodes)
+    places, doubt, _ = known.match(graph, model.task.comparable_labels(graph), same_nodes)
     if doubt:
         raise MindGCNError(
             f"{graph.name} has ids of the training graph, but {doubt}. The model stores labels or positions by id. "
@@ -41,8 +46,10 @@ def route(model: StoredModel, graph: Graph, same_nodes: bool | None) -> Routing:
         )
     if (places < 0).all():
         reason = f"{graph.name} is not the training graph, so the model's fallback for other graphs answers."
-        return Routing(~nobody, odd, reason=reason)
+        return Routing(model, ~nobody, odd, reason=reason)
 
+    named = places_of(graph, known.ids)
+    model = replace(model, preparation=model.preparation.without_nodes(known.ids[named[named != places]]))
     degrees = np.diff(graph.undirected.indptr)
     lost = np.where((places >= 0) & (known.degrees[places] >= 0), known.degrees[places] - degrees, 0)
     # The scores were measured with the nodes of the split as they were, reached or not.
@@ -51,12 +58,12 @@ def route(model: StoredModel, graph: Graph, same_nodes: bool | None) -> Routing:
     problems = _cut_out(known, places, degrees, lost * ~unreached if model.fallback else lost, odd)
     if not model.fallback:
         odd[unreached & ((places < 0) | (lost > 0))] = "it is not connected to the nodes that the model knows"
-        return Routing(nobody, odd, problems)
+        return Routing(model, nobody, odd, problems)
     reason = (
         f"The stored labels or positions do not reach {unreached.sum():,} nodes of {graph.name}. The model's fallback "
         "answers for those, as the column `model` says."
     )
-    return Routing(~nobody if unreached[is_predicted(graph)].all() else unreached, odd, problems, reason)
+    return Routing(model, ~nobody if unreached[is_predicted(graph)].all() else unreached, odd, problems, reason)
 
 
 def _cut_out(

@@ -60,7 +60,7 @@ class Scorer:
         first, dataset, sample = journal.first, self.dataset, sample_nodes(graph)
         assert first is not None
         model, (scored, task, val_scores) = self.calibrated(untrained, first), self._scored(first)
-        applied = Application.routed(model, graph, route(model, graph, same_nodes=True))
+        applied = Application.routed(graph, route(model, graph, same_nodes=True))
         applied.result = scored if scored.graph is graph else None
         encoded, estimates = applied.encoded(), applied.by_node(lambda task, each: task.estimates(each.outputs))
         if dataset.graph is graph and encoded is not scored:  # the report must show what the test has seen

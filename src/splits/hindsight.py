@@ -1,4 +1,4 @@
-"""Under a split by time, columns that were filled in after their node's period."""
+"""Under a split by time, rows and columns that may have been filled in after their period."""
 
 import shlex
 
@@ -8,13 +8,15 @@ from ..errors import MindGCNError
 from ..features.lookup import DAY, NEVER, date_text, day, holds_dates
 from ..features.present import end_of
 from ..features.summaries import sample_rows
-from ..graph import Graph
+from ..graph import Graph, Kinds
 
 MOST_LATER = 0.1  # the share of a column's dates that may lie just past the period, as a delivery lies past its order
 
 
 def check_for_hindsight(graph: Graph, train: np.ndarray, as_of: str | None) -> None:
     """A date from after the training period was planned ahead or written later, and only the user knows which."""
+    if graph.times is not None and graph.kinds:
+        _check_undated(graph, graph.times, graph.kinds)
     if graph.times is None or not graph.reading.times_are_dates:
         return
     if as_of and (graph.times > end_of(as_of)).any():
@@ -31,3 +33,20 @@ def check_for_hindsight(graph: Graph, train: np.ndarray, as_of: str | None) -> N
                 "for the nodes of that period are later. If they were filled in afterwards, leave them out with "
                 f"--ignore {shlex.quote(name)}. If they were planned ahead, add --allow_leak {shlex.quote(name)}."
             )
+
+
+def _check_undated(graph: Graph, times: np.ndarray, kinds: Kinds) -> None:
+    """An undated order among dated ones may be the latest of all, and an undated edge would show it to training."""
+    is_doubtful = np.isnan(times) & np.isin(kinds.of_node, kinds.of_node[~np.isnan(times)])
+    is_doubtful &= np.array(kinds.names, object)[kinds.of_node] != kinds.labelled
+    if graph.history is None:
+        is_doubtful &= np.diff(graph.undirected.indptr) > 0
+    else:
+        is_doubtful &= np.isin(np.arange(graph.num_nodes), graph.history.ends[graph.history.times == -np.inf])
+    if is_doubtful.any():
+        others = f", nor have {is_doubtful.sum() - 1:,} others" if is_doubtful.sum() > 1 else ""
+        raise MindGCNError(
+            f"{graph.name}: the node {graph.id_texts[is_doubtful.argmax()]!r} has no time{others}, though its kind is "
+            "dated, so training might see it too early. Fill the times in or, if that column does not say when such a "
+            "node came about, give --spelling KIND.COLUMN=not_time."
+        )

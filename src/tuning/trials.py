@@ -67,6 +67,7 @@ class Trials:
             if self.given.get("hops") == 0:  # whoever asks to ignore the edges wants no inputs made from them
                 settings = settings | {"aggregates": False, "spread_labels": False, "position": False}
                 settings.pop("own_columns", None)
+                name = name if name in ("paper", "no edges") else f"the network of {name}"
             if self.given.get("learn_self_loop"):
                 settings = settings | {"adjacency_norm": "symmetric"}
             config = replace(ConfigGCN(**settings | self.given), split_file=None)  # a data frame has no hash

@@ -57,6 +57,15 @@ def test_each_kind_of_node_has_its_own_columns():
     np.testing.assert_allclose([found["item.price"][N:].mean(), found["item.price"][N:].std()], [0, 1], atol=1e-5)
 
 
+def test_a_small_part_may_lack_a_relation_but_a_whole_graph_may_not():
+    graph = shop()
+    visits = relation("visits", "user", "item", (np.arange(N), N + np.arange(N) % ITEMS))
+    preparation = fit(replace(graph, relations=(*graph.relations, visits)), aggregates=True, labelled_kind="user")
+    part = graph.subgraph(np.r_[0, graph.undirected[[0]].indices])
+    assert not preparation.compare(part).problems and preparation.apply(part).shape[1] == len(preparation.feature_names)
+    assert "no edges to item (visits)" in preparation.compare(graph).problems[0]
+
+
 def test_drift_is_measured_within_each_kind():
     graph, other = shop(), shop(seed=1)
     preparation, price = fit(graph), other.attributes["item.price"]
@@ -166,6 +175,13 @@ def test_no_part_sees_a_row_from_after_its_period(settings):
     assert during_test.findings.history == usual.findings.history
     assert during_test.metrics["test_loss"] != usual.metrics["test_loss"] == after_test.metrics["test_loss"]
     assert api.evaluate(usual.model, usual.findings.graph)["test_loss"] == pytest.approx(usual.metrics["test_loss"])
+
+
+def test_an_undated_order_among_dated_ones_stops_a_split_by_time():
+    graph = dated_orders(0, 0)
+    graph.times[-1] = np.nan
+    with pytest.raises(MindGCNError, match="'order:1199' has no time, though its kind is dated"):
+        api.fit(graph)
 
 
 def test_an_edge_is_no_older_than_its_ends():

@@ -124,16 +124,29 @@ def test_values_edges_and_labels_say_whether_an_id_still_means_its_node():
     known = remember(with_columns(graph, **columns))
 
     def verdict(changed, labels=None, edges=graph):
-        places, doubt = known.match(with_columns(edges, **columns | {name: others[name] for name in changed}), labels)
+        places, doubt, _ = known.match(
+            with_columns(edges, **columns | {name: others[name] for name in changed}), labels
+        )
         return "doubt" if doubt else "same" if (places == np.arange(N)).all() else "other" if places.max() < 0 else ""
 
-    assert verdict("") == verdict("a") == verdict("", edges=communities(1)) == verdict("abc", graph.labels) == "same"
-    assert verdict("ab") == verdict("abc") == verdict("a", np.roll(graph.labels, 1)) == "doubt"
+    assert (
+        verdict("")
+        == verdict("a", graph.labels)
+        == verdict("", edges=communities(1))
+        == verdict("abc", graph.labels)
+        == "same"
+    )
+    assert verdict("a") == verdict("abc") == verdict("a", np.roll(graph.labels, 1)) == "doubt"
     assert verdict("abc", edges=communities(1)) == "other"
 
 
-def test_a_shape_alone_confirms_no_row_number():
-    graph = replace(graph_of("no features"), made_up_ids=("",))
+def test_the_shape_of_a_raster_confirms_no_row_number():
+    graph, raster = (
+        replace(graph_of("no features"), made_up_ids=("",)),
+        sparse.kronsum(sparse.eye(15, k=1), sparse.eye(16, k=1)),
+    )
+    assert not remember(graph).match(graph, None).doubt
+    graph = replace(graph, adjacency=sparse.csr_array(raster, dtype=np.float32))
     assert not remember(graph).match(graph, graph.labels).doubt
     assert "row numbers" in remember(graph).match(graph, None).doubt
     assert "other labels" in remember(graph).match(graph, np.roll(graph.labels, 1)).doubt

@@ -8,6 +8,7 @@ from graph_checks import assert_same_array, assert_same_graph, refusal, saved
 from hypothesis import given
 from hypothesis import strategies as st
 
+from src.errors import MindGCNError
 from src.formats import load, mindrecord
 
 DAYS = pd.to_datetime(["2024-01-13", "2024-02-01", "2024-03-05", "2024-04-20"])
@@ -261,3 +262,38 @@ def test_other_routes(tmp_path):
 )
 def test_refusals(options, message):
     assert message in refusal(**{"edges": EDGES, "nodes": NODES, "label": "y", "time": "joined"} | options)
+
+
+def with_orders(**columns):
+    orders = pd.DataFrame({"id": [f"o{row}" for row in range(200)], **columns})
+    placed = pd.DataFrame({"user": list("abcd") * 50, "order": orders.id})
+    return {"nodes": {"user": NODES, "order": orders}, "edges": {"placed": placed}}
+
+
+AGES = np.random.default_rng(0).exponential(60, 200).astype(int)
+MOMENTS = pd.Timestamp("2024-06-30") - pd.to_timedelta(AGES, "D")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [AGES, [f"{age} days ago" for age in AGES], *map(MOMENTS.strftime, ("%b-%y", "%G-W%V", "%B"))],
+    ids=["days ago", "in words", "months", "weeks", "names of months"],
+)
+def test_a_time_that_cannot_be_read_is_asked_about_in_any_table(cells):
+    with pytest.raises(MindGCNError, match=r"order.when may say when a node came about"):
+        read(**with_orders(when=cells))
+    with pytest.raises(MindGCNError, match="when may say when an edge came about"):
+        read(pd.DataFrame({"source": list("abcd") * 50, "target": list("bcda") * 50, "when": cells}))
+    assert np.isnan(read(**with_orders(when=cells), spelling={"order.when": "not_time"}).times[4:]).any()
+
+
+def test_a_copy_of_the_nodes_time_does_not_outrank_a_tables_own_date():
+    with pytest.raises(MindGCNError, match="day, joined may say when an edge came about"):
+        read(EDGES.assign(joined=DAYS[0]))
+    assert read(EDGES.assign(joined=DAYS[0]), edge_time="day").reading.edge_time == "day"
+    tables = with_orders(joined=DAYS[0], ordered=MOMENTS)
+    with pytest.raises(MindGCNError, match=r"order.ordered, order.joined may say when a node came about"):
+        read(**tables)
+    for name, expected in {"ordered": MOMENTS.max(), "joined": DAYS[0]}.items():
+        graph = read(**tables, spelling={f"order.{name}": "time"})
+        assert graph.times[graph.kinds.nodes("order")].max() == expected.timestamp()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from feature_graphs import communities, with_columns
+from feature_graphs import communities, fit, with_columns
 from scipy import ndimage, sparse
 
 import src as mindgcn
@@ -85,6 +85,38 @@ def test_a_present_named_in_training_keeps_its_distance_from_the_latest_date():
     model = mindgcn.fit(month("2024-06-01", 0), **FROM_THE_GRAPH, as_of="2024-07-01", epochs=5).model
     later = month("2024-07-01", 1, 5000)
     np.testing.assert_array_equal(model.predict_proba(later), model.predict_proba(later, as_of="2024-07-31"))
+
+
+def subscribers(days_later, seed):
+    """Beside the day of each one's last visit, dates that are coarse, planned ahead, or long past."""
+    random = np.random.default_rng(seed)
+    today = np.datetime64("2024-06-30") + days_later
+    columns = {"last_seen": today - random.exponential(15, 500).astype(int)}
+    columns["signed_up"] = (today - random.integers(700, size=500)).astype("datetime64[M]").astype("datetime64[D]")
+    columns |= {"renews": today + random.integers(365, size=500), "born": today - random.integers(6600, 29_000, 500)}
+    return with_columns(
+        communities(nodes=500), **{name: days.astype(str).astype(object) for name, days in columns.items()}
+    )
+
+
+def present_of(preparation, graph):
+    return str(np.datetime64(round(preparation.in_the_present(graph, None).clock.present), "D"))
+
+
+def test_the_finest_column_of_dates_tells_the_present_whatever_strays_into_it():
+    preparation, later = fit(subscribers(0, 0)), subscribers(20, 1)
+    assert present_of(preparation, subscribers(0, 0)) == "2024-06-30" and present_of(preparation, later) == "2024-07-20"
+    later.attributes["last_seen"][:20] = [f"2025-07-{day:02}" for day in range(1, 21)]
+    assert present_of(preparation, later) == "2024-07-20"
+    later.attributes["last_seen"][:150] = "2024-12-31"
+    assert present_of(preparation, later) == present_of(fit(later), later) == "2024-07-20"
+
+
+def test_a_few_later_rows_among_the_old_ones_do_not_settle_the_present():
+    preparation, grown = fit(subscribers(0, 0)), subscribers(0, 0)
+    grown.attributes["last_seen"][:10] = [f"2024-07-{day:02}" for day in range(3, 31, 3)][:10]
+    with pytest.raises(MindGCNError, match="Name it with --as_of"):
+        present_of(preparation, grown)
 
 
 def accounts(**columns):
@@ -200,6 +232,16 @@ def test_a_region_that_the_labels_do_not_reach_gets_the_fallback(north, tmp_path
         np.testing.assert_allclose(found[name], np.r_[north.predictions[name], south[name]], rtol=1e-5)
     scores = mindgcn.evaluate(north.model, loaded(field("n", 0), field("s", 1)))
     assert scores["test_r2"] == pytest.approx(north.metrics["test_r2"], abs=1e-5) and scores["new_coverage"] > 0.75
+
+
+def test_so_do_nodes_that_have_taken_over_old_ids(north):
+    (nodes, edges), random = field("n", 0), np.random.default_rng(0)
+    reused = nodes.id[-SIDE * 2 :].to_numpy()
+    nodes.loc[nodes.id.isin(reused), "moisture"] = random.normal(size=len(reused))
+    kept = edges[~(edges.source.isin(reused) | edges.target.isin(reused))]
+    theirs = pd.DataFrame({"source": reused[:-5], "target": reused[5:]})
+    found = north.model.predictions(loaded((nodes, pd.concat([kept, theirs])), label=None))
+    assert found["id"][found["model"] == "fallback"].tolist() == reused.tolist()
 
 
 def test_so_does_an_unlabelled_region_of_the_training_graph():

@@ -38,7 +38,7 @@ def test_layers_without_a_block_give_the_same_in_bands(settings, monkeypatch):
     monkeypatch.setattr(
         inference.Predictor, "_in_bands", lambda *given: banded_layers.append(given) or in_bands(*given)
     )
-    banded = applied.encoded()
+    banded = applied.on(graph).encoded()
     assert banded_layers
     np.testing.assert_allclose(banded.outputs, whole.outputs, atol=1e-5)
     np.testing.assert_allclose(banded.hidden, whole.hidden, atol=1e-5)
@@ -72,6 +72,6 @@ def test_one_convolution_over_several_hops_is_exact_in_chunks(settings, monkeypa
     whole = applied.encoded().outputs
     monkeypatch.setattr(inference, "WHOLE_BYTES", 0)
     monkeypatch.setattr(inference, "CHUNK_BYTES", 12_000)
-    in_chunks = applied.encoded().outputs
+    in_chunks = applied.on(graph).encoded().outputs
     assert isinstance(in_chunks.base.base, np.memmap)
     np.testing.assert_allclose(in_chunks, whole, atol=1e-4)

@@ -18,7 +18,8 @@ from .features import in_node_order
 from .ids import in_type, positions
 from .node_rows import NodeSource
 from .table import ROW, Table, counted
-from .times import Times, on_one_scale, time_among, time_notes
+from .time_clues import time_among
+from .times import Times, on_one_scale, time_notes
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,10 @@ def with_times(kinds: dict[str, Nodes], tables: dict[str, list[Table]]) -> dict[
     named = next((nodes.times for nodes in kinds.values() if nodes.times), None)
     dated = dict(kinds)
     for kind, nodes in kinds.items():
-        is_open = tables.get(kind) and not nodes.times and nodes.labels is None
-        if named and is_open and (times := time_among(nodes.attributes, named, tables[kind][0])):
+        if not (named and tables.get(kind) and nodes.labels is None):
+            continue
+        times = time_among(nodes.attributes, named, tables[kind][0], nodes.times)
+        if times is not None and times is not nodes.times:
             note = f"The nodes are dated by {times.spelling.name}."
             dated[kind] = replace(nodes, times=times, notes=(*nodes.notes, note))
     return dated

@@ -11,7 +11,7 @@ from ..keys import Keyed, is_path
 from ..options import Options
 from ..spellings import EDGES
 from .edge_formats import EdgeTable, open_edges
-from .edge_times import check_undated, only_time, possible_times
+from .edge_times import check_undated, only_time, possible_times, time_besides
 from .ends import Ends, find_ends
 from .kind_words import as_column_names
 from .times import Times
@@ -66,6 +66,8 @@ def with_columns(
             others = [name for name in free if name not in ends]
             if not time and (reading.time or any(named_times)):
                 time = only_time(table, others)
+            elif time and not (stated.edge_time or reading.predicts_links or options.like):
+                time = time_besides(table, time, others)
             elif not time:  # a stored graph must know that they were left out
                 unread_times += possible_times(table, others)
             each = replace(each, ends=ends, weight=weights[place], time=time, relation=relations[place])

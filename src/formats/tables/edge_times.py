@@ -2,23 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
 from ...system.wording import listing
-from ..calendars import fitting_forms, look_like_dates
+from ..calendars import are_serial_days, look_like_dates
 from ..date_spellings import share_of_dates
 from ..names import ID_NAME
 from ..spellings import DATES_AS_NUMBERS
 from .cells import as_text
 from .table import Table
-from .times import Times, could_be_beside
-
-SAMPLE_ROWS = 2000
-LONG_RUN = 20  # so many rows are not in order by chance
-YEAR_OR_CLOCK = r"(^|\D)(19|20)\d\d(\D|$)|\d:\d\d"
-NUMBERED = r"^\p{L}{1,8}[-_ ]?(\d+)$"  # as in week 12
+from .time_clues import SAMPLE_ROWS, could_count_time, numbers_in
+from .times import Times
 
 
 def only_time(table: Table, columns: Iterable[str]) -> str | None:
@@ -32,11 +27,26 @@ def only_time(table: Table, columns: Iterable[str]) -> str | None:
     return next(iter(found), None)
 
 
+def time_besides(table: Table, namesake: str, columns: Iterable[str]) -> str:
+    """A column with the name of the nodes' time may be a copy of theirs, so any other one of dates is a rival."""
+    if table.spelling(namesake).told("time"):
+        return namesake
+    names = _in_question(table, columns)
+    if stated := [name for name in names if table.spelling(name).told("time")]:
+        return stated[0]
+    rivals = [name for name in names if _holds_dates(table, name) or are_serial_days(numbers_in(_sample(table, name)))]
+    if rivals:
+        raise _which_time(table, [*rivals, namesake])
+    return namesake
+
+
 def possible_times(table: Table, columns: Iterable[str], of_nodes: Sequence[Times] = ()) -> list[str]:
     """Those of these columns that could date the edges, beside these times of nodes."""
     names = _in_question(table, columns)
     sure = [name for name in names if _holds_dates(table, name)]
-    return sure or [name for name in names if _could_count_time(table, name, of_nodes)]
+    return sure or [
+        name for name in names if could_count_time(_sample(table, name), of_nodes) or _is_blank(table, name, of_nodes)
+    ]
 
 
 def check_undated(table: Table, columns: Iterable[str], of_nodes: Sequence[Times]) -> None:
@@ -56,39 +66,16 @@ def _sample(table: Table, name: str) -> pl.Series:
     return cells.gather_every(max(1, len(cells) // SAMPLE_ROWS))
 
 
-def _numbers(cells: pl.Series) -> np.ndarray:
-    """Empty unless most cells are numbers. Their scale does not matter here, so no doubt about it stops the reading."""
-    text = as_text(cells).str.replace(NUMBERED, "$1").str.replace(",", ".")
-    numbers = text.cast(pl.Float64, strict=False).to_numpy()
-    known = numbers[np.isfinite(numbers)]
-    return known if len(known) > len(cells) / 2 else known[:0]
-
-
 def _holds_dates(table: Table, name: str) -> bool:
     cells = _sample(table, name)
     if cells.dtype in (pl.Date, pl.Datetime) or table.spelling(name).stated.intersection(DATES_AS_NUMBERS):
         return True
-    return share_of_dates(as_text(cells)) > 1 / 2 or (not ID_NAME.search(name) and look_like_dates(_numbers(cells)))
+    return share_of_dates(as_text(cells)) > 1 / 2 or (not ID_NAME.search(name) and look_like_dates(numbers_in(cells)))
 
 
-def _could_count_time(table: Table, name: str, of_nodes: Sequence[Times]) -> bool:
-    """Anything could but a flag, a share, or counts and amounts, most of which lie near the smallest."""
-    cells = _sample(table, name)
-    numbers = _numbers(cells)
-    if not numbers.size:
-        is_blank = bool(of_nodes) and len(table.head) > 0 and (as_text(cells) == "").all()  # so its cells tell nothing
-        return is_blank or as_text(cells).str.contains(YEAR_OR_CLOCK).sum() > len(cells) / 2
-    low, middle, high = np.quantile(numbers, [0, 0.5, 1])
-    if low == high:
-        return bool(fitting_forms(numbers, ("years",)))
-    steps = [each.values for each in of_nodes if not each.are_dates]
-    is_among_steps = any(np.nanmin(each) <= middle <= np.nanmax(each) for each in steps)
-    if is_among_steps or fitting_forms(numbers, ("years",)) or any(could_be_beside(numbers, each) for each in of_nodes):
-        return True
-    if len(numbers) > LONG_RUN and (np.diff(numbers) >= 0).all():  # as a log is written
-        return True
-    is_amount = middle - low < (high - low) / 4 and low < high / 2
-    return len(np.unique(numbers)) > 2 and high > 1 and not is_amount
+def _is_blank(table: Table, name: str, of_nodes: Sequence[Times]) -> bool:
+    """Its cells then tell nothing."""
+    return bool(of_nodes) and len(table.head) > 0 and (as_text(_sample(table, name)) == "").all()
 
 
 def _which_time(table: Table, names: list[str]) -> MindGCNError:

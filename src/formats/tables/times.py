@@ -1,7 +1,6 @@
 """The times of nodes and edges, as numbers on one scale."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,8 +9,7 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import Reading
-from ...system.wording import listing
-from ..calendars import DAY, are_serial_days, as_moments, dates_in, fitting_forms
+from ..calendars import DAY, as_moments, dates_in, fitting_forms
 from ..date_spellings import read_dates
 from ..spellings import UNIX, UNRECORDED, Spelling
 from .cells import as_text, as_written, parse_numbers
@@ -100,45 +98,6 @@ def on_one_scale(of_nodes: Sequence[Times], of_edges: Sequence[Times]) -> list[n
     return [_at_its_end(each) if each.months > finest else each.values for each in (*of_nodes, *of_edges)]
 
 
-def time_among(columns: Mapping[str, np.ndarray], beside: Times, table: Table) -> Times | None:
-    """The time of a kind of node for which --time names none, from its attributes. `beside` is one that it does name.
-
-    That is its only column of dates, or the one that is stated or remembered, or that has the other's name.
-    """
-    spellings = {name: table.spelling(name) for name in columns}
-    names = [name for name in columns if not spellings[name].told("not_time")]
-    chosen = [name for name in names if "time" in spellings[name].stated]
-    chosen = chosen or [name for name in names if spellings[name].remembers("time")]
-    if not chosen and beside.spelling.remembered is None:
-        chosen = [name for name in names if name.casefold() == _own_name(beside)]
-        chosen = chosen or [name for name in names if "dates" in spellings[name].found]
-        numeric = [name for name in names if columns[name].dtype != object]
-        if not chosen and (possible := [name for name in numeric if could_be_beside(columns[name], beside)]):
-            raise _which_time([spellings[name] for name in possible])
-    if len(chosen) > 1:
-        raise _which_time([spellings[name] for name in chosen])
-    if not chosen:
-        return None
-    values, spelling = columns[chosen[0]], spellings[chosen[0]]
-    spelling.found.add("time")
-    # The column stays a feature, so it is read apart from the spelling that it has as one.
-    own = replace(spelling, found=set(spelling.found))
-    cells = pl.Series(own.name, values, pl.String if values.dtype == object else pl.Float64, nan_to_null=True)
-    times = read_attribute_times(cells, Table.of_column(own))
-    spelling.found.update(own.found & {"steps"})
-    return times
-
-
-def could_be_beside(numbers: np.ndarray, times: Times) -> bool:
-    """Whether a column of numbers looks like years or Excel's dates, or covers much the same steps as these times."""
-    known = numbers[np.isfinite(numbers)]
-    if len(np.unique(known)) < 2:
-        return False
-    return bool(fitting_forms(known, ("years",)) or are_serial_days(known)) or (
-        not times.are_dates and _overlap(known, times.values) > 1 / 2
-    )
-
-
 def _holds_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> bool:
     if cells.dtype.is_numeric():
         return True
@@ -155,11 +114,11 @@ def _has_unpadded_months(cells: pl.Series) -> bool:
     return is_month and all(cells.str.contains(month).any() for month in (r"\.[2-9]$", r"\.1[0-2]$"))
 
 
-def _own_name(times: Times) -> str:
+def own_name(times: Times) -> str:
     return times.spelling.name.rpartition(".")[2].casefold()
 
 
-def _overlap(one: np.ndarray, other: np.ndarray) -> float:
+def overlap(one: np.ndarray, other: np.ndarray) -> float:
     """The share of their joint range that both cover."""
     lows, highs = ([extreme(each) for each in (one, other)] for extreme in (np.nanmin, np.nanmax))
     return (min(highs) - max(lows)) / (max(highs) - min(lows)) if max(highs) > min(lows) else 1
@@ -175,7 +134,7 @@ def _are_comparable(one: Times, other: Times) -> bool:
         fitting_forms(each.values, ("years",)) for each in (one, other)
     ):
         return True
-    return _overlap(one.values, other.values) > (1 / 2 if _own_name(one) == _own_name(other) else 0.9)
+    return overlap(one.values, other.values) > (1 / 2 if own_name(one) == own_name(other) else 0.9)
 
 
 def _at_its_end(times: Times) -> np.ndarray:
@@ -195,12 +154,4 @@ def _incomparable(one: Times, other: Times) -> MindGCNError:
     return MindGCNError(
         f"The times in {one.where} cannot be compared with those in {other.where}, as they may be on different scales. "
         f"Write both as dates, or give {'; '.join(ways)}."
-    )
-
-
-def _which_time(spellings: list[Spelling]) -> MindGCNError:
-    return MindGCNError(
-        f"{spellings[0].table}: {listing([each.name for each in spellings])} may say when a node came about, and "
-        f"training must see no later node. Name the column that does, as in {spellings[0].flag('time')}, or rule out "
-        f"each, as in {spellings[0].flag('not_time')}."
     )
