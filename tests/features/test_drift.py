@@ -109,7 +109,7 @@ def test_the_later_half_of_bitcoin_passes(real_data):
     graph = load(edges=folder / "edges.csv", nodes=folder / "nodes.csv", label="fraud")
     earlier, later = (part_of(graph, half) for half in np.array_split(np.argsort(graph.attributes["joined"]), 2))
     for other in (later, graph):
-        assert fit(earlier).in_the_present(other, None).compare(other).problems == []
+        assert fit(earlier).in_the_present(other, "2016-01-25").compare(other).problems == []
 
 
 @pytest.mark.parametrize("wide", [False, True])
