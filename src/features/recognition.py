@@ -110,18 +110,11 @@ class KnownNodes:
         labels_agree, labels_differ = (labels_kept or 0) >= 0.5, labels_kept is not None and labels_kept < 0.5
 
         if (columns_kept and all(columns_kept)) or (labels_agree and (has_edges or any(columns_kept))):
-            is_comparable = (values != 0) & (self.values[:, places] != 0)
-            has_new_values = is_comparable.any(axis=0) & ~(is_comparable & (values == self.values[:, places])).any(
-                axis=0
-            )
-            is_recycled = has_new_values & ~is_joined[places] & (self.degrees[places] >= 0)
+            is_recycled = self._have_new_values(values, places) & ~is_joined[places]
             return Match(np.where(is_recycled, -1, places))
         if has_edges and not (columns_kept or labels_differ):
-            is_regular = (
-                np.mean(repeats(self.surroundings) > 1) > 0.9 and self.surroundings.all()
-            )  # as any two rasters are
-            has_only_shape = is_regular and self.labels.any() and labels is None and not graph.has_given_id.any()
-            return Match(places, "only as row numbers, and no values or labels confirm them" * bool(has_only_shape))
+            has_only_shape = labels is None and self.labels.any() and not graph.has_given_id.any() and self._is_regular
+            return Match(places, "only as row numbers, and no values or labels confirm them" if has_only_shape else "")
         if has_edges or (any(columns_kept) and not labels_differ):
             return Match(places, "other labels" if labels_differ else "columns with other values")
         return strangers._replace(has_old_labels=labels_agree)
@@ -142,6 +135,17 @@ class KnownNodes:
 
     def _values_of(self, graph: Graph) -> np.ndarray:
         return _values(graph, json.loads(self.columns.tobytes()))
+
+    def _have_new_values(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """(N,) true where no group of columns is as it was. An older model knows too little to tell."""
+        remembered = self.values[:, places]
+        is_comparable = (values != 0) & (remembered != 0) & (self.degrees[places] >= 0)
+        return is_comparable.any(axis=0) & ~(is_comparable & (values == remembered)).any(axis=0)
+
+    @property
+    def _is_regular(self) -> bool:
+        """Whether another graph may well have the same edges, as any two rasters of one size do."""
+        return bool(self.surroundings.all() and np.mean(repeats(self.surroundings) > 1) > 0.9)
 
     def _labels_kept(self, graph: Graph, labels: np.ndarray | None, places: np.ndarray) -> float | None:
         if labels is None:
@@ -176,9 +180,8 @@ class KnownNodes:
                 continue
             candidates, is_renamed = by_role[open_then[by_role]], True
             nodes = np.flatnonzero(open_now & np.isin(now, then[candidates]))
-            lowest, highest = (
-                self.roles[side[find(now[nodes], then[side])]] for side in (candidates, candidates[::-1])
-            )
+            first, last = (side[find(now[nodes], then[side])] for side in (candidates, candidates[::-1]))
+            lowest, highest = self.roles[first], self.roles[last]
             roles[nodes], unsure[nodes] = highest, (highest == SEEN) & (lowest != SEEN)
             open_now[nodes], open_then[np.isin(then, now[nodes])] = False, False
         if is_renamed:  # any node that is still open may be one of those not yet found

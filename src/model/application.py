@@ -56,28 +56,24 @@ class Application:
         allow_drift: bool = False,
     ) -> "Application":
         as_of, routing = checked({"as_of": as_of})["as_of"], route(model, graph, same_nodes)
-        problems, odd, known = [*routing.problems], routing.odd, graph
-        rows: slice | np.ndarray = slice(None)
-        if as_of and graph.reading.times_are_dates:
-            known = graph = graph.until(end := end_of(as_of))
-            if graph.times is not None and (is_later := graph.times > end).any():
-                if is_later.all():
-                    raise MindGCNError(f"Every node of {graph.name} is from after --as_of {as_of}. Give a later date.")
-                odd[is_later], rows = "it is from after --as_of", np.flatnonzero(~is_later)
-                known = graph.subgraph(rows)
+        problems, odd = [*routing.problems], routing.odd
+        graph, rows = _until(graph, as_of)
+        known = graph if len(rows) == graph.num_nodes else graph.subgraph(rows)
+        if known is not graph:
+            odd[np.setdiff1d(np.arange(graph.num_nodes), rows)] = "it is from after --as_of"
 
         def ready(each: StoredModel, answers: np.ndarray) -> StoredModel:
             preparation = each.preparation.in_the_present(known, as_of)
             drift = preparation.compare(known, uses_edges=each.config.hops > 0)
             problems.extend(drift.problems)
-            odd[rows] = np.where(answers[rows] & (drift.odd != ""), drift.odd, odd[rows])
+            marked = np.flatnonzero(answers[rows] & (drift.odd != ""))
+            odd[rows[marked]] = drift.odd[marked]
             return each if preparation is each.preparation else replace(each, preparation=preparation)
 
         applied = cls.routed(graph, routing, ready)
         if problems:
-            difference = (
-                f"{graph.name} is not like the model's training data: {'; '.join([*dict.fromkeys(problems)][:3])}"
-            )
+            causes = "; ".join([*dict.fromkeys(problems)][:3])
+            difference = f"{graph.name} is not like the model's training data: {causes}"
             if not allow_drift:
                 raise MindGCNError(f"{difference}. Correct the input or train again, or else add --allow_drift.")
             log.warning("%s.", difference)
@@ -148,3 +144,14 @@ class Application:
     def _for_this_machine(self, config: ConfigGCN) -> ConfigGCN:
         """With the backend that suits this machine, whichever training used."""
         return on_device(replace(config, aggregation="auto"), self.graph.num_nodes)
+
+
+def _until(graph: Graph, as_of: str | None) -> tuple[Graph, np.ndarray]:
+    """The graph without the edges from after that present, and the nodes that existed by then."""
+    if not (as_of and graph.reading.times_are_dates):
+        return graph, np.arange(graph.num_nodes)
+    end = end_of(as_of)
+    rows = np.arange(graph.num_nodes) if graph.times is None else np.flatnonzero(~(graph.times > end))
+    if not rows.size:
+        raise MindGCNError(f"Every node of {graph.name} is from after --as_of {as_of}. Give a later date.")
+    return graph.until(end), rows
