@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,9 @@ def numbers_of(graph: Graph, name: str, rows: Rows = ALL, *, dates: bool = False
     values = column_of(graph, name, rows)
     if values.dtype != object and not dates:
         return values
+    if dates and values.dtype == object and all(map(ISO_DATE.fullmatch, filter(None, values))):
+        with suppress(ValueError):  # as a reader writes them; timestamps are too many to parse one by one
+            return (values.astype("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(DAY, "s")
     distinct, codes = factorize(values)
     numbers = [day(text) if dates else float(text) if NUMBER.fullmatch(text) else None for text in distinct]
     for text, number in zip(distinct, numbers, strict=True):
