@@ -117,16 +117,13 @@ def _resumed(graph: Graph, given: Settings, folder: Path, command: str) -> tuple
     journal = Journal.load(folder / RESUME, given, command)
     dataset = Dataset.of(*_described_split(graph, journal.config), on_device(journal.config, graph.num_nodes))
     is_prepared_anew = graph.times is not None or graph.relations or graph.reading.predicts_links
-    if journal.data != checksum(dataset) and journal.version < 3 and is_prepared_anew:
+    data = checksum(dataset)
+    if journal.data != data and journal.version < 3 and is_prepared_anew:
         with atomic_path(folder / f"earlier_{RESUME}") as staged:
             shutil.copyfile(folder / RESUME, staged)
         log.warning("An earlier release prepared these inputs in another way, so its settings train from the start.")
-        return (
-            dataset,
-            Journal(journal.config, journal.reasons, journal.command, checksum(dataset), journal.fallback),
-            [],
-        )
-    if journal.data != checksum(dataset):
+        return dataset, Journal(journal.config, journal.reasons, journal.command, data, journal.fallback), []
+    if journal.data != data:
         raise MindGCNError(f"{folder / RESUME} was started on other data. Name the same graph, or start a new run.")
     if journal.current:
         log.info("Resuming seed %d after epoch %d.", journal.current.seed, len(journal.current.history))

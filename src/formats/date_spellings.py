@@ -90,7 +90,7 @@ def share_of_dates(cells: pl.Series) -> float:
     return max(np.isfinite(seconds).sum() for seconds in readings.values()) / max(1, is_filled.sum())
 
 
-def seconds_since_1970(date: object, flag: str = "--as_of") -> float:
+def seconds_since_1970(date: object) -> float:
     """One date that a user gives, on the scale of `Graph.times`. Divided by 86,400, it is on that of date features."""
     text = str(date).strip()
     cell = pl.Series([text])
@@ -100,7 +100,7 @@ def seconds_since_1970(date: object, flag: str = "--as_of") -> float:
     if len(seconds) != 1:
         problem = "may give the day or the month first" if seconds else "is no date"
         raise MindGCNError(
-            f"{flag} cannot be {text[:40]!r}, which {problem}. Write it as 2024-01-31 or 2024-01-31 14:30."
+            f"--as_of cannot be {text[:40]!r}, which {problem}. Write it as 2024-01-31 or 2024-01-31 14:30."
         )
     return seconds.pop()
 

@@ -13,7 +13,7 @@ from ..features.prepared import PreparedGraph
 from ..features.present import end_of
 from ..graph import Graph, Split
 from ..ops.turns import exclusive
-from ..runs.predictions import prediction_columns
+from ..runs.predictions import USUAL, prediction_columns
 from ..runs.stored_model import StoredModel
 from ..runtime.device import describe, on_device
 from ..runtime.inference import Predictor
@@ -24,8 +24,6 @@ from ..tasks import Task
 from ..tasks.node_task import table_rows
 from ..tasks.results import Columns, Encoded, Question
 from .routing import Routing, route
-
-USUAL = Question()
 
 
 @dataclass(eq=False)

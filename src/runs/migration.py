@@ -7,8 +7,8 @@ import numpy as np
 
 from ..features import fingerprints
 from ..features.recognition import SEEN, TESTED, KnownNodes, label_hashes
+from ..tasks.results import Arrays
 
-Arrays = dict[str, np.ndarray]
 LINK_PARTS = ("train", "val", "test")
 
 

@@ -29,7 +29,7 @@ Giveaways = dict[str, list[str]]  # columns, each with the words to blame if it 
 
 def check_for_leaks(graph: Graph, train_nodes: np.ndarray, val_nodes: np.ndarray | None = None) -> None:
     """Stop if a column gives the label away, unless the user has allowed that column."""
-    if not (found := _giveaways(graph, train_nodes, val_nodes)):
+    if not (found := find_giveaways(graph, train_nodes, val_nodes)):
         return
     culprits = [f"{listing([*map(repr, words)], 3)} in " * bool(words) + repr(name) for name, words in found.items()]
     them = "it" if len(found) == 1 else "them"
@@ -40,17 +40,13 @@ def check_for_leaks(graph: Graph, train_nodes: np.ndarray, val_nodes: np.ndarray
     )
 
 
-def find_giveaways(graph: Graph, train_nodes: np.ndarray, val_nodes: np.ndarray | None = None) -> list[str]:
-    """Names of the columns from which the training labels, or one class of them, can simply be looked up.
+def find_giveaways(graph: Graph, train_nodes: np.ndarray, val_nodes: np.ndarray | None = None) -> Giveaways:
+    """The columns, by name, from which the training labels, or one class of them, can simply be looked up.
 
     That is a recoding of the label, a finer grouping of it, a one-hot copy of either, also in the words of a text, or
     a column that is filled in for one class only. A measurement that happens to separate the classes is a good feature,
     and is not named. For a number, it is also a column that puts the nodes in the same order, or a text that quotes it.
     """
-    return list(_giveaways(graph, train_nodes, val_nodes))
-
-
-def _giveaways(graph: Graph, train_nodes: np.ndarray, val_nodes: np.ndarray | None) -> Giveaways:
     if graph.labels is None or len(train_nodes) < MIN_ROWS:
         return {}
     found = _examine(graph, _some_of(train_nodes, graph))

@@ -33,6 +33,10 @@ LEAKS = {
 }
 
 
+def giveaway_names(*arguments):
+    return list(find_giveaways(*arguments))
+
+
 def beside(columns, graph=GRAPH):
     return replace(graph, attributes={**graph.attributes, **columns})
 
@@ -41,31 +45,31 @@ def beside(columns, graph=GRAPH):
 def test_a_leak_is_found_in_a_table_and_in_a_named_matrix(kind):
     graph = beside(LEAKS[kind])
     for same in (graph, in_matrix(graph), in_matrix(graph, sparse.csr_array)):
-        assert find_giveaways(same, TRAIN) == [*LEAKS[kind]]
+        assert giveaway_names(same, TRAIN) == [*LEAKS[kind]]
 
 
 def test_one_label_of_several_is_found():
     labels = np.random.default_rng(0).integers(2, size=(N, 3), dtype=np.int8)
     graph = replace(beside({"tag": labels[:, 1] * 1.0}), labels=labels)
-    assert find_giveaways(graph, TRAIN) == find_giveaways(in_matrix(graph, sparse.csr_array), TRAIN) == ["tag"]
+    assert giveaway_names(graph, TRAIN) == giveaway_names(in_matrix(graph, sparse.csr_array), TRAIN) == ["tag"]
 
 
 def test_a_rare_class_is_found_in_a_large_table(monkeypatch):
     monkeypatch.setattr("src.splits.leakage.MAX_ROWS", 30)
     labels = (NODES % 24 == 1).astype(int)
-    assert find_giveaways(replace(beside({"blocked": labels * 1.0}), labels=labels), TRAIN) == ["blocked"]
+    assert giveaway_names(replace(beside({"blocked": labels * 1.0}), labels=labels), TRAIN) == ["blocked"]
 
 
 def test_only_training_labels_are_read():
     graph = replace(beside(LEAKS["recoding"]), labels=np.where(NODES < 144, LABELS, 0))
-    assert find_giveaways(graph, TRAIN) == ["code"] and find_giveaways(graph, TRAIN[:6]) == []
+    assert giveaway_names(graph, TRAIN) == ["code"] and giveaway_names(graph, TRAIN[:6]) == []
 
 
 def test_the_message_names_both_ways_out_and_each_column_can_be_allowed():
     graph = beside({"team code": LABELS * 1.0, "$x": SUBGROUP * 1.0})
     with pytest.raises(MindGCNError, match=r"--ignore 'team code' '\$x'\..*--allow_leak 'team code' '\$x'\."):
         check_for_leaks(graph, TRAIN)
-    assert find_giveaways(replace(graph, reading=Reading(allow_leak=("Team Code",))), TRAIN) == ["$x"]
+    assert giveaway_names(replace(graph, reading=Reading(allow_leak=("Team Code",))), TRAIN) == ["$x"]
     check_for_leaks(replace(graph, reading=Reading(allow_leak=("team code", "$x"))), TRAIN)
 
 
@@ -73,7 +77,7 @@ def test_good_features_are_no_leak():
     random = np.random.default_rng(0)
     columns = {"measurement": LABELS + np.linspace(0, 0.5, N), "hint": np.where(NODES % 6 == 0, 0.0, LABELS)}
     columns |= {f"word {k}": ((k % 3 == LABELS) & (random.random(N) < 0.2)) * 1.0 for k in range(60)}
-    assert find_giveaways(beside(columns), TRAIN) == []
+    assert giveaway_names(beside(columns), TRAIN) == []
 
 
 @given(st.integers(0, 10**6), st.integers(2, N), st.floats(0.02, 0.5))
@@ -83,12 +87,12 @@ def test_unrelated_columns_raise_no_alarm(seed, rows, rare_share):
     columns |= {f"{name} with blanks": np.where(random.random(N) < 0.6, np.nan, x) for name, x in columns.items()}
     columns |= {f"flag {place}": (random.random(N) < rare_share) * 1.0 for place in range(10)}
     graph = replace(beside(columns), labels=(random.random(N) < rare_share).astype(int))
-    assert find_giveaways(graph, np.arange(rows)) == []
+    assert giveaway_names(graph, np.arange(rows)) == []
 
 
 def test_the_example_raises_no_alarm():
     graph = load(edges=ROOT / "examples/friends.csv", nodes=ROOT / "examples/people.csv", label="segment")
-    assert find_giveaways(graph, np.flatnonzero(graph.labelled)) == []
+    assert giveaway_names(graph, np.flatnonzero(graph.labelled)) == []
 
 
 def twitch(real_data, label):
@@ -100,7 +104,7 @@ def twitch(real_data, label):
 
 def test_three_of_twitchs_features_are_its_partner_column(real_data):
     graph = twitch(real_data, "partner")
-    assert find_giveaways(graph, np.arange(1000)) == ["feature 119", "feature 920", "feature 2814"]
+    assert giveaway_names(graph, np.arange(1000)) == ["feature 119", "feature 920", "feature 2814"]
     np.testing.assert_array_equal(graph.features[:, [119]].toarray()[:, 0], graph.labels)
 
 
@@ -113,7 +117,7 @@ def test_real_graphs_raise_no_alarm(real_data):
         replace(cora, feature_names=tuple(f"word {place}" for place in range(1433))),
     ):
         for count in (40, 140, 1500):
-            assert find_giveaways(graph, np.flatnonzero(graph.labelled)[:count]) == []
+            assert giveaway_names(graph, np.flatnonzero(graph.labelled)[:count]) == []
 
 
 @pytest.mark.parametrize("as_matrix", [False, True])
@@ -134,7 +138,7 @@ def test_a_copy_of_a_number_is_found_in_any_unit_and_a_good_predictor_is_not(as_
     graph = replace(GRAPH, labels=price, class_names=(), attributes=copies | fair)
     if as_matrix:
         graph = in_matrix(graph, sparse.csr_array)
-    assert find_giveaways(graph, TRAIN) == list(copies)
+    assert giveaway_names(graph, TRAIN) == list(copies)
 
 
 def unnamed(graph, form=np.asarray):
@@ -147,7 +151,7 @@ def test_a_leak_is_found_in_a_matrix_without_names(kind, form):
     graph = beside(LEAKS[kind])
     names = in_matrix(graph).feature_names
     expected = [f"feature {names.index(name)}" if name in names else name for name in LEAKS[kind]]
-    assert find_giveaways(unnamed(graph, form), TRAIN) == expected
+    assert giveaway_names(unnamed(graph, form), TRAIN) == expected
 
 
 def bag_of_words(random, labels, words=600):
@@ -162,14 +166,14 @@ def test_a_one_hot_copy_is_found_among_many_words(groups):
         load(GRAPH.adjacency, features=sparse.csr_array(features), label=LABELS)
         for features in (words, np.hstack([words, copy]))
     )
-    assert find_giveaways(honest, TRAIN) == []
-    assert {f"feature {600 + place}" for place in range(copy.shape[1])} <= {*find_giveaways(leaky, TRAIN)}
+    assert giveaway_names(honest, TRAIN) == []
+    assert {f"feature {600 + place}" for place in range(copy.shape[1])} <= {*giveaway_names(leaky, TRAIN)}
 
 
 def test_a_one_hot_copy_is_found_in_rows_that_were_divided_by_their_sums():
     features = np.hstack([np.eye(3)[LABELS], bag_of_words(np.random.default_rng(0), LABELS)])
     graph = load(GRAPH.adjacency, features=features / features.sum(axis=1, keepdims=True), label=LABELS)
-    assert find_giveaways(graph, TRAIN) == ["feature 0", "feature 1", "feature 2"]
+    assert giveaway_names(graph, TRAIN) == ["feature 0", "feature 1", "feature 2"]
 
 
 def test_the_ways_out_of_a_leak_in_a_matrix_work():
@@ -204,9 +208,9 @@ IN_WORDS = {
 def test_a_leak_is_found_in_the_words_of_a_text(kind):
     labels, endings = IN_WORDS[kind]
     graph = replace(GRAPH, labels=labels, class_names=() if labels.dtype == float else GRAPH.class_names)
-    assert find_giveaways(beside({"notes": prose(endings)}, graph), TRAIN) == ["notes"]
+    assert giveaway_names(beside({"notes": prose(endings)}, graph), TRAIN) == ["notes"]
     shuffled = np.random.default_rng(0).permutation(endings)
-    assert find_giveaways(beside({"notes": prose(shuffled)}, graph), TRAIN) == []
+    assert giveaway_names(beside({"notes": prose(shuffled)}, graph), TRAIN) == []
 
 
 def test_the_message_names_the_word_and_its_column():
@@ -218,8 +222,8 @@ def test_the_message_names_the_word_and_its_column():
 
 def test_a_word_that_marks_a_class_among_few_nodes_must_do_so_among_the_validation_nodes_too():
     graph = beside({"notes": prose(np.where((LABELS == 1) & (NODES < 60), "insulin", ""))})
-    assert find_giveaways(graph, NODES[:60]) == ["notes"]
-    assert find_giveaways(graph, NODES[:60], NODES[60:144]) == []
+    assert giveaway_names(graph, NODES[:60]) == ["notes"]
+    assert giveaway_names(graph, NODES[:60], NODES[60:144]) == []
 
 
 @pytest.mark.parametrize("labels", [TAGS, RATINGS, PRICES], ids=["several labels", "a rating", "a price"])
@@ -227,4 +231,4 @@ def test_other_targets_are_found_in_a_matrix_without_names(labels):
     copy = labels[:, 1:2] if labels is TAGS else np.eye(5)[NODES % 5] if labels is RATINGS else np.log(labels)[:, None]
     features = np.hstack([np.random.default_rng(0).normal(size=(N, 4)), copy])
     graph = load(GRAPH.adjacency, features=features, label=labels, task="auto" if labels is TAGS else "numbers")
-    assert find_giveaways(graph, TRAIN) == [f"feature {place}" for place in range(4, features.shape[1])]
+    assert giveaway_names(graph, TRAIN) == [f"feature {place}" for place in range(4, features.shape[1])]

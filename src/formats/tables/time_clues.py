@@ -31,8 +31,10 @@ def could_count_time(cells: pl.Series, of_nodes: Sequence[Times]) -> bool:
         is_short = text.str.count_matches(r"\p{L}") <= MOST_LETTERS
         return (is_short & text.str.contains(TIME_WORDS)).sum() > len(cells) / 2
     low, middle, high = np.quantile(numbers, [0, 0.5, 1])
-    if low == high or fitting_forms(numbers, ("years",)):
-        return bool(fitting_forms(numbers, ("years",)))
+    if fitting_forms(numbers, ("years",)):
+        return True
+    if low == high:
+        return False
     steps = [each.values for each in of_nodes if not each.are_dates]
     if any(np.nanmin(each) <= middle <= np.nanmax(each) or overlap(numbers, each) > 1 / 2 for each in steps):
         return True
