@@ -1,9 +1,11 @@
 """The graph as a plain value. Every reader returns one, and it is checked once, here."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -79,19 +81,27 @@ class EdgeHistory:
         return merged
 
 
+class LabelColumn(NamedTuple):
+    """One of several targets. A quantity has no class names."""
+
+    name: str
+    class_names: tuple[Scalar, ...]
+
+
 @dataclass(frozen=True)
 class Reading:
     """How a graph's tables were read: what the user stated, and what the reader could settle without doubt.
 
-    The default states nothing. `load` describes the fields, which are its keywords, apart from the last three. Those
-    hold the kinds of node, their columns of ids as `kind.column`, and the relations as `source:name:target`.
+    The default states nothing. `load` describes the fields, which are its keywords, apart from the last four. Those
+    hold the kinds of node, their columns of ids as `kind.column`, the relations as `source:name:target`, and for
+    each of several label columns its task followed by the values that mean no label in it.
     `spellings` has an entry `column=word` for all that is known of how a column spells its numbers or dates.
     """
 
     source: str | None = None
     target: str | None = None
     id: str | None = None
-    label: str | None = None
+    label: str | tuple[str, ...] | None = None
     weight: str | None = None
     ignore: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
@@ -110,6 +120,18 @@ class Reading:
     kinds: tuple[str, ...] = ()
     kind_ids: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
+    label_meanings: tuple[tuple[str, ...], ...] = ()
+
+    def names(self, role: str) -> tuple[str, ...]:
+        """The columns in a field such as `label` or `ignore`, whether it holds none, one or several."""
+        value = getattr(self, role) or ()
+        return (value,) if isinstance(value, str) else value
+
+    def of_label(self, name: str) -> "Reading":
+        """The reading as it would be if this one of several label columns were the only one."""
+        meanings = dict(zip(self.names("label"), self.label_meanings, strict=False))
+        task, *unlabelled = meanings.get(name, (self.task,))
+        return replace(self, label=name, task=task, unlabelled=self.unlabelled or (*unlabelled,), label_meanings=())
 
     @property
     def predicts_links(self) -> bool:
@@ -123,14 +145,14 @@ class Reading:
         return any(f"{column}=dates" in self.spellings for column in columns)
 
     def as_json(self) -> dict[str, Any]:
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
+        return json.loads(json.dumps(asdict(self)))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Reading":
-        values: dict[str, Any] = {
-            name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
-        }
-        return cls(**values)
+        def frozen(value: Any) -> Any:
+            return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+        return cls(**{name: frozen(value) for name, value in stored.items()})
 
     def stated(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
@@ -152,6 +174,7 @@ class Graph:
         attributes: Columns of a node table, each (N,): float64 with NaN, or text in an object array with "" for blank.
         labels: (N,) class numbers or, for multi-label targets, (N, C) zeros and ones. UNLABELLED where not known.
             A quantity is (N,) float64 with NaN where not known, and has no class names.
+            With `label_columns` it is (N, T) float64, and holds numbers or class numbers, with NaN where not known.
         class_names: C names, in the type that the source gave them.
         splits: The splits that come with the source.
         notes: What the reader dropped, merged or decided, as sentences for the summary.
@@ -161,6 +184,7 @@ class Graph:
         kinds: None for one kind of node. With several, columns are named `kind.column` and blank on other kinds.
         relations: The kinds of edge, whose sum is `adjacency`. Empty for one kind of node with one kind of edge.
         made_up_ids: The kinds whose nodes had no ids, so that the reader numbered them. "" is a graph's only kind.
+        label_columns: The T targets, if there are several. They hold the class names in place of `class_names`.
     """
 
     adjacency: sparse.csr_array
@@ -179,6 +203,7 @@ class Graph:
     kinds: Kinds | None = None
     relations: tuple[Relation, ...] = ()
     made_up_ids: tuple[str, ...] = ()
+    label_columns: tuple[LabelColumn, ...] = ()
 
     def __post_init__(self) -> None:
         problem = self._edge_problem() or self._kind_problem() or self._history_problem() or self._node_problem()
@@ -191,6 +216,8 @@ class Graph:
 
     @property
     def target_text(self) -> str:
+        if self.label_columns:
+            return f"{len(self.label_columns)} targets"
         return "a number to predict" if self.has_numbers else f"{self.num_classes} classes"
 
     @property
@@ -239,8 +266,8 @@ class Graph:
 
     @property
     def has_numbers(self) -> bool:
-        """Whether the labels are a quantity."""
-        return self.labels is not None and self.labels.dtype.kind == "f"
+        """Whether the labels are a single quantity."""
+        return self.labels is not None and self.labels.dtype.kind == "f" and not self.label_columns
 
     @property
     def class_texts(self) -> tuple[str, ...]:
@@ -248,12 +275,30 @@ class Graph:
 
     @cached_property
     def labelled(self) -> np.ndarray:
-        """(N,) true where a node has a label."""
+        """(N,) true where a node has a label, or one of several."""
         if self.labels is None:
             return np.zeros(self.num_nodes, bool)
-        if self.has_numbers:
-            return ~np.isnan(self.labels)
+        if self.labels.dtype.kind == "f":
+            return ~np.isnan(self.labels).reshape(self.num_nodes, -1).all(axis=1)
         return (self.labels[:, 0] if self.labels.ndim == 2 else self.labels) != UNLABELLED
+
+    @cached_property
+    def by_target(self) -> dict[str, "Graph"]:
+        """For each of several targets, this graph with that column as its only label. All else is shared."""
+        graphs = {}
+        for place, (name, class_names) in enumerate(self.label_columns):
+            values, reading = np.array(np.asarray(self.labels)[:, place]), self.reading.of_label(name)
+            known, has_classes = ~np.isnan(values), bool(class_names) or reading.task == "classes"
+            graphs[name] = copy(self)  # unlike `replace`, it neither checks the graph again nor forgets what is cached
+            vars(graphs[name]).update(
+                labels=np.where(known, values, UNLABELLED).astype(np.int32) if has_classes else values,
+                class_names=class_names,
+                label_columns=(),
+                reading=replace(reading, task="classes" if has_classes else "numbers"),
+                labelled=known,
+                undirected=self.undirected,
+            )
+        return graphs
 
     @cached_property
     def undirected(self) -> sparse.csr_array:
@@ -406,6 +451,10 @@ class Graph:
     def _label_problem(self) -> str | None:
         if self.labels is None:
             return None
+        if self.label_columns:
+            fits = self.labels.shape[1:] == (len(self.label_columns),) and self.labels.dtype.kind == "f"
+            fits = fits and not self.class_names and all(map(_fits_column, self.labels.T, self.label_columns))
+            return None if fits else f"the labels do not fit its {self.target_text}. Export them again."
         if self.has_numbers:
             fits = self.labels.ndim == 1 and not self.class_names and not np.isinf(self.labels).any()
             return None if fits else "a quantity needs one finite number or NaN for each node, and no class names."
@@ -426,6 +475,11 @@ class Graph:
                     f"node {self.id_texts[repeated[0]]!r} is in the split twice. Put it in one of train, val and test."
                 )
         return None
+
+
+def _fits_column(values: np.ndarray, column: LabelColumn) -> bool:
+    known = values[~np.isnan(values)]
+    return bool((np.isin(known, range(len(column.class_names))) if column.class_names else np.isfinite(known)).all())
 
 
 def sum_of(relations: Sequence[Relation]) -> sparse.csr_array:

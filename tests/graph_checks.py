@@ -23,7 +23,7 @@ def assert_same_array(actual, expected):
 def assert_same_graph(actual, expected):
     for field in ("adjacency", "ids", "features", "labels", "times"):
         assert_same_array(getattr(actual, field), getattr(expected, field))
-    for field in ("name", "feature_names", "class_names", "notes", "reading", "made_up_ids"):
+    for field in ("name", "feature_names", "class_names", "label_columns", "notes", "reading", "made_up_ids"):
         assert getattr(actual, field) == getattr(expected, field)
     assert list(map(type, actual.class_names)) == list(map(type, expected.class_names))
     assert list(actual.attributes) == list(expected.attributes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +25,10 @@ class _Once(argparse.Action):
     """Refuses a second value, which would replace the first without a word."""
 
     def __call__(self, parser: Any, arguments: Any, value: Any, flag: str | None = None) -> None:
-        if getattr(arguments, self.dest) not in (None, value):
-            parser.error(f"{flag} is given twice, as {getattr(arguments, self.dest)} and {value}. Give one")
+        if (earlier := getattr(arguments, self.dest)) not in (None, value):
+            if self.nargs:
+                parser.error(f"{flag} is given twice. Give it once, as in {flag} {shlex.join([*earlier, *value])}")
+            parser.error(f"{flag} is given twice, as {earlier} and {value}. Give one")
         setattr(arguments, self.dest, value)
 
 
@@ -48,7 +51,7 @@ def add_graph_flags(parser: argparse.ArgumentParser) -> None:
         help="tables with a row per node; KIND=FILE for several kinds",
     )
     add("--features", metavar="FILE", action="append", help="node features: a table, .npy, sparse .npz, or JSON")
-    add("--label", metavar="COLUMN", action=_Once, help="the column or node attribute to predict")
+    add("--label", metavar="COLUMN", nargs="+", action=_Once, help="the columns or node attributes to predict")
     add("--weight", metavar="COLUMN", action=_Once, help="the column or edge attribute that holds the weights")
     add(
         "--time",

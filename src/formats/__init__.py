@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import MindGCNError
+from ..system.wording import listing
+from . import limits
 from .damage import reading
 from .download import DOWNLOADS, fetch
 from .mindrecord_files import first_shard
@@ -62,7 +64,8 @@ def load(
             name of a relation, or says what it joins: `("author", "paper")` or `("author", "writes", "paper")`.
         nodes: The table of nodes that goes with `edges`, or a list of such tables. For several kinds of node, a dict
             from each kind to its table. A column may then be named as `kind.column`.
-        label: The column or node attribute to predict. With an adjacency matrix, one label per node.
+        label: The column or node attribute to predict, or a list of several. With an adjacency matrix, one label
+            per node.
         id: The column of `nodes` that the edges refer to. With several kinds, a list with one for each.
         features: A file of features that goes with `edges`. With an adjacency matrix, one row per node. With
             several kinds, a dict as for `nodes`.
@@ -94,10 +97,12 @@ def load(
 
     from ..graph import Reading
     from .options import Options
-    from .restating import with_what_is_stated
+    from .restating import with_remembered_labels, with_what_is_stated
     from .spellings import Spellings
 
-    names_a_column, ids = isinstance(label, str | int), tuple(dict.fromkeys(_names(id)))
+    is_list = isinstance(label, list | tuple) and len(label) > 0 and all(isinstance(each, str) for each in label)
+    names_a_column = isinstance(label, str | int) or (is_list and not hasattr(source, "shape"))
+    ids = tuple(dict.fromkeys(_names(id)))
     stated = Reading(
         source=_name(source) if edges is not None and isinstance(source, str | int) else None,
         target=_name(target),
@@ -106,7 +111,7 @@ def load(
         time=_name(time),
         edge_time=_name(edge_time),
         relation=_name(relation),
-        label=_name(label) if names_a_column else None,
+        label=_label_columns(_names(label), task, like) if names_a_column else None,
         weight=_name(weight),
         ignore=_names(ignore),
         numbers=_names(numbers),
@@ -130,10 +135,32 @@ def load(
             raise MindGCNError("Two graphs are named. Give either --edges, or --data_dir and --dataset.")
         from .tables import read_tables
 
-        return read_tables(edges, nodes, options)
+        return with_remembered_labels(read_tables(edges, nodes, options), options)
     if nodes is not None or id is not None:
         raise MindGCNError("--nodes and --id describe tables, and no table of edges is named. Add --edges FILE.")
-    return with_what_is_stated(_whole_graph(source, dataset, options), options)
+    return with_remembered_labels(with_what_is_stated(_whole_graph(source, dataset, options), options), options)
+
+
+def _label_columns(names: tuple[str, ...], task: str, like: Reading | None) -> str | tuple[str, ...] | None:
+    """For `Reading.label`. It is None where they only repeat the several that are remembered."""
+    if len(names) > limits.LABEL_COLUMNS:
+        raise MindGCNError(
+            f"--label takes the names of up to {limits.LABEL_COLUMNS} columns, and has {len(names):,}. Name fewer, or "
+            "write each node's labels into one column, as in a;b."
+        )
+    if like and like.label and (len(names) > 1 or isinstance(like.label, tuple)):
+        known = {each.casefold() for name in like.names("label") for each in (name, name.partition(".")[2])}
+        if isinstance(like.label, str) or not known.issuperset(map(str.casefold, names)):
+            raise MindGCNError(
+                f"The model predicts {listing(like.names('label'))}. Name the label columns so, and leave out --label."
+            )
+        return None
+    from .options import check_distinct_labels
+
+    check_distinct_labels([name.casefold() for name in names])
+    if len(names) > 1 and task == "labels":
+        raise MindGCNError("--task labels reads one column that holds lists. With several in --label, leave it out.")
+    return names if len(names) > 1 else names[0]
 
 
 def _check_exists(path: Path) -> None:

@@ -11,6 +11,7 @@ from scipy import sparse
 from ..errors import MindGCNError
 from ..graph import UNLABELLED, Graph, Matrix, Reading, Split, as_scalar
 from . import limits
+from .label_columns import encode_each
 from .labels import EncodedLabels, encode_labels, from_marks
 from .options import Options
 
@@ -28,7 +29,7 @@ def graph_from_arrays(
     class_names: Sequence[str] = (),
     **fields: Any,
 ) -> Graph:
-    """Takes matrices of any type and layout. `fields` go to the Graph as they are."""
+    """Takes matrices of any type and layout. Several targets are a dict of `labels`. `fields` go to the Graph."""
     if adjacency.ndim == 3 and adjacency.shape[1] == adjacency.shape[2]:
         raise MindGCNError(f"{name} holds {len(adjacency):,} adjacency matrices. {ONE_GRAPH}.")
     if adjacency.ndim != 2 or adjacency.shape[0] != adjacency.shape[1]:
@@ -37,10 +38,21 @@ def graph_from_arrays(
         features = as_features(features)
         limits.check_count(name, features.shape[1], limits.FEATURES, "features")
     if labels is not None:
-        encoded = _labels_from_array(labels, class_names, options or Options(), f"{name}: the array of labels")
-        if len(encoded.values) == 1 < adjacency.shape[0]:
-            raise MindGCNError(f"{name} has one label for the whole graph. {ONE_GRAPH}. Give a label for each node.")
-        fields |= encoded.as_fields()
+        options = options or Options()
+        reading, ask = options.for_labels(), options.like is None
+
+        def encode(own: Reading) -> EncodedLabels | None:
+            values, where = labels, f"{name}: the array of labels"
+            if own is not reading:
+                values, where = labels.get(own.label) if isinstance(labels, dict) else None, f"{name}: {own.label!r}"
+            encoded = None if values is None else _labels_from_array(values, class_names, own, where, ask)
+            if encoded and len(encoded.values) == 1 < adjacency.shape[0]:
+                raise MindGCNError(
+                    f"{name} has one label for the whole graph. {ONE_GRAPH}. Give a label for each node."
+                )
+            return encoded
+
+        fields |= encode_each(reading, adjacency.shape[0], encode).as_fields()
     fields.setdefault("made_up_ids", ("",) if ids is None else ())
     ids = np.arange(adjacency.shape[0]) if ids is None else as_ids(ids)
     return Graph(as_csr(adjacency), ids, features=features, name=name, **fields)
@@ -92,9 +104,8 @@ def as_features(values: Any) -> Matrix:
     return dense[:, None] if dense.ndim == 1 else dense
 
 
-def _labels_from_array(values: Any, names: Sequence[str], options: Options, where: str) -> EncodedLabels:
+def _labels_from_array(values: Any, names: Sequence[str], reading: Reading, where: str, ask: bool) -> EncodedLabels:
     """From class numbers (NaN or -1 for none), names, or a matrix of zeros and ones with a column per class."""
-    reading, ask = options.for_labels(), options.like is None
     if sparse.issparse(values):
         limits.check_count("The table of labels", values.shape[0] * values.shape[1], limits.LABEL_CELLS, "cells")
         values = as_csr(values).toarray()

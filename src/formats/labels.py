@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import MindGCNError
-from ..graph import UNLABELLED, Reading, Scalar, as_scalar, text_of
+from ..graph import UNLABELLED, LabelColumn, Reading, Scalar, as_scalar, text_of
 from ..system.wording import listing, natural_key
 from . import limits
 from .label_lists import Cell, classes_of_cells
@@ -34,15 +34,21 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class EncodedLabels:
-    """`values` and `class_names` are as in a Graph. `reading` has gained what was settled about them."""
+    """The labels as a Graph holds them. `reading` has gained what was settled about them."""
 
     values: np.ndarray
     class_names: tuple[Scalar, ...]
     reading: Reading
     notes: tuple[str, ...] = ()
+    columns: tuple[LabelColumn, ...] = ()
 
     def as_fields(self) -> dict[str, Any]:
-        return {"labels": self.values, "class_names": self.class_names, "reading": self.reading}
+        return {
+            "labels": self.values,
+            "class_names": self.class_names,
+            "label_columns": self.columns,
+            "reading": self.reading,
+        }
 
 
 def encode_labels(
@@ -71,8 +77,8 @@ def encode_labels(
         return replace(carried, reading=reading, notes=())
     codes, cells, given = _distinct_cells(values)
     counts = np.bincount(codes, minlength=len(cells)).tolist()
-    column = (spellings or Spellings()).of(reading.label or "label", origin.table if origin else where)
-    as_written = "text" in column.stated or (reading.label or "label") in reading.categories
+    column = (spellings or Spellings()).of(_name(reading), origin.table if origin else where)
+    as_written = "text" in column.stated or _name(reading) in reading.categories
     is_open = reading.task == "auto" and ask and not as_written
     is_stated = reading.label in reading.numbers or not column.stated.isdisjoint(("number", "fraction", "percent"))
     if (reading.task == "numbers" or (reading.task == "auto" and is_stated)) or (
@@ -135,6 +141,10 @@ def from_marks(marks: np.ndarray, reading: Reading, where: str) -> EncodedLabels
     )
 
 
+def _name(reading: Reading, otherwise: str = "label") -> str:
+    return str(reading.label or otherwise)
+
+
 def _is_blank(text: str, reading: Reading) -> bool:
     """Whether this means no label among numbers."""
     return (
@@ -158,7 +168,7 @@ def _are_quantities(cells: list[Cell], counts: list[int], reading: Reading, wher
                 "Give --task numbers if it is a number, or --task labels if it is two classes."
             )
         return False
-    return is_quantity([*filled], filled.total(), reading.label or "", where, class_numbers=class_numbers)
+    return is_quantity([*filled], filled.total(), _name(reading, ""), where, class_numbers=class_numbers)
 
 
 def _as_numbers(
@@ -183,7 +193,7 @@ def _as_numbers(
     row_of_cell[codes[::-1]] = rows[::-1]
     texts = [None if _is_blank(text := str(cell).strip(), reading) else text for cell in cells]
     parsed, is_word = read_numerals(
-        pl.Series(reading.label or "label", texts, pl.String),
+        pl.Series(_name(reading), texts, pl.String),
         pl.Series(row_of_cell),
         spelling,
         SHEET if is_typed else separator,
@@ -283,7 +293,7 @@ def _usual_spellings(counts: Counter[str], reading: Reading, where: str, *, ask:
         if ask and not same and len(letters) > 1:  # with one letter, as in AA, Aa and aa, the case is the meaning
             raise MindGCNError(
                 f"{where}: {names[0]!r} and {names[1]!r} may be one class or two. Spell them alike if they are one, "
-                f"or give --categories {reading.label or 'label'} to take the labels as written."
+                f"or give --categories {_name(reading)} to take the labels as written."
             )
         usual |= {name: names[0] if same else name for name in names}
     return usual

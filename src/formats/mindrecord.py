@@ -19,7 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import EdgeHistory, Graph, Kinds, Reading, Relation, Split, as_scalar, numbered
+from ..graph import EdgeHistory, Graph, Kinds, LabelColumn, Reading, Relation, Split, as_scalar, numbered
 from ..system.atomic import atomic_path
 from ..system.chunks import row_chunks
 from ..system.progress import log, progress_bar
@@ -176,6 +176,7 @@ def _to_arrays(graph: Graph) -> Arrays:
         "kinds": graph.kinds and {"names": graph.kinds.names, "labelled": graph.kinds.labelled},
         "relations": [[each.name, each.source, each.target] for each in graph.relations],
         "made_up_ids": graph.made_up_ids,
+        "label_columns": graph.label_columns,
     }
     arrays = {"about": _to_json(text)}
     if graph.ids.dtype.kind in "biuf":
@@ -234,6 +235,7 @@ def _to_graph(arrays: Arrays) -> Graph:
             for number, (name, source, target) in enumerate(about.get("relations", ()))
         ),
         made_up_ids=tuple(about.get("made_up_ids", ())),
+        label_columns=tuple(LabelColumn(name, tuple(classes)) for name, classes in about.get("label_columns", ())),
     )
     return graph if "made_up_ids" in about else replace(graph, made_up_ids=_numbered_kinds(graph))
 

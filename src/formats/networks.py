@@ -14,7 +14,8 @@ from ..errors import MindGCNError
 from ..graph import EdgeHistory, Graph, Reading
 from . import limits
 from .arrays import ONE_GRAPH, adjacency_from_edges, as_ids
-from .labels import encode_labels
+from .label_columns import encode_each
+from .labels import EncodedLabels, encode_labels
 from .network_xml import read_gexf, read_graphml
 from .options import Options
 from .parts import take_splits
@@ -33,7 +34,7 @@ BOOKKEEPING = {"id", "key", "networkx_key"}  # edge attributes that the file for
 def read(path: Path, options: Options) -> Graph:
     suffix = path.suffix.lower()
     if suffix == ".gml":
-        network = _read_gml(path, options.stated.label or (options.like and options.like.label))
+        network = _read_gml(path, options.stated.names("label") or options.names_in("label"))
     else:
         network = read_graphml(path) if suffix == ".graphml" else read_gexf(path)
     return from_networkx(network, path.stem, options)
@@ -42,8 +43,8 @@ def read(path: Path, options: Options) -> Graph:
 def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     nodes = _columns((data for _, data in network.nodes(data=True)), network.graph.get("node_default", {}))
     edges = _columns((data for *_, data in network.edges(data=True)), network.graph.get("edge_default", {}))
-    if options.stated.label in network.graph and options.stated.label not in nodes:
-        raise MindGCNError(f"{name}: {options.stated.label!r} belongs to the whole graph. {ONE_GRAPH}.")
+    if of_graph := [key for key in options.stated.names("label") if key in network.graph and key not in nodes]:
+        raise MindGCNError(f"{name}: {of_graph[0]!r} belongs to the whole graph. {ONE_GRAPH}.")
     reading = options.for_columns(
         [*nodes, *edges],
         lambda key, flag: find_attribute(name, key, nodes | edges if flag == "--ignore" else nodes, flag),
@@ -54,12 +55,18 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
 
     notes: list[str] = []
     fields: dict[str, Any] = {}
-    if reading.label in nodes:
-        where = f"{name}: the attribute {reading.label!r}"
-        labels = encode_labels(
-            nodes.pop(reading.label), reading, where, ask=options.like is None, spellings=options.spellings
-        )
-        reading, fields = labels.reading, {"labels": labels.values, "class_names": labels.class_names}
+
+    def encode(own: Reading) -> EncodedLabels | None:
+        key = own.label if own.label in nodes else {key.casefold(): key for key in nodes}.get(str(own.label).casefold())
+        if not isinstance(key, str):
+            return None
+        where = f"{name}: the attribute {key!r}"
+        return encode_labels(nodes.pop(key), own, where, ask=options.like is None, spellings=options.spellings)
+
+    if reading.label in nodes or isinstance(reading.label, tuple):
+        labels = encode_each(reading, len(network), encode)
+        fields = labels.as_fields()
+        reading = fields.pop("reading")
         notes += labels.notes
     elif nodes and options.like is None:
         notes.append(f"No label is named. --label takes one of the node attributes: {', '.join(nodes)}.")
@@ -108,7 +115,7 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
     )
 
 
-def _read_gml(path: Path, label: object) -> nx.Graph:
+def _read_gml(path: Path, labels: Iterable[str]) -> nx.Graph:
     # Published files repeat edges without saying so, which networkx takes only from a multigraph.
     text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1 ", read_text(path), count=1)
     try:
@@ -117,7 +124,7 @@ def _read_gml(path: Path, label: object) -> nx.Graph:
         raise ValueError("its brackets are nested too deeply") from error
     # GML's `label` is a node's name, and its `id` often no more than a position.
     names = {node: str(data["label"]) for node, data in network.nodes(data=True) if "label" in data}
-    if str(label).lower() == "label" or len(set(names.values())) < len(network):
+    if "label" in map(str.lower, labels) or len(set(names.values())) < len(network):
         return network
     for data in network.nodes.values():
         del data["label"]

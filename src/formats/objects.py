@@ -54,16 +54,20 @@ def _convert(source: Any, options: Options) -> Graph:
 
 
 def _from_pyg(data: Any, options: Options) -> Graph:
-    label, weight = options.stated.label, options.stated.weight
-    for name in filter(None, (label, weight)):
+    label, weight = options.for_labels().label, options.stated.weight
+    for name in (*options.stated.names("label"), *options.stated.names("weight")):
         if getattr(data, name, None) is None:
             raise ValueError(f"it has no attribute {name!r}")
-    edges, features, labels, weights, *masks = (
-        _to_numpy(getattr(data, name, None))
-        for name in ("edge_index", "x", label or "y", weight or "edge_weight", "train_mask", "val_mask", "test_mask")
+
+    def array(name: str) -> Any:
+        return _to_numpy(getattr(data, name, None))
+
+    edges, features, weights, *masks = map(
+        array, ("edge_index", "x", weight or "edge_weight", "train_mask", "val_mask", "test_mask")
     )
+    labels = {name: array(name) for name in label} if isinstance(label, tuple) else array(label or "y")
     count = int(data.num_nodes)
-    if labels is not None and count != len(np.atleast_1d(labels)) == getattr(data, "num_graphs", 1):
+    if isinstance(labels, np.ndarray) and count != len(np.atleast_1d(labels)) == getattr(data, "num_graphs", 1):
         raise MindGCNError(f"These labels belong to whole graphs. {ONE_GRAPH}. Give a label for each node.")
     splits = splits_from_masks(*(mask.T for mask in masks)) if all(mask is not None for mask in masks) else ()
     partial = not splits and any(mask is not None for mask in masks)

@@ -1,6 +1,6 @@
 """What the user says about a graph now, and what a model remembers of how its training graph was read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,8 +34,7 @@ class Options:
 
     def names_in(self, *roles: str) -> list[str]:
         """The columns that are stated or remembered in these roles."""
-        values = [getattr(reading, role) for reading in (self.stated, self.like or Reading()) for role in roles]
-        return [name for value in values if value for name in ([value] if isinstance(value, str) else value)]
+        return [name for each in (self.stated, self.like or Reading()) for role in roles for name in each.names(role)]
 
     def for_columns(self, columns: Iterable[str], resolve: Callable[[str, str], str]) -> Reading:
         """The label, the time and the roles of these columns, each under the name that the source gives it.
@@ -44,25 +43,29 @@ class Options:
         """
         stated, like = self.stated, self.like or Reading()
         known = {column.casefold(): column for column in columns}
-        label = None if stated.label is None else resolve(stated.label, "--label")
+        labels = [resolve(name, "--label") for name in stated.names("label")]
+        check_distinct_labels(labels)
         roles = {role: [resolve(name, f"--{role}") for name in getattr(stated, role)] for role in COLUMN_ROLES}
         role_of: dict[str, str] = {}
         for role, names in roles.items():
             for name in names:
                 if role_of.setdefault(name, role) != role:
                     raise MindGCNError(f"Both --{role_of[name]} and --{role} name {name!r}. Leave it out of one.")
-        if label is not None and role_of.get(label) == "ignore":
-            raise MindGCNError(f"Both --label and --ignore name {label!r}. Leave it out of one.")
-        if label is None and (remembered := known.get((like.label or "").casefold())) not in roles["ignore"]:
-            label = remembered
+        if ignored := [name for name in labels if role_of.get(name) == "ignore"]:
+            raise MindGCNError(f"Both --label and --ignore name {ignored[0]!r}. Leave it out of one.")
+        label = tuple(labels) if isinstance(stated.label, tuple) else next(iter(labels), None)
+        if label is None:
+            present = filter(None, (known.get(name.casefold()) for name in like.names("label")))
+            labels = [name for name in present if name not in roles["ignore"]]
+            label = like.label if isinstance(like.label, tuple) else next(iter(labels), None)
         for role, names in roles.items():
             present = filter(None, (known.get(name.casefold()) for name in getattr(like, role)))
-            names += [name for name in present if name not in role_of and (name != label or role != "ignore")]
+            names += [name for name in present if name not in role_of and (name not in labels or role != "ignore")]
         time = None
         if not self.for_labels().predicts_links:  # whose time is that of the edges
             time = resolve(stated.time, "--time") if stated.time else known.get((like.time or "").casefold())
-        if stated.time and time and (time == label or time in role_of):
-            other = "label" if time == label else role_of[time]
+        if stated.time and time and (time in labels or time in role_of):
+            other = "label" if time in labels else role_of[time]
             raise MindGCNError(f"Both --time and --{other} name {time!r}. Leave it out of one.")
         merged: dict[str, Any] = {role: tuple(dict.fromkeys(names)) for role, names in roles.items()}
         leaks = tuple(known.get(name.casefold(), name) for name in stated.allow_leak or like.allow_leak)
@@ -71,4 +74,12 @@ class Options:
     def for_labels(self) -> Reading:
         """What is stated, with the remembered meaning of the labels."""
         like = self.like or Reading()
-        return self.stated.filled_from(Reading(unlabelled=like.unlabelled, task=like.task))
+        several = like.label if isinstance(like.label, tuple) else None
+        return self.stated.filled_from(
+            Reading(label=several, label_meanings=like.label_meanings, unlabelled=like.unlabelled, task=like.task)
+        )
+
+
+def check_distinct_labels(names: Sequence[str]) -> None:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise MindGCNError(f"--label names the column {repeated[0]!r} twice. Give the name of each column once.")

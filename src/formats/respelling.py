@@ -79,6 +79,7 @@ def _was_misread(graph: Graph, spelling: Spelling, then: frozenset[str]) -> bool
         return False
     from .number_spellings import unit_in_doubt
 
-    values = graph.labels if spelling.name == graph.reading.label else graph.attributes.get(spelling.name)
+    is_label = spelling.name in graph.reading.names("label")
+    values = graph.by_target.get(spelling.name, graph).labels if is_label else graph.attributes.get(spelling.name)
     bare = np.abs(values) if not units and values is not None and values.dtype.kind == "f" else np.zeros(0)
     return bool(unit_in_doubt(units, bool((bare > 0).any()), bool((bare > 1).any()), spelling))

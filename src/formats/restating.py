@@ -9,7 +9,8 @@ import numpy as np
 from ..errors import MindGCNError
 from ..graph import UNLABELLED, Graph, Reading
 from ..system.wording import listing
-from .labels import encode_labels
+from .label_columns import encode_each
+from .labels import EncodedLabels, encode_labels
 from .options import COLUMN_ROLES, Options
 from .respelling import respelled
 from .spellings import SHEET, by_column
@@ -23,7 +24,7 @@ def with_what_is_stated(graph: Graph, options: Options) -> Graph:
     changes: dict[str, Any] = {}
     if graph.labels is not None and stated.task in ("classes", "labels", "numbers"):
         graph = _relabelled(graph, graph.labels, stated.task)
-    if graph.labels is not None and stated.task == "classes" and graph.labels.ndim == 2:
+    if graph.labels is not None and stated.task == "classes" and graph.labels.ndim == 2 and not graph.label_columns:
         raise MindGCNError(f"{graph.name} has nodes with several labels. Give --task labels, or leave --task out.")
     if graph.labels is not None and stated.task == "labels" and graph.labels.ndim == 1 and graph.num_classes:
         marks = graph.labels[:, None] == np.arange(graph.num_classes)
@@ -37,8 +38,39 @@ def with_what_is_stated(graph: Graph, options: Options) -> Graph:
     return graph if reading == graph.reading and not changes else replace(graph, reading=reading, **changes)
 
 
+def with_remembered_labels(graph: Graph, options: Options) -> Graph:
+    """A graph for a model of several targets has just those, in their order. One that it lacks is blank."""
+    like = options.like
+    if (
+        not (like and isinstance(like.label, tuple))
+        or graph.reading.label == like.label
+        or graph.reading.task == "links"
+    ):
+        return graph
+    targets = graph.by_target or ({} if graph.labels is None else {str(graph.reading.label): graph})
+    return _with_targets(graph, replace(graph.reading, label=like.label, label_meanings=like.label_meanings), targets)
+
+
+def _with_targets(graph: Graph, reading: Reading, targets: dict[str, Graph]) -> Graph:
+    """With the label columns that `reading` names, each from the graph of that name, in any letter case."""
+    by_name = {name.casefold(): each for name, each in targets.items()}
+
+    def encode(own: Reading) -> EncodedLabels | None:
+        each = by_name.get(str(own.label).casefold())
+        return EncodedLabels(np.asarray(each.labels), each.class_names, each.reading) if each else None
+
+    return replace(graph, **encode_each(reading, graph.num_nodes, encode).as_fields())
+
+
 def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
     """Classes whose names are numbers as a quantity, or the reverse."""
+    if graph.label_columns and task == "labels":
+        raise MindGCNError(f"{graph.name} has {graph.target_text}, each in a column of its own. Leave --task out.")
+    if graph.label_columns:
+        if graph.reading.task == task:  # as it was stated when they were read
+            return graph
+        targets = {name: _relabelled(each, np.asarray(each.labels), task) for name, each in graph.by_target.items()}
+        return _with_targets(graph, replace(graph.reading, label=tuple(targets)), targets)
     if graph.has_numbers == (task == "numbers"):
         return graph
     if graph.labels is not None and graph.labels.ndim == 2:
@@ -46,7 +78,9 @@ def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
     values = labels if graph.has_numbers else np.array([*graph.class_names, None], object)[labels]
     reading = replace(graph.reading, task=task, unlabelled=graph.reading.unlabelled or ("",))
     encoded = encode_labels(values, reading, f"{graph.name}: the label")
-    return replace(graph, labels=encoded.values, class_names=encoded.class_names)
+    return replace(
+        graph, labels=encoded.values, class_names=encoded.class_names, reading=replace(graph.reading, task=task)
+    )
 
 
 def with_column_roles(graph: Graph, options: Options) -> Graph:

@@ -9,6 +9,7 @@ from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..graph import Graph, Split
 from ..system.wording import listing
+from .coverage import check_each_target, covering, rarest_values
 
 SHARES = (60, 20, 20)
 STEP_BACK = 0.02  # the share of the nodes by which each further split by time starts its later parts earlier
@@ -52,10 +53,17 @@ def choose_split(
         raise MindGCNError(f"{graph.name}: --split_shares and {other} both set the sizes of the parts. Keep one.")
     if graph.times is not None:
         _check_times(graph, graph.times)
-    if not graph.splits:
-        if graph.times is not None:
-            return _by_time(graph, graph.times, asked, shares or SHARES, split_index)
-        return _drawn(graph, asked, shares or SHARES, seed=split_index)
+    if graph.splits:
+        split = _supplied(graph, asked, split_index)
+    elif graph.times is not None:
+        split = _by_time(graph, graph.times, asked, shares or SHARES, split_index)
+    else:
+        split = _drawn(graph, asked, shares or SHARES, seed=split_index)
+    check_each_target(graph, split.train)
+    return split
+
+
+def _supplied(graph: Graph, asked: Sizes, split_index: int) -> Split:
     if split_index >= len(graph.splits):
         raise MindGCNError(
             f"{graph.name}: --split_index is {split_index}, but it has splits 0 to {len(graph.splits) - 1}."
@@ -85,6 +93,8 @@ def _check_labels(graph: Graph) -> None:
             f"{graph.name}: no node has a label, since every one is blank. "
             "Fill in some nodes of each class, or check --label and --unlabelled."
         )
+    if graph.label_columns:
+        return
     known = graph.labels[graph.labelled]
     if (known == known[0]).all() and graph.has_numbers:
         raise MindGCNError(f"{graph.name}: every labelled node has the same number, {known[0]:g}. Check --label.")
@@ -138,7 +148,9 @@ def _drawn(graph: Graph, asked: Sizes, shares: Sequence[float], seed: int) -> Sp
     if classes == len(line) and asked[0] in (None, classes) and not any(asked[1:]):
         return Split(np.sort(line), line[:0], line[:0])
     train, val, test = _sizes(graph, asked, _usual_sizes(len(line), shares, classes), len(line))
-    return Split(np.sort(line[:train]), np.sort(line[train : train + val]), np.sort(line[len(line) - test :]))
+    parts = slice(train), slice(train, train + val), slice(len(line) - test, None)
+    line = covering(graph, line, parts) if graph.label_columns else line
+    return Split(*(np.sort(line[part]) for part in parts))
 
 
 def _by_time(graph: Graph, times: np.ndarray, asked: Sizes, shares: Sequence[float], index: int) -> Split:
@@ -186,6 +198,8 @@ def _stratified_line(graph: Graph, nodes: np.ndarray, seed: int) -> tuple[np.nda
 
 def _strata(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     """Each node's class or, where it has several, the rarest of them. Numbers are all in one stratum."""
+    if graph.label_columns:
+        return rarest_values(graph, nodes)
     labels = np.asarray(graph.labels)[nodes]
     if graph.has_numbers:
         return np.zeros(len(nodes), int)

@@ -129,7 +129,7 @@ def with_only(graph: Graph, edges: np.ndarray) -> Graph:
         return sparse.csr_array(adjacency.multiply(kept), dtype=np.float32)
 
     relations = tuple(replace(relation, adjacency=cut(relation.adjacency)) for relation in graph.relations)
-    bare: dict = {"labels": None, "class_names": (), "splits": (), "times": None, "history": None}
+    bare: dict = {"labels": None, "class_names": (), "label_columns": (), "splits": (), "times": None, "history": None}
     return replace(graph, adjacency=cut(graph.adjacency), relations=relations, **bare)
 
 

@@ -29,12 +29,20 @@ Giveaways = dict[str, list[str]]  # columns, each with the words to blame if it 
 
 def check_for_leaks(graph: Graph, train_nodes: np.ndarray, val_nodes: np.ndarray | None = None) -> None:
     """Stop if a column gives the label away, unless the user has allowed that column."""
-    if not (found := find_giveaways(graph, train_nodes, val_nodes)):
+    for name, target in graph.by_target.items():
+        parts = [nodes[target.labelled[nodes]] for nodes in (train_nodes, val_nodes) if nodes is not None]
+        _refuse(graph, find_giveaways(target, *parts), f"the label {name!r}")
+    if not graph.label_columns:
+        _refuse(graph, find_giveaways(graph, train_nodes, val_nodes), "the label")
+
+
+def _refuse(graph: Graph, found: Giveaways, label: str) -> None:
+    if not found:
         return
     culprits = [f"{listing([*map(repr, words)], 3)} in " * bool(words) + repr(name) for name, words in found.items()]
     them = "it" if len(found) == 1 else "them"
     raise MindGCNError(
-        f"{graph.name}: the label can be read straight from {listing(culprits)}, so a score would mean nothing. "
+        f"{graph.name}: {label} can be read straight from {listing(culprits)}, so a score would mean nothing. "
         f"{_way_out(graph, found)} If you will really know {them} for the nodes to be predicted, add --allow_leak "
         f"{shlex.join(found)}."
     )
@@ -46,6 +54,7 @@ def find_giveaways(graph: Graph, train_nodes: np.ndarray, val_nodes: np.ndarray 
     That is a recoding of the label, a finer grouping of it, a one-hot copy of either, also in the words of a text, or
     a column that is filled in for one class only. A measurement that happens to separate the classes is a good feature,
     and is not named. For a number, it is also a column that puts the nodes in the same order, or a text that quotes it.
+    Of several targets, give one at a time.
     """
     if graph.labels is None or len(train_nodes) < MIN_ROWS:
         return {}

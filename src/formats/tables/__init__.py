@@ -86,23 +86,22 @@ def _one_kind(tables: list[EdgeTable], edges: list[Keyed], part: NodeTables, nam
     node_times, edge_times = timed([nodes.times] if nodes.times else [], edge_list, reading, notes)
     relations = relations_within_one_kind(edge_list, options.like)
     fields = edge_fields(edge_list, nodes.node_of_id, len(nodes.ids), edge_times, relations, notes)
+    fields |= nodes.labels.as_fields() if nodes.labels else {}
+    fields["reading"] = replace(
+        nodes.reading,
+        time=reading.time,
+        relations=as_remembered(fields["relations"]),
+        spellings=options.spellings.settled(),
+    )
     return Graph(
         ids=nodes.ids,
         features=nodes.features,
         feature_names=nodes.feature_names,
         attributes=nodes.attributes,
-        labels=nodes.labels,
-        class_names=nodes.class_names,
         splits=nodes.splits,
         name=name,
         made_up_ids=("",) if nodes.has_made_up_ids else (),
         notes=tuple(notes),
-        reading=replace(
-            nodes.reading,
-            time=reading.time,
-            relations=as_remembered(fields["relations"]),
-            spellings=options.spellings.settled(),
-        ),
         times=next(iter(node_times), None),
         **fields,
     )

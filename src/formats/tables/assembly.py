@@ -8,9 +8,10 @@ import polars as pl
 from scipy import sparse
 
 from ...errors import MindGCNError
-from ...graph import Matrix, Reading, Scalar, Split
+from ...graph import Matrix, Reading, Split
 from ..arrays import as_csr
-from ..labels import encode_labels
+from ..label_columns import encode_each
+from ..labels import EncodedLabels, Origin, encode_labels
 from ..parts import take_splits
 from ..spellings import Spellings
 from .edges import EdgeList
@@ -34,8 +35,7 @@ class Nodes:
     reading: Reading
     features: Matrix | None = None
     feature_names: tuple[str, ...] = ()
-    labels: np.ndarray | None = None
-    class_names: tuple[Scalar, ...] = ()
+    labels: EncodedLabels | None = None
     times: Times | None = None
     has_made_up_ids: bool = False
 
@@ -63,6 +63,7 @@ def assemble(
     fields["has_made_up_ids"] = all(each.ids.name == ROW for each in tables or extras) if sources else edges.by_position
     attributes: dict[str, np.ndarray] = {}
     matrices = []
+    label_cells: dict[Any, tuple[np.ndarray, str, Origin | None]] = {}
     for source in sources:
         row_of_node = np.full(len(ids), -1)
         node_of_row = np.arange(len(source.ids)) if source is sources[0] else positions(source.ids, ids)
@@ -73,15 +74,22 @@ def assemble(
         for column, values in source.columns.items():
             attributes[f"{column} (features)" if column in attributes else column] = in_node_order(values, row_of_node)
         matrices += [(in_node_order(matrix, row_of_node), names) for matrix, names in source.matrices]
-        if source.labels is not None and "labels" not in fields:
-            where = f"{source.name}: column {reading.label!r}"
+        for label, values in source.labels.items():
             origin = source.origin and source.origin._replace(rows=source.origin.rows[row_of_node])
-            values = in_node_order(source.labels, row_of_node)
-            labels = encode_labels(values, reading, where, ask=ask, origin=origin, spellings=spellings)
-            fields |= labels.as_fields()
-            notes += labels.notes
+            label_cells.setdefault(label, (in_node_order(values, row_of_node), source.name, origin))
         if source.times is not None and "times" not in fields:
             fields["times"] = source.times._replace(values=in_node_order(source.times.values, row_of_node))
+
+    def encode(own: Reading) -> EncodedLabels | None:
+        if own.label not in label_cells:
+            return None
+        values, table, origin = label_cells[own.label]
+        return encode_labels(values, own, f"{table}: column {own.label!r}", ask=ask, origin=origin, spellings=spellings)
+
+    if label_cells or isinstance(reading.label, tuple):
+        labels = encode_each(reading, len(ids), encode)
+        fields |= {"labels": labels, "reading": labels.reading}
+        notes += labels.notes
     if matrices:
         fields["features"], fields["feature_names"] = _joined_with_names(matrices)
     attributes, splits, split_notes = take_splits(attributes, reading, sources[0].name if sources else name, ask=ask)

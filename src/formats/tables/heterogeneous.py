@@ -118,9 +118,10 @@ def options_of_kind(options: Options, kind: str, has_column: Callable[[str], obj
 
         changes: dict[str, Any] = {}
         for role in COLUMN_OPTIONS:
-            value = reading.kind_ids if role == "id" and reading.kind_ids else getattr(reading, role) or ()
-            names = tuple(filter(None, (column(name, role) for name in ([value] if isinstance(value, str) else value))))
-            changes[role] = next(iter(names), None) if role in ("label", "id", "time") else names
+            given = reading.names("kind_ids" if role == "id" and reading.kind_ids else role)
+            names = tuple(filter(None, (column(name, role) for name in given)))
+            is_single = role in ("id", "time") or (role == "label" and len(names) < 2)
+            changes[role] = next(iter(names), None) if is_single else names
         return replace(reading, kind_ids=(), kinds=(), **changes)
 
     like = options.like and own(options.like, needs_kind=bool(options.like.kinds))
@@ -195,6 +196,11 @@ def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeTable], opti
     for kind, part in parts.items():
         own = options_of_kind(options, kind, part.find)
         part.read(replace(own, spellings=options.spellings.within(kind)), [])
+    if len(labelled := [kind for kind, part in parts.items() if part.reading.label]) > 1 and stated.label:
+        raise MindGCNError(
+            f"--label names columns of both {labelled[0]} and {labelled[1]}, and a model predicts one kind of node. "
+            "Train one for each."
+        )
 
 
 def _kinds_of_edges(

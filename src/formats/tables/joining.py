@@ -46,17 +46,22 @@ def joined(
 
     labelled = next((kind for kind, part in parts.items() if part.labels is not None), None)
     reading = _in_full(reading, parts, as_remembered(fields["relations"]))
-    if labelled is not None:
-        own = parts[labelled]
-        labels = spread(labelled, np.asarray(own.labels), np.nan if own.reading.task == "numbers" else UNLABELLED)
-        splits = tuple(Split(*(nodes + first[labelled] for nodes in split.parts().values())) for split in own.splits)
-        fields |= {"labels": labels, "class_names": own.class_names, "splits": splits}
-        settled = own.reading
-        reading = replace(
-            reading, label=f"{labelled}.{settled.label}", task=settled.task, unlabelled=settled.unlabelled
-        )
+    if labelled and (own := parts[labelled].labels):
+        names = tuple(f"{labelled}.{label}" for label in own.reading.names("label"))
+        fields |= {
+            "labels": spread(labelled, own.values, np.nan if own.values.dtype.kind == "f" else UNLABELLED),
+            "class_names": own.class_names,
+            "label_columns": tuple(each._replace(name=f"{labelled}.{each.name}") for each in own.columns),
+            "splits": tuple(
+                Split(*(nodes + first[labelled] for nodes in split.parts().values()))
+                for split in parts[labelled].splits
+            ),
+        }
+        settled = {name: getattr(own.reading, name) for name in ("task", "unlabelled", "label_meanings")}
+        reading = replace(reading, label=names if own.columns else names[0], **settled)
     elif like.label and not reading.predicts_links:
-        labelled, reading = like.label.partition(".")[0], replace(reading, label=like.label)
+        labelled = like.names("label")[0].partition(".")[0]
+        reading = replace(reading, label=like.label if isinstance(like.label, str) else None)
         if labelled not in parts:
             raise MindGCNError(
                 f"The model predicts nodes of the kind {labelled}, and there are none. Add --nodes {labelled}=FILE."
@@ -84,12 +89,7 @@ def _in_full(reading: Reading, parts: dict[str, Nodes], relations: tuple[str, ..
     """The reading with every kind's columns, each as `kind.column`."""
 
     def named(role: str) -> tuple[str, ...]:
-        values = {kind: getattr(part.reading, role) or () for kind, part in parts.items()}
-        return tuple(
-            f"{kind}.{name}"
-            for kind, names in values.items()
-            for name in ([names] if role == "id" and names else names)
-        )
+        return tuple(f"{kind}.{name}" for kind, part in parts.items() for name in part.reading.names(role))
 
     roles: dict[str, Any] = {role: named(role) for role in (*COLUMN_ROLES, "allow_leak")}
     roles["ignore"] += reading.ignore

@@ -45,7 +45,7 @@ class NodeSource:
     id_column: str | None = None
     id_type: pl.DataType | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
-    labels: np.ndarray | None = None
+    labels: dict[str, np.ndarray] = field(default_factory=dict)
     times: Times | None = None
     origin: Origin | None = None
     matrices: list[tuple[Matrix, tuple[str, ...]]] = field(default_factory=list)
@@ -54,7 +54,7 @@ class NodeSource:
 def read_rows(table: Table, reading: Reading, *, matrix_from: float) -> NodeRows:
     """Columns of numbers are streamed into a matrix if there are at least `matrix_from`."""
     stated_id = table.find(reading.id) if reading.id else None
-    aside = _present(table, reading.label, reading.time, *reading.ignore)
+    aside = _present(table, *reading.names("label"), reading.time, *reading.ignore)
     worded = _present(table, *reading.categories, *reading.text)
     free = [name for name in table.columns if name not in aside]
     numeric = [name for name in free if name != stated_id and name not in worded and not may_be_split(name)]
@@ -93,7 +93,7 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     if indices:
         table.notes.append(f"Left out {', '.join(indices)} of {table.name}, which numbers its rows.")
     first = _distinct_rows(rows, cells.drop(ROW, *indices), ids)
-    skipped = {ROW, ids.name, *indices, *_present(table, reading.label, reading.time, *reading.ignore)}
+    skipped = {ROW, ids.name, *indices, *_present(table, *reading.names("label"), reading.time, *reading.ignore)}
     columns = read_columns((each for each in cells if each.name not in skipped), table, reading, cells[ROW])
     source = NodeSource(
         table.name,
@@ -109,10 +109,12 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
         source.matrices.append((rows.matrix.finish(), tuple(rows.matrix_columns)))
     if columns.vectors:
         source.matrices.append((np.hstack(columns.vectors), tuple(columns.vector_names)))
-    for label in _present(table, reading.label):
-        dtype = cells[label].dtype
-        is_typed = dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.List, pl.Array)
-        source.labels = np.fromiter(cells[label].to_list(), object) if is_typed else as_text(cells[label]).to_numpy()
+    for label in reading.names("label"):
+        for column in (cells[name] for name in _present(table, label) if name not in reading.ignore):
+            is_typed = (
+                column.dtype.is_integer() or column.dtype.is_float() or column.dtype in (pl.Boolean, pl.List, pl.Array)
+            )
+            source.labels[label] = np.fromiter(column.to_list(), object) if is_typed else as_text(column).to_numpy()
     for time in _present(table, reading.time):
         source.times = read_times(cells[time], cells[ROW], table)
     return source

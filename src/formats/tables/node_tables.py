@@ -100,7 +100,12 @@ class NodeTables:
 
         named_edges = [table for table in of_edges if table.has_header or not of_nodes]
         reading = options.for_columns([column for table in of_nodes + named_edges for column in table.columns], resolve)
-        label, time = (name if name and self.find(name) else None for name in (reading.label, reading.time))
+        label: Any
+        time: Any
+        label, time = (
+            name if isinstance(name, tuple) or (name and self.find(name)) else None
+            for name in (reading.label, reading.time)
+        )
         return replace(reading, label=label, time=time)
 
 
@@ -111,8 +116,8 @@ def _for_features(reading: Reading, node_tables: list[Table]) -> Reading:
         role: tuple(name for name in getattr(reading, role) if name not in taken) for role in COLUMN_ROLES
     }
     for role in ("id", "label", "time"):
-        name = getattr(reading, role) or ""
-        roles[role] = None if not name or name in taken or name.isdecimal() else name
+        names = tuple(name for name in reading.names(role) if not (name in taken or name.isdecimal()))
+        roles[role] = names if len(names) > 1 else next(iter(names), None)
     return replace(reading, **roles)
 
 
@@ -125,11 +130,12 @@ def _check_joinable(sources: list[NodeSource], reading: Reading) -> None:
                 f"{first.name} and {second.name} seem to hold two kinds of node, {first.id_column} and "
                 f"{second.id_column}. Give each as --nodes KIND=FILE, or give --one_kind if they are one kind."
             )
-    if len(labelled := [source.name for source in sources if source.labels is not None]) > 1:
-        raise MindGCNError(
-            f"Both {labelled[0]} and {labelled[1]} have {reading.label!r}, and their other columns differ. "
-            "Name the columns alike if the tables hold different nodes, or else keep the labels in one."
-        )
+    for label in reading.names("label"):
+        if len(labelled := [source.name for source in sources if label in source.labels]) > 1:
+            raise MindGCNError(
+                f"Both {labelled[0]} and {labelled[1]} have {label!r}, and their other columns differ. "
+                "Name the columns alike if the tables hold different nodes, or else keep the labels in one."
+            )
 
 
 def _matrix_source(features: Any, listed: pl.Series | None, edges: EdgeList, finder: IdFinder) -> NodeSource:
