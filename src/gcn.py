@@ -4,24 +4,26 @@
 
 H has a row per node, and starts as the features. W is learned. Â averages each node with its neighbours: A is the
 adjacency matrix, λ the weight of a self-loop (1 in the paper), and D holds the row sums of A + λI. `block_cutter` in
-features/prepared.py builds Â. The last layer has no ReLU and returns logits; softmax and the loss are in metrics.py.
+features/prepared.py builds Â. `config.activation` can replace the ReLU. The last layer has none and returns logits;
+softmax and the loss are in metrics.py.
 
 A layer may be given only a block of Â, (R, N), to compute R nodes from the N that they aggregate from; the R come
 first among the N. On a whole graph R = N. A `Stored` matrix is a dense tensor or the parts of a sparse one.
 """
 
-import math
 from itertools import pairwise
 
 import numpy as np
 
 from .config import ConfigGCN
 from .framework import Tensor, ms, nn
-from .ops.activation import NormReluDropout
+from .ops.activation import Activation
 from .ops.addition import Sum
 from .ops.convolution import Convolve, Transform, with_self_loops
 from .ops.dropout import Dropout, layer_seed, training_seed
+from .ops.own_layer import OwnConvolution
 from .ops.product import Stored
+from .ops.weights import random_matrix, zeros
 
 Blocks = Stored | list[Stored | None] | None  # None in place of a block is the identity: no propagation
 AS_IN_THE_PAPER = ConfigGCN(bias=False, skip=False, hops=1, node_dropout=0)
@@ -43,9 +45,9 @@ class GraphConvolution(nn.Cell):
         config: ConfigGCN = AS_IN_THE_PAPER,
     ) -> None:
         super().__init__()
-        self.weight = _random_matrix("weight", feature_in_dim, feature_out_dim)
-        self.skip = _random_matrix("skip", feature_in_dim, feature_out_dim) if config.skip else None
-        self.bias = _zeros("bias", feature_out_dim) if config.bias else None
+        self.weight = random_matrix("weight", feature_in_dim, feature_out_dim)
+        self.skip = random_matrix("skip", feature_in_dim, feature_out_dim) if config.skip else None
+        self.bias = zeros("bias", feature_out_dim) if config.bias else None
         self.dropout = Dropout(dropout_ratio or 0.0, config, width=feature_in_dim)
         self.convolve, self.transform, self.sum = Convolve(config, feature_in_dim), Transform(config), Sum(config)
         self.activation = nn.get_activation(activation) if isinstance(activation, str) else activation
@@ -64,8 +66,8 @@ class Linear(nn.Cell):
 
     def __init__(self, in_dim: int, out_dim: int, config: ConfigGCN) -> None:
         super().__init__()
-        self.weight = _random_matrix("weight", in_dim, out_dim)
-        self.bias = _zeros("bias", out_dim) if config.bias else None
+        self.weight = random_matrix("weight", in_dim, out_dim)
+        self.bias = zeros("bias", out_dim) if config.bias else None
         self.transform, self.sum = Transform(config), Sum(config)
 
     def construct(self, h: Tensor) -> Tensor:
@@ -73,7 +75,7 @@ class Linear(nn.Cell):
 
 
 class GCN(nn.Cell):
-    """Graph convolutions with ReLU between them and, if `config.head` is set, a linear layer at the end.
+    """Graph convolutions with an activation between them and, if `config.head` is set, a linear layer at the end.
 
     Called as `network(adj, features)`, where `adj` is Â or a list with a block for each convolution. It returns fp32
     logits, (R, output_dim). To learn the self-loop weight λ, give the plain A and the nodes' `degrees`, (N, 1).
@@ -85,11 +87,13 @@ class GCN(nn.Cell):
         self.convolutions, self.depth = config.layers, config.layers + config.head
         widths = [input_dim, *[config.hidden1] * (self.depth - 1), output_dim]
         first, *others = pairwise(widths)
-        layers = [GraphConvolution(*first, None if config.input_norm else config.feature_dropout, config=config)]
-        layers += [GraphConvolution(*shape, config=config) for shape in others[: config.layers - 1]]
+        convolution = GraphConvolution if config.layer is None else OwnConvolution  # see docs/own-layer.md
+        layers = [convolution(*first, None if config.input_norm else config.feature_dropout, config=config)]
+        layers += [convolution(*shape, config=config) for shape in others[: config.layers - 1]]
         self.layers = nn.CellList([*layers, Linear(*others[-1], config)] if config.head else layers)
-        # The ReLU and the dropout of hidden units are here, so the layers above are given neither.
-        self.between = nn.CellList([NormReluDropout(width, config) for width in widths[1:-1]])
+        # Each hidden layer's activation acts here, in one pass with norm and dropout, unless the layer has its own.
+        activations = [config.activation if layer.activation is None else "none" for layer in layers]
+        self.between = nn.CellList([Activation(name, config.hidden1, config) for name in activations[: self.depth - 1]])
         start = np.log([config.self_loop_weight], dtype=np.float32)  # learning the logarithm keeps λ positive
         self.log_self_loop = ms.Parameter(start, "log_self_loop") if config.learn_self_loop else None
 
@@ -111,18 +115,4 @@ class GCN(nn.Cell):
         if self.log_self_loop is not None:
             block = with_self_loops(block, self.log_self_loop, degrees)
         h = self.layers[index](block, h, seed)
-        return h if index == self.depth - 1 else self.between[index](h, seed)  # dropout(relu(norm(h)))
-
-
-def glorot(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
-    """Initial weights, after Glorot & Bengio (2010)."""
-    bound = math.sqrt(6 / sum(shape))
-    return (random.random(shape, np.float32) * 2 - 1) * np.float32(bound)
-
-
-def _random_matrix(name: str, *shape: int) -> ms.Parameter:
-    return ms.Parameter(glorot(shape, np.random.default_rng(np.random.randint(2**31))), name)
-
-
-def _zeros(name: str, width: int) -> ms.Parameter:
-    return ms.Parameter(np.zeros(width, np.float32), name)
+        return h if index == self.depth - 1 else self.between[index](h, seed)  # dropout(activation(norm(h)))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .config import ConfigGCN, named_settings
+from .config import ConfigGCN, layer_name, named_settings
 from .dataset import Dataset
 from .errors import MindGCNError
 from .formats import load
@@ -43,6 +43,7 @@ def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings:
     """Train on a Graph, or on anything else that `load` takes. Every field of `ConfigGCN` is a keyword.
 
     Keywords override the YAML file `config_path`, which overrides the preset. Nothing is written without `output_dir`.
+    `layer` is a Cell of your own, which is trained in place of `GraphConvolution`: see docs/own-layer.md.
     """
     given, graph = named_settings(config_path, settings), load(graph)
     with _folder_if_wanted(given) as folder:
@@ -186,8 +187,9 @@ def _folder_if_wanted(given: Settings) -> Any:
 def _call(function: str, given: Settings) -> str:
     """The line of Python that repeats a run."""
     kept = {name: value for name, value in given.items() if value is not None and name not in ("output_dir", "resume")}
+    variables = {"layer": layer_name(given.get("layer"))}
     words = [
-        f"{name}={value!r}" if isinstance(value, str | int | float) else f"{name}={name}"
+        f"{name}={value!r}" if isinstance(value, str | int | float) else f"{name}={variables.get(name, name)}"
         for name, value in kept.items()
     ]
     return f"mindgcn.{function}({', '.join(['graph', *words])})"

@@ -19,6 +19,8 @@ VARIANTS = {
     "one layer": {"layers": 1, "bias": True},
     "deep": {"layers": 3, "bias": True, "skip": True, "norm": "layer", "head": True},
     "batch norm": {"norm": "batch", "hidden1": 4, "self_loop_weight": 2.5},
+    "elu": {"activation": "elu", "norm": "layer"},
+    "gelu": {"activation": "gelu"},
     "no hops": {"hops": 0, "skip": True},
     "three hops": {"hops": 3, "bias": True},
     "teleport": {"hops": 3, "teleport": 0.3, "adjacency_norm": "random_walk", "layers": 1, "head": True, "bias": True},

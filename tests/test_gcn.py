@@ -10,14 +10,15 @@ from conftest import ROOT
 from scipy import sparse, special
 
 import src
-from src.config import ConfigGCN
+from src.config import FIELDS, ConfigGCN
 from src.dataset import Dataset
 from src.framework import Tensor, ms, nn
-from src.gcn import GCN
+from src.gcn import GCN, GraphConvolution
 from src.graph import Graph, Split, numbered
 from src.metrics import Accuracy
 from src.model.adjacency import normalized_adjacency
 from src.ops.step import CompiledStep
+from src.ops.weights import copy_weights
 from src.runtime.device import on_device
 from src.runtime.workers import Team
 from src.tasks.objectives import LabelCounts
@@ -32,6 +33,17 @@ VARIANTS = {
     "learned loop": {"learn_self_loop": True, "self_loop_weight": 0.5, "bias": True},
     "smooth": {"layers": 1, "head": True, "hops": 3},
     "no edges": {"hops": 0},
+    "tanh": {"activation": "tanh", "norm": "batch", "head": True},
+}
+ACTIVATIONS = {
+    "relu": lambda h: np.maximum(h, 0),
+    "elu": lambda h: np.where(h > 0, h, np.expm1(h)),
+    "gelu": lambda h: h * (1 + np.tanh(np.sqrt(2 / np.pi) * (h + 0.044715 * h**3))) / 2,
+    "leaky_relu": lambda h: np.where(h > 0, h, 0.2 * h),
+    "tanh": np.tanh,
+    "sigmoid": special.expit,
+    "silu": lambda h: h * special.expit(h),
+    "none": lambda h: h,
 }
 
 
@@ -65,7 +77,7 @@ def reference(dataset, weights):
             h = (h - h.mean(axis, keepdims=True)) / np.sqrt(h.var(axis, keepdims=True) + 1e-5) * own["gamma"] + own[
                 "beta"
             ]
-        h = np.maximum(h, 0) if index < depth - 1 else h
+        h = ACTIVATIONS[config.activation](h) if index < depth - 1 else h
 
     logits, labels = h[dataset.split.train], dataset.labels[dataset.split.train]
     if labels.ndim == 2:
@@ -119,6 +131,25 @@ def test_logits_and_gradients(variant, backend, precision):
 def test_the_same_when_compiled(variant):
     logits, exact, _ = check_against_reference(data_set("compiled", **VARIANTS[variant]), compiled=True)
     np.testing.assert_allclose(logits[: len(exact)], exact, atol=1e-3)
+
+
+@pytest.mark.parametrize(("backend", "precision"), [("compiled", "fp32"), ("portable", "fp16")])
+@pytest.mark.parametrize("name", FIELDS["activation"].metadata["choices"])
+def test_each_activation(name, backend, precision):
+    logits, exact, tolerance = check_against_reference(data_set(backend, precision, activation=name, hidden1=64))
+    np.testing.assert_allclose(logits[: len(exact)], exact, atol=tolerance * np.abs(exact).max())
+
+
+def test_an_activation_given_to_a_layer_in_gcn_py_replaces_the_relu(monkeypatch):
+    def with_tanh(in_dim, out_dim, *rest, config):
+        return GraphConvolution(in_dim, out_dim, *rest, activation="tanh" if out_dim > CLASSES else None, config=config)
+
+    dataset = data_set("compiled")
+    monkeypatch.setattr(src.gcn, "GraphConvolution", with_tanh)
+    probe = Probe(dataset)
+    logits = probe.network(*dataset.whole_batch(dataset.split.train, False).inputs).asnumpy()
+    exact, _ = reference(data_set("compiled", activation="tanh"), copy_weights(probe.parameters))
+    np.testing.assert_allclose(logits, exact, atol=1e-4)
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

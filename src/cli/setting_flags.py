@@ -1,20 +1,24 @@
 """A flag for each field of ConfigGCN."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 from ..config import FIELDS, kind_of, named_settings
 
 
-def add_setting_flags(parser: argparse.ArgumentParser, names: Iterable[str] = FIELDS) -> None:
-    group = parser.add_argument_group("settings")
+def add_setting_flags(parser: argparse.ArgumentParser, names: Collection[str] = FIELDS) -> None:
     if names is FIELDS:
-        group.add_argument("--config_path", metavar="FILE", help="a YAML file of these settings; flags override it")
-    for name in names:
-        declared = FIELDS[name]
+        parser.add_argument("--config_path", metavar="FILE", help="a YAML file of settings; flags override it")
+    group_called = cache(parser.add_argument_group)
+    for name, declared in FIELDS.items():
+        if name not in names or not declared.metadata:
+            continue
+        group = group_called(declared.metadata["heading"].lower())
         kind, choices = kind_of(declared), declared.metadata["choices"]
         shown = "|".join(choices) or {bool: "True|False", int: "N", float: "X", str: "PATH", tuple: "X"}[kind]
+        shown = "DATE" if name == "as_of" else shown
         default = "" if declared.default is None else f" ({declared.default})"
         bare: dict[str, Any] = {"nargs": "?", "const": True} if kind is bool else {"nargs": 3} if kind is tuple else {}
         group.add_argument(f"--{name}", metavar=shown, help=declared.metadata["meaning"] + default, **bare)

@@ -116,12 +116,13 @@ class PreparedGraph:
         """Whether Â · X can be computed outside the step: nothing random or learned precedes it or needs X itself."""
         config = self.config
         random = training and (config.feature_dropout or config.node_dropout)
-        plain = config.hops == 1 and not (random or config.learn_self_loop or config.skip)
+        plain = config.hops == 1 and not (random or config.learn_self_loop or config.skip or config.layer)
         return plain and isinstance(self.features, np.ndarray)
 
     def store(self, matrix: Matrix, for_gradient: bool, room: int = 0) -> Stored:
         kind = np.float16 if self.config.precision == "fp16" else np.float32
-        return store(matrix, self.config.aggregation, kind, for_gradient=for_gradient, room=room)
+        backend = self.config.aggregation if self.config.layer is None else "portable"  # which lists the edges
+        return store(matrix, backend, kind, for_gradient=for_gradient, room=room)
 
     def store_features(self, features: Matrix, for_gradient: bool) -> Stored:
         """A norm of the propagated features needs them propagated before any weights, and so dense."""

@@ -16,7 +16,8 @@ def fallback_model(dataset: Dataset, settings: dict[str, Any] | None) -> Model |
     has_no_columns = dataset.preparation.kind == "structure" and dataset.config.own_columns
     if has_no_columns or not dataset.preparation.is_tied_to_graph:
         return None
-    trials = Trials(dataset.graph, dataset.split, vars(dataset.config.for_any_graph()) | (settings or {}))
+    given = vars(dataset.config.for_any_graph()) | (settings or {}) | {"layer": dataset.config.layer}  # not its name
+    trials = Trials(dataset.graph, dataset.split, given)
     if trials.dataset.preparation.is_tied_to_graph:  # the columns were of no use
         return None
     progress = trials.run("the fallback", {}, SECONDS)

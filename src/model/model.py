@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..config import ConfigGCN, checked
+from ..config import ConfigGCN, checked, layer_name
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..formats import load
@@ -179,17 +179,25 @@ class Model(StoredModel):
         return replace(self.config, precision="fp32", learn_self_loop=False, self_loop_weight=self.self_loop_weight)
 
     def _network(self, config: ConfigGCN) -> GCN:
+        """For exporting and explaining, which reach into the convolution."""
+        if config.layer is not None:
+            raise MindGCNError(
+                f"Only the built-in convolution can be exported or explained, and this model has "
+                f"{layer_name(config.layer)}. It predicts in Python, after `load_model(folder, layer=...)`."
+            )
         network = GCN(config, len(self.feature_names), self.task.output_dim)
         load_weights(network.get_parameters(), self.weights)
         return network
 
 
 @exclusive()
-def load_model(path: str | os.PathLike, *, device_target: str = "auto", device_id: int | None = None) -> Model:
-    """The model of a run folder. `path` may also be a checkpoint in one."""
+def load_model(
+    path: str | os.PathLike, *, layer: Any = None, device_target: str = "auto", device_id: int | None = None
+) -> Model:
+    """The model of a run folder, or of a checkpoint in one. If `fit` was given a `layer`, give it here again."""
     device = ConfigGCN(device_target=device_target, device_id=device_id)
     use_device(device.device_target, device.device_id)
     folder = model_files(Path(path))[0]
     if (folder / DESCRIPTION).exists() and (folder / RESUME).exists() and not (folder / METRICS).exists():
         log.warning("%s is unfinished, so its confidences may be uncalibrated. `train --resume` finishes it.", folder)
-    return Model.read(Path(path), {"device_target": device_target, "device_id": device_id})
+    return Model.read(Path(path), {"device_target": device_target, "device_id": device_id}, layer)

@@ -1,4 +1,4 @@
-"""What lies between two layers, dropout(relu(norm(x))), in portable operators and as one compiled pass."""
+"""What lies between two layers, dropout(activation(norm(x))), in portable operators and, for ReLU, as one pass."""
 
 import numpy as np
 
@@ -13,13 +13,40 @@ from .product import Stored
 MOMENTUM = 0.1  # of batch norm's running statistics
 
 
-class NormReluDropout(nn.Cell):
-    """dropout(relu(norm(x))). A seed means training: it turns on dropout, and batch norm then measures the rows."""
+def _elu(x: Tensor) -> Tensor:
+    """Written out, since the ONNX exporter knows no Elu. In fp16, eˣ - 1 would lose small values."""
+    above = ops.relu(x)
+    return above + (ops.exp((x - above).astype(ms.float32)) - 1).astype(x.dtype)
 
-    def __init__(self, width: int, config: ConfigGCN) -> None:
+
+def _gelu(x: Tensor) -> Tensor:
+    return ops.gelu(x, approximate="tanh")  # the ONNX exporter knows no Erf
+
+
+def _identity(x: Tensor) -> Tensor:
+    return x
+
+
+FUNCTIONS = {
+    "relu": ops.relu,
+    "elu": _elu,
+    "gelu": _gelu,
+    "leaky_relu": ops.leaky_relu,
+    "tanh": ops.tanh,
+    "sigmoid": ops.sigmoid,
+    "silu": ops.silu,
+    "none": _identity,
+}
+
+
+class Activation(nn.Cell):
+    """dropout(activation(norm(x))). A seed means training: it turns on dropout, and batch norm measures the rows."""
+
+    def __init__(self, name: str, width: int, config: ConfigGCN) -> None:
         super().__init__()
         self.norm = norm = config.norm
-        self.use_kernels, self.dropout = uses_kernels(config), Dropout(config.dropout, config, HIDDEN)
+        self.function, self.dropout = FUNCTIONS[name], Dropout(config.dropout, config, HIDDEN)
+        self.use_kernels = uses_kernels(config) and name == "relu"
         if self.use_kernels:
             self.in_training, self.in_evaluation = _FUSED[norm](config.dropout, HIDDEN), _FUSED[norm](0.0, 0)
             self.no_seed, self.measure = Tensor([0], ms.int32), kernels.moments_callback()
@@ -32,12 +59,12 @@ class NormReluDropout(nn.Cell):
 
     def construct(self, x: Tensor, seed: Tensor | None) -> Stored:
         if self.norm == "none" and not self.use_kernels:
-            return self.dropout(ops.relu(x), seed)
+            return self.dropout(self.function(x), seed)
         exact = x.astype(ms.float32)
         if not self.use_kernels:
             mean, variance = _moments(exact, 1) if self.norm == "layer" else self.statistics(exact, seed)
             normal = (exact - mean) / ops.sqrt(variance + EPSILON)  # the ONNX exporter knows no rsqrt
-            return self.dropout(ops.relu(normal * self.gamma + self.beta).astype(x.dtype), seed)
+            return self.dropout(self.function(normal * self.gamma + self.beta).astype(x.dtype), seed)
         inputs: tuple = () if self.norm == "none" else (self.gamma, self.beta)
         if self.norm == "batch":
             inputs = inputs + self.statistics(exact, seed)

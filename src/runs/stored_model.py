@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..config import ConfigGCN
+from ..config import ConfigGCN, layer_name, restored
 from ..errors import MindGCNError
 from ..features import Preparation
 from ..gcn import GCN
@@ -65,17 +65,20 @@ class StoredModel:
         write_text(Path(folder, DESCRIPTION), text)
 
     @classmethod
-    def read(cls: type[Self], path: Path, local_settings: Mapping[str, Any]) -> Self:
+    def read(cls: type[Self], path: Path, local_settings: Mapping[str, Any], layer: Any = None) -> Self:
         """`path` is a run folder, or a checkpoint in one."""
         folder, checkpoint = model_files(path)
         description, weights, arrays = read_description(folder), load_checkpoint(checkpoint)[0], _load(folder / ARRAYS)
+
+        if isinstance(description.get("settings"), dict):  # a wrong layer is not damage to the files
+            restored(description["settings"], layer, folder)
 
         def assembled(part: Mapping[str, Any], weights: Weights, arrays: Arrays) -> Self:
             weighted = bool(arrays["weighted"]) if "weighted" in arrays else None  # only version 1 has it there
             is_old = part is description and description["format_version"] < 3
             known = known_nodes(arrays) if is_old else arrays
             preparation = Preparation.from_state(part["preparation"], _take(PREPARATION, arrays), weighted=weighted)
-            config = ConfigGCN(**part["settings"], **local_settings)
+            config = ConfigGCN(**restored(part["settings"], layer, folder), **local_settings)
             return cls(config, task_from_json(part), preparation, weights, known, description["reading"])
 
         try:
@@ -101,11 +104,13 @@ class StoredModel:
         loss, _ = self.task.objective()
         needed = {parameter.name: parameter.shape for cell in (network, loss) for parameter in cell.get_parameters()}
         found = {name: array.shape for name, array in self.weights.items()}
+        source = layer_name(self.config.layer) or DESCRIPTION
+        way_out = "Give the layer as it was in training" if self.config.layer else "Use the files of one run"
         for name in sorted(needed.keys() | found.keys()):
             if needed.get(name) != found.get(name):
                 raise MindGCNError(
                     f"{checkpoint} belongs to another model: {name} is {found.get(name, 'absent')}, where "
-                    f"{DESCRIPTION} needs {needed.get(name, 'none')}. Use the files of one run."
+                    f"{source} needs {needed.get(name, 'none')}. {way_out}."
                 )
 
 

@@ -46,7 +46,7 @@ def on_device(config: ConfigGCN, num_nodes: int) -> ConfigGCN:
             f"The compiled backend runs only on CPU under Linux. On {where}, use --aggregation auto, portable or dense."
         )
     # Under a learned λ the matrix holds the edges' own weights, which a product in fp16 may not be able to hold.
-    is_dense = target != "CPU" and num_nodes <= DENSE_NODES and not config.learn_self_loop
+    is_dense = target != "CPU" and num_nodes <= DENSE_NODES and not (config.learn_self_loop or config.layer)
     backend = "dense" if is_dense else backends(target)[0]
     return replace(
         config,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,7 @@ from ..framework import Tensor
 from ..gcn import GCN
 from ..graph import Matrix
 from ..ops.cpu import packed
+from ..ops.layer_faults import failures_of
 from ..ops.product import Stored, as_tensor, is_dense, portable_bytes, row_count
 from ..ops.turns import exclusive
 from ..ops.weights import Weights, load_weights
@@ -93,9 +94,13 @@ class Predictor:
             if not has_block and self._is_worth_bands(read):
                 written = self._in_bands(index, read)
             else:
-                written = self.network.layer(index, blocks, read, *degrees)
+                written = self._layer(index, blocks, read, *degrees)
         logits = written.float().asnumpy()
         return Outputs(logits, read.float().asnumpy() if self.network.depth > 1 else logits)
+
+    def _layer(self, index: int, *arguments: Any) -> Tensor:
+        with failures_of(self.prepared.config.layer):
+            return self.network.layer(index, *arguments)
 
     def _is_worth_bands(self, read: Stored) -> bool:
         on_cpu = self.prepared.config.device_target == "CPU"
@@ -106,7 +111,7 @@ class Predictor:
         rows, whole = read.asnumpy(), None
         for top in range(0, len(rows), self._band_rows):
             span = slice(top, top + self._band_rows)
-            band = self.network.layer(index, None, as_tensor(rows[span], rows.dtype)).asnumpy()
+            band = self._layer(index, None, as_tensor(rows[span], rows.dtype)).asnumpy()
             whole = np.empty((len(rows), band.shape[1]), band.dtype) if whole is None else whole
             whole[span] = band
         return Tensor.from_numpy(whole)
@@ -130,7 +135,7 @@ class Predictor:
         if config.aggregation == "dense":  # a dense block would grow with the square of its chunk
             prepared = replace(prepared, config=replace(config, aggregation="portable"))
         convolves = index < self.network.convolutions and config.hops == 1  # more hops have been taken already
-        can_sum = isinstance(read, np.ndarray) and not config.learn_self_loop
+        can_sum = isinstance(read, np.ndarray) and not (config.learn_self_loop or config.layer)
         for rows in self._runs_of_nodes(can_sum):
             interrupts.check()
             if convolves and can_sum:
@@ -140,7 +145,7 @@ class Predictor:
                 inputs = read[nodes]
             release(prepared.cutter.adjacency)
             block = prepared.store(blocks[0], False) if convolves else None
-            written = self.network.layer(index, block, prepared.store(inputs, False), *prepared.degrees(nodes))
+            written = self._layer(index, block, prepared.store(inputs, False), *prepared.degrees(nodes))
             yield written.float().asnumpy()
 
     def _with_neighbours_summed(self, rows: np.ndarray, read: np.ndarray) -> tuple[list[sparse.csr_array], np.ndarray]:

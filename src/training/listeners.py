@@ -14,7 +14,7 @@ from ..runs.snapshots import save_snapshots
 from ..runtime.inference import Predictor
 from ..system import interrupts
 from ..system.progress import log
-from .loop import Progress
+from .loop import Epoch, Progress
 from .resuming import Journal
 from .trainer import Trainer
 
@@ -23,17 +23,21 @@ SECONDS_BETWEEN_CHECKPOINTS = 2.0
 CHECKPOINT_SHARE = 0.02  # of a run's time, at most, goes into saving
 
 
+def log_epoch(number: int, epoch: Epoch) -> None:
+    """The model zoo's line."""
+    log.info("Epoch: %04d %s", number, " ".join(f"{name}= {value:.5f}" for name, value in epoch.items()))
+
+
 @dataclass
 class EpochLog:
-    """The model zoo's line for each epoch, and a bar."""
+    """A line for each epoch, and a bar."""
 
     bar: tqdm
     lines: bool
 
     def __call__(self, progress: Progress) -> None:
         if self.lines:
-            metrics = " ".join(f"{name}= {value:.5f}" for name, value in progress.history[-1].items())
-            log.info("Epoch: %04d %s", len(progress.history), metrics)
+            log_epoch(len(progress.history), progress.history[-1])
         self.bar.update(len(progress.history) - self.bar.n)
 
 

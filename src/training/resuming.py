@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..config import LOCAL_SETTINGS, ConfigGCN, checked
+from ..config import LOCAL_SETTINGS, ConfigGCN, checked, restored
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..ops.weights import Weights
@@ -64,6 +64,7 @@ class Journal:
             for _, history, _ in note["seeds"].values():
                 history[:] = [dict(zip(VERSION_1_METRICS, row[1:], strict=True)) for row in history]
         note["settings"].setdefault("skewed_scale", "logarithmic")  # the only one before there was a choice
+        note["settings"] = restored(note["settings"], given.get("layer"), path)
         for name, value in checked(note["settings"]).items():
             if name != "split_file" and given.get(name) not in (None, "auto", value):  # the checksum covers the split
                 raise MindGCNError(f"{path} was started with {name} {value}, not {given[name]}. Leave that flag out.")

@@ -1,7 +1,6 @@
 """Training each seed of a run in turn."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from ..config import ConfigGCN
@@ -10,7 +9,7 @@ from ..ops.weights import Weights
 from ..runs.findings import Snapshot
 from ..runtime.workers import Team
 from ..system.progress import log, progress_bar
-from .listeners import Checkpoints, EpochLog, Snapshots
+from .listeners import Checkpoints, EpochLog, Snapshots, log_epoch
 from .loop import Listener, Progress, train
 from .resuming import Journal
 from .trainer import Trainer
@@ -29,9 +28,8 @@ class HeadStart(NamedTuple):
         journal.current, journal.state = self.progress, dict(self.state)
         self.state.clear()  # so that its memory is free once the journal has moved on
         snapshots += self.snapshots
-        with progress_bar(f"Seed {self.progress.seed}", self.config.epochs, "epoch") as bar:
-            for done in range(1, len(self.progress.history) + 1):
-                EpochLog(bar, lines=True)(replace(self.progress, history=self.progress.history[:done]))
+        for number, epoch in enumerate(self.progress.history, 1):
+            log_epoch(number, epoch)
 
 
 def train_seeds(

@@ -11,11 +11,13 @@ import numpy as np
 from ..dataset import Batch, Dataset
 from ..errors import MindGCNError
 from ..framework import Tensor, ms
-from ..gcn import GCN, glorot
+from ..gcn import GCN
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
 from ..ops.cpu.callback import uses_kernels
+from ..ops.layer_faults import failures_of
+from ..ops.own_layer import OwnConvolution
 from ..ops.step import CompiledStep
-from ..ops.weights import Weights, copy_weights, load_weights
+from ..ops.weights import Weights, copy_weights, glorot, load_weights
 from ..runtime.workers import Team
 from ..system import interrupts
 from .batches import MiniBatches
@@ -63,6 +65,9 @@ class Trainer:
         if self.task.starts_at_zero:
             last = self.network.layers[-1].get_parameters()
             drawn |= {weight.name: np.zeros(weight.shape, np.float32) for weight in last if weight.ndim == 2}
+        for layer in self.network.layers:
+            if isinstance(layer, OwnConvolution):
+                drawn |= layer.drawn(int(random.integers(SEEDS)))
         self.restore(self._untrained | drawn)
 
     def epoch(self, seed: int, number: int, certain: int = 1) -> dict[str, float]:
@@ -71,7 +76,8 @@ class Trainer:
         `certain` is how many epochs, with this one, the caller is sure to ask for.
         """
         if not self._ahead:
-            self._compute(seed, number, certain)
+            with failures_of(self.config.layer):
+                self._compute(seed, number, certain)
         started, self._last = time.perf_counter(), self._ahead.popleft()
         metrics = {}
         for part, values in zip(self._parts, self._last.sums, strict=True):

@@ -1,10 +1,9 @@
 """Settings for a graph: a preset's, overridden by those that the user named."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import NamedTuple
 
-from ..config import LOCAL_SETTINGS, ConfigGCN, read_settings
+from ..config import LOCAL_SETTINGS, ConfigGCN, layer_name, read_settings
 from ..dataset import Dataset
 from ..graph import Graph, Split
 from ..runtime.memory import check_outputs
@@ -43,7 +42,7 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> Choice:
         why = "there are no validation nodes to choose by, so these are the settings of Kipf & Welling"
     elif preset == "auto":
         settings, why, fallback, head_start = race(trials)
-    elif benchmark:
+    elif benchmark and not given.get("layer"):  # the recipes are for the built-in convolution
         settings, why = read_settings(RECIPES / f"{benchmark}.yaml"), f"the recipe for {benchmark}"
     else:
         from .search import search
@@ -51,14 +50,14 @@ def prepare_training(graph: Graph, split: Split, given: Settings) -> Choice:
         settings, why = search(trials, Budget.of())
 
     dataset, memory = trials.prepare(settings)
-    chosen = ConfigGCN(**settings | given)
-    named = [field.name for field in fields(chosen) if field.name not in (*LOCAL_SETTINGS, "preset")]
+    chosen = vars(ConfigGCN(**settings | given)) | {"layer": layer_name(given.get("layer"))}
+    named = [name for name in chosen if name not in (*LOCAL_SETTINGS, "preset")]
     origins = {
         "Settings from the preset": [name for name in named if name in settings and name not in given],
         "Settings given": [name for name in named if name in given],
     }
     listed = [
-        f"{origin}: {', '.join(f'{name} {getattr(chosen, name)}' for name in names)}."
+        f"{origin}: {', '.join(f'{name} {chosen[name]}' for name in names)}."
         for origin, names in origins.items()
         if names
     ]

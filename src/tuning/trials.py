@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from ..config import ConfigGCN
+from ..config import ConfigGCN, against_own_layer
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..graph import Graph, Split
@@ -62,6 +62,8 @@ class Trials:
         traits = Traits.of(self.dataset)
         distinct: dict[ConfigGCN, tuple[str, Settings]] = {}
         for name, settings in candidates_for(traits).items():
+            if self.given.get("layer") and against_own_layer(settings):
+                continue
             if settings.get("norm") == "batch" and self._takes_mini_batches(settings):
                 settings = settings | {"norm": "layer"}
             if self.given.get("hops") == 0:  # whoever asks to ignore the edges wants no inputs made from them
