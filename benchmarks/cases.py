@@ -59,14 +59,14 @@ class Automatic(Case):
         graph, split = split_for_task(self.graph(data), ConfigGCN(**given))
         trials = Trials(graph, split, given)
         dataset, _ = trials.prepare(trials.candidates()[1][self.candidate])
-        task, labels = dataset.task, graph.labels
-        if task.name == "numbers":
-            labels = task.to_outputs(labels)
-        elif task.name == "links":
+        target, labels = dataset.task.target, graph.labels
+        if target.name == "numbers":
+            labels = target.to_outputs(labels)
+        elif target.name == "links":
             labels = split.labelled_pairs("test")[1]
             write_steps(dataset, folder)
         source = graph, split, dataset.config
-        write(folder, source, dataset.prepared.features, labels, task=task.name, outputs=task.output_dim)
+        write(folder, source, dataset.prepared.features, labels, task=target.name, outputs=dataset.task.output_dim)
 
 
 def write(folder, source, features, labels, **described):
@@ -85,14 +85,15 @@ def write(folder, source, features, labels, **described):
 
 def write_steps(dataset, folder):
     """A whole run's pairs of nodes with the scorer's inputs, for contenders/torch_links.py."""
-    sampled = dataset.prepared, dataset.preparation, dataset.graph, dataset.split
     arrays = {}
     for part, epochs in (("train", dataset.config.epochs), ("val", 1)):
-        sampler = dataset.task.sampler(*sampled, part, 0, 1)
-        steps = [draw.targets(0) for seed in range(epochs) for draw in sampler.epoch(seed)]
+        sampler = dataset.task.examples.sampler(dataset, dataset.task.target, part, 0, 1)
+        steps = [
+            draw.for_readout() | {"signed": draw.targets(0)} for seed in range(epochs) for draw in sampler.epoch(seed)
+        ]
         arrays |= {f"{part}_{name}": np.stack([step[name].asnumpy() for step in steps]) for name in steps[0]}
     pairs, _ = dataset.split.labelled_pairs("test")
-    steps = dataset.task.steps_per_epoch(dataset.split, dataset.config)
+    steps = dataset.steps_per_epoch
     np.savez(folder / "steps.npz", **arrays, steps=steps, test_pairs=pairs, test_inputs=sampler.inputs(pairs))
 
 

@@ -20,6 +20,7 @@ from scipy import sparse
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import fit, load, load_model
+from src.analysis.baselines.pairs import PairBaselines
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "benchmarks" / "results" / "links.jsonl"
@@ -48,7 +49,7 @@ def measure(name, data, index):
     if name == VECTORS:
         return cell | {"metric": "accuracy", "score": accuracy_of(run.model.embed(graph), data), "heuristics": {}}
     found = run.findings
-    heuristics = found.task.contest(found.scored.graph, found.split, run.model.config).baselines()
+    heuristics = PairBaselines(found.task, found.scored.graph, found.split, run.model.config).methods()
     return cell | {
         "metric": metric,
         "test_edges": len(found.split.test),
@@ -102,7 +103,7 @@ def measure_million(folder):
 
 def share_of_exact(model, graph, suggested):
     """How many of the ten best of all its pairs a node is offered, on a uniform sample of the nodes."""
-    scores, shares = model.task.pair_scores(model.applied_to(graph).encoded()), []
+    scores, shares = model.task.examples.scorer(model.applied_to(graph).encoded()), []
     for node in np.random.default_rng(0).choice(graph.num_nodes, EXACT_SAMPLE, replace=False):
         others = np.setdiff1d(np.arange(graph.num_nodes), [node, *graph.undirected[[node]].indices])
         best = others[np.argsort(-scores(np.column_stack([np.full_like(others, node), others])))[:10]]

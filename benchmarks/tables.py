@@ -110,7 +110,7 @@ def measure(case, graph, index, data):
     run = fit(graph, **settings, save_TSNE=False)
     found = {"case": case, "run": index, "cpu_seconds": time.process_time() - started}
     found["seconds"] = time.perf_counter() - started_on_clock
-    found |= {"metric": run.model.task.metric, "mindgcn": run.metrics[f"test_{run.model.task.metric}"]}
+    found |= {"metric": run.model.task.target.metric, "mindgcn": run.metrics[f"test_{run.model.task.target.metric}"]}
     found |= {"coverage": run.metrics["test_coverage"]} if "test_coverage" in run.metrics else {}
     if case != "dblp":
         split = run.findings.split

@@ -1,6 +1,7 @@
 """A graph made ready for training: its split, its task, prepared features, Â, and batches of tensors cut from them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +10,17 @@ from .config import INPUT_SETTINGS, ConfigGCN
 from .errors import MindGCNError
 from .features import Preparation, fit_preparation
 from .features.kinds import kind_of
-from .features.prepared import PreparedGraph, block_cutter, output_rows, padded
+from .features.prepared import PreparedGraph, block_cutter, padded
 from .framework import Tensor
 from .graph import Graph, Split
 from .ops.product import as_tensor
-from .tasks import Task, task_of
+from .tasks import Task
+from .tasks.labels import Labels
 
 
 class Batch(NamedTuple):
     inputs: tuple  # the network's arguments
-    targets: Tensor  # from `Task.targets`
+    targets: Tensor  # from `Target.targets`
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,8 @@ class Dataset:
     @classmethod
     def of(cls, graph: Graph, split: Split, config: ConfigGCN) -> "Dataset":
         _check_hops(config)
-        task, (known, train) = task_of(graph, split.train, config), graph.period_of(split.train)
+        task = Task.of(graph, split.train, config)
+        known, early = task.examples.known_at(graph, split, "train")
         needs_labels = config.spread_labels or (config.aggregates and graph.relations)
         preparation = fit_preparation(
             known if config.table_columns or graph.features is None else replace(known, attributes={}),
@@ -43,9 +46,9 @@ class Dataset:
             quantiles=config.quantiles,
             aggregates=config.aggregates,
             directed=config.directed,
-            labels=task.labels_to_spread(known, train) if needs_labels else None,
+            labels=task.examples.labels_to_spread(task.target, known, early.train) if needs_labels else None,
             spread_labels=config.spread_labels,
-            labelled_kind=kind_of(graph, split.train.flat[0]),
+            labelled_kind=kind_of(graph, int(graph.labelled.argmax())),
             whole=graph,
             as_of=config.as_of,
         )
@@ -55,23 +58,18 @@ class Dataset:
     def config(self) -> ConfigGCN:
         return self.prepared.config
 
+    @cached_property
+    def labels(self) -> Labels:
+        return self.task.examples.labels(self.graph)
+
     @property
-    def labels(self) -> np.ndarray:
-        assert self.graph.labels is not None  # or there would be no split
-        return self.graph.labels
+    def steps_per_epoch(self) -> int:
+        return self.task.examples.steps_per_epoch(self.split, self.config)
 
     def during(self, part: str) -> "Dataset":
-        """The same data set as it was known by the end of the period "train", "val" or "test".
-
-        Later nodes lose their edges. Training lacks them altogether, since norms and losses may read every node.
-        """
+        """The same data set as it was known by the end of the period "train", "val" or "test"."""
         if part not in self._periods:
-            split = self.split
-            if part == "train":
-                graph, train = self.graph.period_of(split.train)
-                split = Split(train, train[:0], train[:0])
-            else:
-                graph = self.graph.known_at(np.r_[split.train, split.parts()[part]])
+            graph, split = self.task.examples.known_at(self.graph, self.split, part)
             if graph is self.graph:
                 return self
             self._periods[part] = graph, split, PreparedGraph.of(graph, self.preparation, self.config)
@@ -89,17 +87,17 @@ class Dataset:
         prepared, periods = replace(self.prepared, config=config), self._periods
         if self._differs(config, "directed", "self_loop_weight", "adjacency_norm", "learn_self_loop"):
             prepared, periods = replace(prepared, cutter=block_cutter(self.graph, config)), {}
-        return replace(self, task=task_of(self.graph, self.split.train, config), prepared=prepared, _periods=periods)
+        return replace(self, task=Task.of(self.graph, self.split.train, config), prepared=prepared, _periods=periods)
 
     def whole_batch(self, nodes: np.ndarray, training: bool) -> Batch:
         """The exact receptive field of these nodes."""
         receptive_field = self.prepared.receptive_field(nodes, whole=training and self.config.needs_whole_graph)
         inputs = self.prepared.fixed_inputs(receptive_field, for_gradient=training)
-        return Batch(inputs, self.targets(nodes, 1 / len(nodes), output_rows(inputs)))
+        return Batch(inputs, self.targets(nodes, 1 / len(nodes), len(nodes)))
 
     def targets(self, nodes: np.ndarray, weight: float, rows: int) -> Tensor:
         """Only the labels of `nodes` are read. Any further rows that the network returns get no weight."""
-        return as_tensor(padded(self.task.targets(self.labels[nodes], weight), rows), np.float32)
+        return as_tensor(padded(self.task.target.targets(self.labels.values[nodes], weight), rows), np.float32)
 
     def _differs(self, config: ConfigGCN, *names: str) -> bool:
         return any(getattr(config, name) != getattr(self.config, name) for name in names)

@@ -1,7 +1,7 @@
 """Loss and accuracy, and the two steps built on them: scoring a batch, and learning from it.
 
 A batch is (inputs, targets). `inputs` are the network's arguments. `targets`, (R, C), holds each node's weight under
-its class and 0 elsewhere, so padding and nodes without a label are rows of zeros. Other tasks bring their own targets,
+its class and 0 elsewhere, so padding and nodes without a label are rows of zeros. Other targets bring their own tensor,
 loss and statistics to the same two steps.
 """
 
@@ -93,7 +93,7 @@ class TrainNetWrapper(nn.Cell):
         self.ramp, self.squared = config.consistency_ramp, config.consistency_loss == "squared"
         self.samples = config.samples if config.consistency else 1
         self.samples_are_stacked, self.clip = config.propagates_first, config.gradient_clip
-        self.optimizer = _optimizer(network, self.loss, config)
+        self.optimizer = _optimizer(network, config)
         # Small gradients vanish in fp16, so the loss is scaled up as far as it goes without overflow.
         self.scaler = (
             ms.amp.DynamicLossScaler(LOSS_SCALE, 2, LOSS_SCALE_WINDOW) if multiplies_in_fp16(config.precision) else None
@@ -144,23 +144,27 @@ class TrainNetWrapper(nn.Cell):
 
     def state(self) -> list[ms.Parameter]:
         """Everything that an update changes."""
-        found = [*self.network.get_parameters(), *self.loss.get_parameters(), *self.optimizer.get_parameters()]
+        found = [*self.network.get_parameters(), *self.optimizer.get_parameters()]
         if self.scaler is not None:
             found += [self.scaler.scale_value, self.scaler.counter]
         return list({id(parameter): parameter for parameter in found}.values())
+
+
+def with_kernels(measure: nn.Cell) -> nn.Cell:
+    """The same on the compiled backend, if that has it."""
+    return type(measure)(use_kernels=True) if type(measure) in (Loss, Accuracy) else measure
 
 
 def _joined(loss: Tensor, statistics: Tensor) -> Tensor:
     return ops.stack([loss, statistics]) if statistics.ndim == 0 else ops.concat([loss.reshape(1), statistics])
 
 
-def _optimizer(network: GCN, loss: nn.Cell, config: ConfigGCN) -> nn.Optimizer:
+def _optimizer(network: GCN, config: ConfigGCN) -> nn.Optimizer:
     """Weight decay adds `weight_decay · W` to the gradient, as a term ½ · weight_decay · ‖W‖² in the loss would."""
-    penalised = network.layers[0] if config.decay_layers == "first" else network
-    decayed = [parameter for parameter in penalised.trainable_params() if parameter is not network.log_self_loop]
+    penalised = [network.layers[0]] if config.decay_layers == "first" else [network.layers, network.between]
+    decayed = [parameter for cell in penalised for parameter in cell.trainable_params()]
     names = {parameter.name for parameter in decayed}
     others = [parameter for parameter in network.trainable_params() if parameter.name not in names]
-    others += loss.trainable_params()
     groups = (
         [{"params": decayed, "weight_decay": config.weight_decay}] if config.weight_decay else [{"params": decayed}]
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .config import ConfigGCN, named_settings
+from .config import ConfigGCN, layer_name, named_settings
 from .dataset import Dataset
 from .errors import MindGCNError
 from .formats import load
@@ -27,7 +27,8 @@ from .runtime.workers import Team
 from .system import interrupts
 from .system.atomic import atomic_path
 from .system.progress import log
-from .tasks import split_for_task, task_of
+from .tasks import Task, split_for_task
+from .tasks.examples import Pairs
 from .training.listeners import Checkpoints
 from .training.loop import Diverged
 from .training.resuming import Journal, checksum
@@ -43,6 +44,7 @@ def fit(graph: Any, *, config_path: str | os.PathLike | None = None, **settings:
     """Train on a Graph, or on anything else that `load` takes. Every field of `ConfigGCN` is a keyword.
 
     Keywords override the YAML file `config_path`, which overrides the preset. Nothing is written without `output_dir`.
+    `layer` is a Cell of your own, which is trained in place of `GraphConvolution`: see docs/own-layer.md.
     """
     given, graph = named_settings(config_path, settings), load(graph)
     with _folder_if_wanted(given) as folder:
@@ -116,7 +118,7 @@ def _split_and_settings(graph: Graph, given: Settings, team: Team) -> tuple[Grap
 def _resumed(graph: Graph, given: Settings, folder: Path, command: str) -> tuple[Dataset, Journal, list[Snapshot]]:
     journal = Journal.load(folder / RESUME, given, command)
     dataset = Dataset.of(*_described_split(graph, journal.config), on_device(journal.config, graph.num_nodes))
-    is_prepared_anew = graph.times is not None or graph.relations or graph.reading.predicts_links
+    is_prepared_anew = graph.times is not None or graph.relations or isinstance(dataset.task.examples, Pairs)
     data = checksum(dataset)
     if journal.data != data and journal.version < 3 and is_prepared_anew:
         with atomic_path(folder / f"earlier_{RESUME}") as staged:
@@ -134,7 +136,7 @@ def _described_split(graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
     use_device(config.device_target, config.device_id)
     shown, split = split_for_task(graph, config)
     sizes = ", ".join(f"{len(nodes):,} {part}" for part, nodes in split.parts().items())
-    counts = f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {task_of(shown, split.train, config)}"
+    counts = f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {Task.of(shown, split.train, config)}"
     for line in (f"{graph.name}: {counts}; {sizes}.", *graph.notes):
         log.info("%s", line)
     return shown, split
@@ -186,8 +188,9 @@ def _folder_if_wanted(given: Settings) -> Any:
 def _call(function: str, given: Settings) -> str:
     """The line of Python that repeats a run."""
     kept = {name: value for name, value in given.items() if value is not None and name not in ("output_dir", "resume")}
+    variables = {"layer": layer_name(given.get("layer"))}
     words = [
-        f"{name}={value!r}" if isinstance(value, str | int | float) else f"{name}={name}"
+        f"{name}={value!r}" if isinstance(value, str | int | float) else f"{name}={variables.get(name, name)}"
         for name, value in kept.items()
     ]
     return f"mindgcn.{function}({', '.join(['graph', *words])})"

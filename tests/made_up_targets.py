@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from src.graph import UNLABELLED, Graph, Kinds, Relation, numbered
+from src.graph import UNLABELLED, Graph, Kinds, LabelColumn, Reading, Relation, numbered
 
 
 def with_signal(nodes):
@@ -30,6 +30,17 @@ def with_fraud(nodes, one_in):
     return replace(
         graph, labels=(signal > np.quantile(signal, 1 - 1 / one_in)).astype(int), class_names=("no", "fraud")
     )
+
+
+def with_several(nodes, blank=0.3):
+    """A skewed price, a rare fraud and a common `big`. Each is blank on its own share of the nodes."""
+    graph, signal = with_signal(nodes)
+    size, random = graph.attributes["size"], np.random.default_rng(1)
+    labels = np.column_stack([np.round(1000 * np.exp(signal)), signal > np.quantile(signal, 0.85), size > 0])
+    labels[random.random(labels.shape) < blank] = np.nan
+    columns = LabelColumn("price", ()), LabelColumn("fraud", ("no", "yes")), LabelColumn("big", (False, True))
+    reading = Reading(label=("price", "fraud", "big"), allow_leak=("size",))
+    return replace(graph, labels=labels, label_columns=columns, reading=reading)
 
 
 def authors_and_papers(each=60):

@@ -12,13 +12,15 @@ from src.gcn import GCN
 from src.graph import Graph, Split
 from src.model.model import Model
 from src.splits.unseen import roles_in
-from src.tasks import task_of
+from src.tasks import Task
 
 VARIANTS = {
     "paper": {},
     "one layer": {"layers": 1, "bias": True},
     "deep": {"layers": 3, "bias": True, "skip": True, "norm": "layer", "head": True},
     "batch norm": {"norm": "batch", "hidden1": 4, "self_loop_weight": 2.5},
+    "elu": {"activation": "elu", "norm": "layer"},
+    "gelu": {"activation": "gelu"},
     "no hops": {"hops": 0, "skip": True},
     "three hops": {"hops": 3, "bias": True},
     "teleport": {"hops": 3, "teleport": 0.3, "adjacency_norm": "random_walk", "layers": 1, "head": True, "bias": True},
@@ -57,4 +59,7 @@ def random_model(graph, **settings):
         weights[parameter.name] = random.uniform(low, 0.7, parameter.shape).astype(np.float32)
     train, val, _, test = np.array_split(np.arange(graph.num_nodes), 4)
     known = KnownNodes.of(graph, roles_in(graph, Split(train, val, test)), preparation.columns).arrays()
-    return Model(config, replace(task_of(graph), temperature=1.7), preparation, weights, known, graph.reading)
+    task = Task.of(graph)
+    return Model(
+        config, task.with_target(replace(task.target, temperature=1.7)), preparation, weights, known, graph.reading
+    )

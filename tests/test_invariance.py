@@ -58,7 +58,7 @@ def usual(task):
 
 def answers(model, graph, **options):
     """The columns of numbers, by id."""
-    if model.task.name == "links":
+    if model.task.target.name == "links":
         return pd.DataFrame(model.predictions(graph, pairs=[(f"n{node}", f"n{node + 1}") for node in range(50)]))[
             ["score"]
         ]

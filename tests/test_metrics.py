@@ -14,8 +14,9 @@ from src.gcn import GCN
 from src.metrics import SAMPLE_STRIDE, Accuracy, Loss, TrainNetWrapper
 from src.runtime.device import on_device
 from src.splits.drawing import choose_split
-from src.tasks.objectives import LabelLoss
+from src.tasks.targets.objectives import BinaryLoss
 from src.training.trainer import Trainer
+from src.training.whole_graph import OnLabelledRows
 
 
 def dataset_with(**settings):
@@ -42,17 +43,22 @@ def test_the_consistency_loss_and_its_gradient_leave_the_target_alone():
 def test_the_consistency_of_several_labels_takes_each_on_its_own():
     logits = np.random.default_rng(0).normal(size=(2, 7, 4)).astype(np.float32)
     expected, _ = disagreement(np.stack([expit(logits), expit(-logits)], axis=-1), 0.5)
-    assert LabelLoss().disagreement(Tensor(logits), 0.5).item() == pytest.approx(expected, rel=1e-4)
+    assert BinaryLoss().disagreement(Tensor(logits), 0.5).item() == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize(("step", "share"), [(0, 0), (25, 0.5), (150, 1)])
 def test_the_objective_ramps_up_the_consistency_loss(step, share):
     dataset = dataset_with(consistency=7.0, samples=2, sharpening=0.4)
     network, (inputs, targets) = GCN(dataset.config, 6, 3), dataset.whole_batch(dataset.split.train, True)
-    learner, seed = TrainNetWrapper(network, dataset.config), Tensor([5], ms.int32)
+    learner, seed = (
+        TrainNetWrapper(network, dataset.config, *map(OnLabelledRows, (Loss(), Accuracy()))),
+        Tensor([5], ms.int32),
+    )
     ops.assign(learner.optimizer.global_step, Tensor([step], ms.int32))
     samples = softmax([network(*inputs, seed=seed + number * SAMPLE_STRIDE).asnumpy() for number in (0, 1)], axis=-1)
-    expected = -(np.log(samples) * targets.asnumpy()).sum() / 2 + 7 * share * disagreement(samples, 0.4)[0]
+    expected = (
+        -(np.log(samples)[:, : len(targets)] * targets.asnumpy()).sum() / 2 + 7 * share * disagreement(samples, 0.4)[0]
+    )
     assert learner.objective(inputs, targets, seed)[0].item() == pytest.approx(expected, rel=1e-4)
 
 

@@ -34,9 +34,9 @@ class MindGCN:
     def predict(self):
         model = Model(self.config, self.dataset.task, self.dataset.preparation, self.trainer.weights(), {})
         encoded = model.applied_to(copy(self.as_loaded)).encoded()  # a copy has nothing cached
-        return (
-            model.task.judged(encoded, self.dataset.split, "test")[0] if self.case.task == "links" else encoded.outputs
-        )
+        if self.case.task != "links":
+            return encoded.outputs
+        return model.task.examples.held_out(model.task.target, encoded, self.dataset.split, "test")[0][:, 0]
 
 
 serve(MindGCN)

@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn import functional
 from torch_model import Linear, Network, Propagated, WholeGraph, as_torch
 
-HIDDEN, TEMPERATURE, RIVALS, VECTOR_SCALE = 64, 0.15, 256, 4  # as in src/tasks/links
+HIDDEN, TEMPERATURE, RIVALS, VECTOR_SCALE = 64, 0.15, 256, 4  # as in src/tasks/examples/pairs
 
 
 def by_case(on_nodes, on_links):

@@ -130,7 +130,7 @@ def _reference(dataset: Dataset, weights: Weights) -> tuple[np.ndarray, ...]:
     aggregated = adjacency @ dataset.prepared.features
     hidden = np.maximum(aggregated @ first, 0)
     logits = adjacency[nodes] @ hidden @ second
-    surplus = special.softmax(logits, axis=1) - np.eye(logits.shape[1])[dataset.labels[nodes]]
+    surplus = special.softmax(logits, axis=1) - np.eye(logits.shape[1])[dataset.labels.values[nodes]]
     spread = adjacency[nodes].T @ surplus / len(nodes)
     return logits, aggregated.T @ (spread @ second.T * (hidden > 0)), hidden.T @ spread
 

@@ -16,11 +16,9 @@ from ..report.templating import render
 from ..report.text import shortened
 from ..system.atomic import write_bytes
 from ..system.wording import listing
-from ..tasks import label_type_of, task_type_of
-from ..tasks.colouring import class_sizes
-from ..tasks.outlook import NodeOutlook, Outlook
-from ..tasks.reviews.review import PART_NAMES
+from ..tasks.examples.results import PART_NAMES
 from .census import component_sizes, connected_sample, degrees
+from .task_summaries import ExampleSummary, NodeSummary, summary_of
 
 MOST_CLASSES = 60
 
@@ -30,6 +28,7 @@ class Inspection:
     """Prints as a description, displays in a notebook with its pictures, and saves those. Each part is made once."""
 
     graph: Graph
+    summary: ExampleSummary
     split: Split | None
     why_no_split: str = ""
 
@@ -53,8 +52,8 @@ class Inspection:
 
     @cached_property
     def pictures(self) -> dict[str, bytes]:
-        split = self.split if self.outlook.examples == "nodes" else None
-        values = self.label_outlook.distribution() if self.graph.labelled.any() else None
+        split = self.split if isinstance(self.summary, NodeSummary) else None
+        values = self.summary.node_labels.histogram() if self.graph.labelled.any() else None
         return graph_charts(self.graph, split, connected_sample(self.graph), degrees(self.graph), values)
 
     @cached_property
@@ -66,19 +65,19 @@ class Inspection:
             "Edges": f"{graph.num_edges:,} (undirected, without repeats or self-loops)",
             **self._kinds(),
             "Features": self._features(),
-            self.label_outlook.title: self._labels(),
+            self.summary.node_labels.title: self._labels(),
             "Split": self._split(),
             "Components": f"{len(components):,}; the largest holds {largest:,} nodes ({largest / graph.num_nodes:.1%})",
             "Isolated nodes": f"{(counts == 0).sum():,}",
             "Degree": f"least {counts.min():,}, median {np.median(counts):,g}, mean {counts.mean():,.1f}",
             "Top node": f"{top}, with degree {counts.max():,}",
         }
-        return facts | self.outlook.facts()
+        return facts | self.summary.facts()
 
     @cached_property
     def classes(self) -> list[tuple[str, int, float]]:
         """Name, size, and share of the labelled nodes, largest first."""
-        sizes, labelled = class_sizes(self.graph), max(self.graph.labelled.sum(), 1)
+        sizes, labelled = self.summary.node_labels.labels.class_sizes(), max(self.graph.labelled.sum(), 1)
         return [
             (shortened(self.graph.class_texts[number], 60), int(sizes[number]), sizes[number] / labelled)
             for number in np.argsort(-sizes, kind="stable")[:MOST_CLASSES]
@@ -88,16 +87,7 @@ class Inspection:
     def remarks(self) -> list[str]:
         """What the reader decided, and what the numbers mean for a GCN."""
         notes = [note for note in self.graph.notes if not note.startswith(("Kinds of node:", "Relations:"))]  # as facts
-        return notes + self.outlook.remarks()
-
-    @cached_property
-    def outlook(self) -> Outlook:
-        return task_type_of(self.graph).outlook(self.graph)
-
-    @cached_property
-    def label_outlook(self) -> NodeOutlook:
-        """The nodes' labels are described even if something else is predicted."""
-        return label_type_of(self.graph).outlook(self.graph)
+        return notes + self.summary.remarks()
 
     def _features(self) -> str:
         features, columns = self.graph.features, [shortened(name) for name in self.graph.attributes]
@@ -121,13 +111,13 @@ class Inspection:
             return "none"
         listed = f" (the {MOST_CLASSES} largest are listed)" if graph.num_classes > MOST_CLASSES else ""
         kind = f"{shortened(kinds.labelled)} " if kinds and kinds.labelled else ""
-        return f"{self.label_outlook.summary()}{listed}; {graph.labelled.sum():,} {kind}nodes are labelled"
+        return f"{self.summary.node_labels.text()}{listed}; {graph.labelled.sum():,} {kind}nodes are labelled"
 
     def _split(self) -> str:
         if self.split is None:
-            return f"none ({self.why_no_split})" if self.outlook.has_target else "none"
+            return f"none ({self.why_no_split})" if self.summary.has_target else "none"
         sizes = ", ".join(f"{len(members):,} {PART_NAMES[part]}" for part, members in self.split.parts().items())
-        return f"{sizes} {self.outlook.examples}"
+        return f"{sizes} {self.summary.examples.noun}s"
 
 
 def inspect(graph: Any, **settings: Any) -> Inspection:
@@ -137,12 +127,15 @@ def inspect(graph: Any, **settings: Any) -> Inspection:
     would choose with these settings.
     """
     config, graph = ConfigGCN(**checked(settings)), load(graph)
+    summary = summary_of(graph)
     try:
-        return Inspection(graph, task_type_of(graph).outlook(graph).split(config))
+        return Inspection(graph, summary, summary.split(config))
     except MindGCNError as error:
         if settings:
             raise
-        return Inspection(graph, None, str(error))  # a graph that cannot be trained on is the one most worth a look
+        return Inspection(
+            graph, summary, None, str(error)
+        )  # a graph that cannot be trained on is the one most worth a look
 
 
 def _relation(relation: Relation) -> str:

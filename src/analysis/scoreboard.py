@@ -15,7 +15,7 @@ from ..report import plots
 from ..report.templating import render
 from ..report.text import shortened, text_table
 from ..system.atomic import write_bytes, write_text
-from ..tasks.baselines import Method
+from .baselines.base import Method
 
 GCN = "GCN"
 RESAMPLES = 200
@@ -52,7 +52,7 @@ class Comparison:
     def metrics(self) -> list[str]:
         """Those that every method has, the one that decides first."""
         shared = set.intersection(*(set(method.runs[0]) for method in self.methods))
-        return [name for name in self.methods[0].task.headline if name in shared]
+        return [name for name in self.methods[0].target.headline if name in shared]
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -91,7 +91,7 @@ class Comparison:
         return plots.methods(title, bars, self._in_percent(metric))
 
     def _in_percent(self, metric: str) -> bool:
-        return "%" in self.methods[0].task.describe(metric).form
+        return "%" in self.methods[0].target.describe(metric).form
 
     def _ranked(self, metric: str) -> list[Method]:
         return sorted(self.methods, key=lambda method: method.mean(metric))[::-1]  # the last wins a tie
@@ -130,7 +130,7 @@ class Comparison:
         return gain, gap, f", and chance alone can move that by {limit}" if abs(gain) <= noise else ""
 
     def _title(self, metric: str) -> str:
-        return self.methods[0].task.describe(metric).title
+        return self.methods[0].target.describe(metric).title
 
     def _standard_error(self, one: Method, other: Method, metric: str) -> float:
         """Of the gap between two methods: from the choice of test examples, and from the seeds."""
@@ -140,7 +140,7 @@ class Comparison:
             return float(np.sqrt(np.var(differences) / len(differences) + from_seeds))
         gaps = []
         for nodes in np.random.default_rng(0).integers(len(self.labels), size=(RESAMPLES, len(self.labels))):
-            first, second = (each.task.scores(each.estimates[nodes], self.labels[nodes]) for each in (one, other))
+            first, second = (each.target.scores(each.estimates[nodes], self.labels[nodes]) for each in (one, other))
             if metric in first:  # a resample with one class has no AUC
                 gaps.append(first[metric] - second[metric])
         return float(np.sqrt(np.var(gaps or 0) + from_seeds))

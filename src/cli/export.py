@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--file_name", "--output", metavar="FILE", type=Path, default="gcn", help="with or without its ending (gcn)")
     add("--file_format", metavar="MINDIR|ONNX", type=str.upper, help="by default as the name ends, or else MINDIR")
     add("--fallback", action="store_true", help="the model for other graphs, if this one is tied to its training graph")
+    add("--pairs", metavar="FILE", type=Path, help="links: the pairs of ids whose inputs to write")
     add_model_flags(parser, "--ckpt_file")
     add_graph_flags(parser)
     parser.epilog = "A graph is optional. Name one to get its inputs for the exported model, in FILE_inputs.npz."
@@ -35,11 +36,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     model = (model.fallback or model) if arguments.fallback else model
     # The inputs come first, so that a graph that does not fit leaves nothing.
-    inputs = model.export_inputs(graph, **model_options(arguments)) if graph else None
+    inputs = model.export_inputs(graph, pairs=arguments.pairs, **model_options(arguments)) if graph else None
     model.export(target)
-    sizes = f"(N, {len(model.feature_names)})", f"{model.self_loop_weight:.7g}", f"(N, {model.task.output_dim})"
+    sizes = f"(N, {len(model.feature_names)})", f"{model.self_loop_weight:.7g}", model.task.target.output_dim
     log.info(
-        "Wrote %s: from features %s and the rows, columns and values of Â (λ = %s) to predictions %s", target, *sizes
+        "Wrote %s: from features %s and the rows, columns and values of Â (λ = %s) to predictions (N, %d)",
+        target,
+        *sizes,
     )
     if inputs:
         with atomic_path(inputs_file) as staged:

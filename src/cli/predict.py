@@ -10,8 +10,7 @@ from ..errors import MindGCNError
 from ..report import file_name
 from ..runs.predictions import Wide, check_table_name, write_table
 from ..system.progress import log
-from ..tasks.node_task import table_rows
-from ..tasks.results import Question
+from ..tasks.examples.results import Question
 from .graph_flags import add_graph_flags, read_graph
 from .model_flags import add_model_flags, check_target, model_options, read_model, training_reading
 
@@ -32,7 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--explain", metavar="NODE", nargs="+", help="print and draw what moved this node's, or pair's, prediction most"
     )
-    add("--explain_class", metavar="CLASS", help="the class to explain (the node's most probable one)")
+    add(
+        "--explain_class",
+        metavar="CLASS",
+        help="the class to explain (the node's most probable one), or one of several targets",
+    )
     add("--picture", metavar="FILE", type=Path, help="where --explain draws (explanation_NODE.png)")
     add_model_flags(parser, "--model_ckpt")
     add_graph_flags(parser)
@@ -72,16 +75,13 @@ def _targets(arguments: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argparse.Namespace) -> None:
-    applied, question = model.applied_to(graph, **model_options(arguments)), Question(arguments.top, arguments.pairs)
-    task, encoded, wide = applied.task, applied.encoded(), []
-    question = question._replace(per_node=arguments.embeddings)
+    applied, wide = model.applied_to(graph, **model_options(arguments)), []
+    table = applied.table(Question(arguments.top, arguments.pairs, per_node=arguments.embeddings, in_text=True))
     if arguments.probabilities:
-        probabilities = applied.by_node(lambda task, each: task.probabilities(each))[table_rows(graph, question)]
-        wide.append(Wide("probabilities", [f"p_{name}" for name in task.class_texts], probabilities))
+        probabilities = applied.by_node(lambda task, each: task.examples.probabilities(task.target, each))[table.rows]
+        wide.append(Wide("probabilities", [f"p_{name}" for name in applied.task.target.class_texts], probabilities))
     if arguments.embeddings:
-        vectors = task.embeddings(encoded)
+        vectors = applied.task.examples.embeddings(applied.encoded())
         wide.append(Wide("embedding", [f"embedding_{unit}" for unit in range(vectors.shape[1])], vectors))
-    columns = applied.columns(question, in_text=True)
-    write_table(path, columns, wide)
-    rows = len(next(iter(columns.values())))
-    log.info("Wrote %s %s to %s", f"predictions for {rows:,}", "nodes" if "id" in columns else "pairs", path)
+    write_table(path, table.columns, wide)
+    log.info("Wrote predictions for %s %s to %s", f"{len(next(iter(table.columns.values()))):,}", table.subject, path)

@@ -11,9 +11,8 @@ from ..errors import MindGCNError
 from ..features.lookup import date_text
 from ..features.prepared import PreparedGraph
 from ..features.present import end_of
-from ..graph import Graph, Split
+from ..graph import Graph
 from ..ops.turns import exclusive
-from ..runs.predictions import USUAL, prediction_columns
 from ..runs.stored_model import StoredModel
 from ..runtime.device import describe, on_device
 from ..runtime.inference import Predictor
@@ -21,8 +20,7 @@ from ..system import interrupts
 from ..system.progress import log
 from ..system.wording import listing
 from ..tasks import Task
-from ..tasks.node_task import table_rows
-from ..tasks.results import Columns, Encoded, Question
+from ..tasks.examples.results import Encoded, Question, Table
 from .routing import Routing, route
 
 
@@ -95,6 +93,7 @@ class Application:
         if not nodes.any():
             return cls(ready(model, ~nodes), graph)
         log.warning("%s", routing.reason)
+        assert model.fallback
         fallback = cls(ready(model.fallback, nodes), graph, np.ones_like(nodes))
         return fallback if nodes.all() else cls(ready(model, ~nodes), graph, nodes, fallback)
 
@@ -124,17 +123,17 @@ class Application:
         own[self.for_fallback] = self.fallback.by_node(ask)[self.for_fallback]
         return own
 
-    def columns(self, question: Question = USUAL, split: Split | None = None, *, in_text: bool = False) -> Columns:
-        columns = prediction_columns(self.task, self.encoded(), question, split, in_text=in_text)
-        if "id" not in columns:
-            return columns
-        rows = table_rows(self.graph, question)
+    def table(self, question: Question) -> Table:
+        table = self.task.examples.table(self.task.target, self.encoded(), question)
+        if not table.are_nodes:
+            return table
+        columns = table.columns
         if self.for_fallback is not None:
-            chosen = self.for_fallback[rows]
-            others = self.fallback.columns(question, split, in_text=in_text) if self.fallback else columns
-            columns = {name: np.where(chosen, others[name], cells) for name, cells in columns.items()}
+            chosen, others = self.for_fallback[table.rows], self.fallback.table(question) if self.fallback else table
+            columns = {name: np.where(chosen, others.columns[name], cells) for name, cells in columns.items()}
             columns["model"] = np.array(["main", "fallback"], object)[chosen.astype(int)]
-        return columns if self.warnings is None else columns | {"warning": self.warnings[rows]}
+        warnings = {} if self.warnings is None else {"warning": self.warnings[table.rows]}
+        return table._replace(columns=columns | warnings)
 
     def prepared(self, config: ConfigGCN) -> PreparedGraph:
         return PreparedGraph.of(self.graph, self.model.preparation, self._for_this_machine(config))

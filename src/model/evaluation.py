@@ -6,9 +6,10 @@ from typing import Any
 
 from ..formats import load
 from ..graph import Split
+from ..report.log_lines import TEST_LINES
 from ..system.progress import log
-from ..tasks import Task
-from ..tasks.results import Encoded
+from ..tasks import Task, part_for
+from ..tasks.examples.results import Encoded
 from .application import Application
 from .model import Model
 
@@ -24,9 +25,11 @@ def evaluate(model: Model, graph: Any, *, test_nodes_num: int | None = None, **o
         options: As for the methods of `Model`.
     """
     started, scores, graph = time.perf_counter(), dict[str, float](), load(graph, like=model.reading)
-    exams = model.task.exams(graph, model.known, test_nodes_num, options.get("same_nodes"))
+    test_sets = model.task.examples.test_sets(
+        model.task.target, graph, model.known, test_nodes_num, options.get("same_nodes")
+    )
     applied = Application.of(model, graph, **options)
-    for group, (shown, split, description) in exams.items():
+    for group, (shown, split, description) in test_sets.items():
         applied = applied if applied.graph is shown else applied.on(shown)
         parts = {group: (applied, split, description)}
         if applied.fallback and applied.for_fallback is not None and (chosen := applied.for_fallback[split.test]).any():
@@ -46,6 +49,6 @@ def logged_scores(task: Task, encoded: Encoded, split: Split, started: float, gr
         log.info("No score is possible, since nothing is set aside for a test.")
         return {}
     scores = task.test_scores(encoded, split)
-    for line in task.test_lines(scores, time.perf_counter() - started):
+    for line in part_for(TEST_LINES, task.target)(task.target, scores | {"time": time.perf_counter() - started}):
         log.info("%s", line.replace("Test", group.capitalize().replace("_", " "), 1))
     return {f"{group}_{name}": value for name, value in scores.items()}

@@ -1,7 +1,7 @@
 """A network as one MINDIR or ONNX file, for graphs of any size.
 
 Both take the same inputs: features (N, F) float32, and the E stored values of Â as rows (E,) int32, columns (E,) int32
-and values (E,) float32. Both return probabilities (N, C) float32.
+and values (E,) float32, and then those of any readout. Both return probabilities (N, C) float32.
 """
 
 import json
@@ -19,34 +19,40 @@ from ..gcn import GCN
 from ..ops.product import entries
 from ..ops.turns import exclusive
 from ..system.atomic import atomic_path
+from ..tasks.readout import WithReadout
 
 OPSET, IR_VERSION = 16, 8  # the oldest in which ScatterElements adds
 TRACED_NODES = 2
 
 
-class Classifier(nn.Cell):
-    """The network, and the task's layer that turns its outputs into probabilities."""
+class Exported(nn.Cell):
+    """The network with any readout, and the target's layer that turns its outputs into probabilities."""
 
     def __init__(self, network: GCN, output_layer: nn.Cell) -> None:
-        super().__init__()
-        self.network, self.output_layer = network, output_layer
-        self.in_dim, self.out_dim = network.layers[0].weight.shape[0], network.layers[-1].weight.shape[1]
+        super().__init__(auto_prefix=False)
+        self.network, self.output_layer, self.in_dim = network, output_layer, network.layers[0].weight.shape[0]
+        self.for_readout = network.readout.exported_inputs if isinstance(network, WithReadout) else {}
+        self.has_readout = isinstance(network, WithReadout)
+        if self.has_readout and not self.for_readout:
+            raise MindGCNError("This kind of model cannot be exported. Use `predict` for its results.")
 
-    def construct(self, features: Tensor, adjacency: Any) -> Tensor:
+    def construct(self, features: Tensor, adjacency: Any, *for_readout: Tensor) -> Tensor:
+        if self.has_readout:
+            return self.output_layer(self.network.exported(adjacency, features, *for_readout))
         return self.output_layer(self.network(adjacency, features))
 
 
-class _SparseClassifier(nn.Cell):
-    def __init__(self, classifier: Classifier) -> None:
+class _Sparse(nn.Cell):
+    def __init__(self, whole: Exported) -> None:
         super().__init__(auto_prefix=False)
-        self.classifier = classifier
+        self.whole = whole
 
-    def construct(self, features: Tensor, rows: Tensor, columns: Tensor, values: Tensor) -> Tensor:
-        return self.classifier(features, entries(rows, columns, values, row_ids=features))
+    def construct(self, features: Tensor, rows: Tensor, columns: Tensor, values: Tensor, *more: Tensor) -> Tensor:
+        return self.whole(features, entries(rows, columns, values, row_ids=features), *more)
 
 
 @exclusive()
-def export(classifier: Classifier, path: Path, metadata: dict[str, Any]) -> None:
+def export(whole: Exported, path: Path, metadata: dict[str, Any]) -> None:
     """The end of `path` picks the format. Only ONNX has a place for `metadata`."""
     suffix = path.suffix.lower()
     if suffix not in (".mindir", ".onnx"):
@@ -54,23 +60,24 @@ def export(classifier: Classifier, path: Path, metadata: dict[str, Any]) -> None
     with atomic_path(path) as staged, tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder, f"gcn{suffix}")  # MindSpore refuses a path with spaces or Chinese in it
         if suffix == ".onnx":
-            staged.write_bytes(_onnx(classifier, scratch, metadata).SerializeToString())
+            staged.write_bytes(_onnx(whole, scratch, metadata).SerializeToString())
         else:
-            staged.write_bytes(_mindir(classifier, scratch))
+            staged.write_bytes(_mindir(whole, scratch))
 
 
-def _mindir(classifier: Classifier, scratch: Path) -> bytes:
-    features = Tensor(shape=(None, classifier.in_dim), dtype=ms.float32)
+def _mindir(whole: Exported, scratch: Path) -> bytes:
+    features = Tensor(shape=(None, whole.in_dim), dtype=ms.float32)
     listed = [Tensor(shape=(None,), dtype=kind) for kind in (ms.int32, ms.int32, ms.float32)]
-    ms.export(_SparseClassifier(classifier), features, *listed, file_name=str(scratch), file_format="MINDIR")
+    listed += [Tensor(shape=(None, *each.shape[1:]), dtype=Tensor(each).dtype) for each in whole.for_readout.values()]
+    ms.export(_Sparse(whole), features, *listed, file_name=str(scratch), file_format="MINDIR")
     return scratch.read_bytes()
 
 
-def _onnx(classifier: Classifier, scratch: Path, metadata: dict[str, Any]) -> onnx.ModelProto:
+def _onnx(whole: Exported, scratch: Path, metadata: dict[str, Any]) -> onnx.ModelProto:
     """MindSpore writes only the dense form, so each product with Â is then swapped for a sparse one."""
-    examples = [Tensor(np.ones((TRACED_NODES, width), np.float32)) for width in (classifier.in_dim, TRACED_NODES)]
-    names = {"input_names": ["features", "adjacency"], "output_names": ["probabilities"]}
-    ms.onnx.export(classifier, *examples, file_name=str(scratch), **names)
+    examples = [Tensor(np.ones((TRACED_NODES, width), np.float32)) for width in (whole.in_dim, TRACED_NODES)]
+    names = {"input_names": ["features", "adjacency", *whole.for_readout], "output_names": ["probabilities"]}
+    ms.onnx.export(whole, *examples, *map(Tensor, whole.for_readout.values()), file_name=str(scratch), **names)
     dense = version_converter.convert_version(onnx.load(scratch), OPSET).graph
 
     nodes = [
@@ -84,12 +91,15 @@ def _onnx(classifier: Classifier, scratch: Path, metadata: dict[str, Any]) -> on
         nodes += _sparse_product(node.output[0], *node.input[1:]) if with_adjacency else [node]
     tensor = helper.make_tensor_value_info
     inputs = [
-        tensor("features", TensorProto.FLOAT, ["nodes", classifier.in_dim]),
+        tensor("features", TensorProto.FLOAT, ["nodes", whole.in_dim]),
         tensor("rows", TensorProto.INT32, ["entries"]),
         tensor("columns", TensorProto.INT32, ["entries"]),
         tensor("values", TensorProto.FLOAT, ["entries"]),
     ]
-    outputs = [tensor("probabilities", TensorProto.FLOAT, ["nodes", classifier.out_dim])]
+    for name, each in whole.for_readout.items():
+        inputs.append(tensor(name, helper.np_dtype_to_tensor_dtype(each.dtype), ["examples", *each.shape[1:]]))
+    width = dense.output[0].type.tensor_type.shape.dim[1].dim_value
+    outputs = [tensor("probabilities", TensorProto.FLOAT, ["examples" if whole.has_readout else "nodes", width])]
     model = helper.make_model(
         helper.make_graph(nodes, "gcn", inputs, outputs, dense.initializer),
         producer_name="mindgcn",

@@ -1,6 +1,5 @@
 """A trained model: weights, and all else that it takes to use them on a graph."""
 
-import math
 import os
 import warnings
 from collections.abc import Callable
@@ -15,25 +14,22 @@ from ..config import ConfigGCN, checked
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..formats import load
-from ..gcn import GCN
 from ..graph import dense
 from ..ops.turns import exclusive
-from ..ops.weights import load_weights
 from ..runs.description import model_files
 from ..runs.folder import DESCRIPTION, METRICS, RESUME
 from ..runs.stored_model import StoredModel
 from ..runtime.device import use_device
 from ..system import interrupts
 from ..system.progress import log
-from ..system.wording import listing
-from ..tasks import Task
-from ..tasks.results import Columns, Encoded, Question
+from ..tasks import Task, part_for
+from ..tasks.examples.results import Columns, Encoded, Question
 from .adjacency import normalized_matrix
 from .application import Application
-from .pair_explanation import PairExplanation
 
 if TYPE_CHECKING:
     from .explain.explanation import Explanation
+    from .explain.pair_explanation import PairExplanation
 
 EXPORT_VERSION = 1
 
@@ -48,9 +44,11 @@ class Model(StoredModel):
         allow_drift: Go on although the graph's columns or edges are far from those of training.
     """
 
+    fallback: "Model | None" = None
+
     @classmethod
     def untrained(cls, dataset: Dataset) -> "Model":
-        known = dataset.task.remember(dataset.graph, dataset.split, dataset.preparation)
+        known = dataset.task.examples.remember(dataset.graph, dataset.split, dataset.preparation)
         return cls(dataset.config, dataset.task, dataset.preparation, {}, known, dataset.graph.reading)
 
     def __repr__(self) -> str:
@@ -58,26 +56,25 @@ class Model(StoredModel):
 
     @property
     def class_names(self) -> tuple[Any, ...]:
-        return self.task.class_names
+        return self.task.target.class_names
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         """The columns that the first layer reads."""
         return self.preparation.feature_names
 
-    @property
-    def self_loop_weight(self) -> float:
-        """λ in A + λI, as set or as learned."""
-        learned = self.config.learn_self_loop
-        return math.exp(self.weights["log_self_loop"].item()) if learned else self.config.self_loop_weight
-
     def predict(self, graph: Any, *, top: int | None = None, pairs: Any = None, **options: Any) -> Any:
-        """(N,) each node's class, its tuple of labels, or its number. A model of links returns `predictions`."""
-        return self._by_node(graph, options, lambda task, encoded: task.answer(encoded, Question(top, pairs)))
+        """(N,) each node's class, its tuple of labels, or its number; (N, T) for several targets.
+
+        A model of links returns `predictions`.
+        """
+        return self._by_node(
+            graph, options, lambda task, each: task.examples.answer(task.target, each, Question(top, pairs))
+        )
 
     def predict_proba(self, graph: Any, **options: Any) -> np.ndarray:
         """(N, C) probabilities, in the order of `class_names`."""
-        return self._by_node(graph, options, lambda task, encoded: task.probabilities(encoded))
+        return self._by_node(graph, options, lambda task, each: task.examples.probabilities(task.target, each))
 
     def predictions(self, graph: Any, *, top: int | None = None, pairs: Any = None, **options: Any) -> Columns:
         """The columns that `mindgcn predict` writes, ready for `pandas.DataFrame`.
@@ -86,16 +83,16 @@ class Model(StoredModel):
             top: For a model of links, so many likely new neighbours of each node. The default is 10.
             pairs: In place of that, the pairs to score: a table of two ids, or a list of pairs.
         """
-        return self.applied_to(graph, **options).columns(Question(top, pairs))
+        return self.applied_to(graph, **options).table(Question(top, pairs)).columns
 
     def embed(self, graph: Any, **options: Any) -> np.ndarray:
         """(N, H) a vector for each node: what the last layer reads or, for links, what it gives."""
         applied = self.applied_to(graph, **options)
-        return applied.task.embeddings(applied.encoded())
+        return applied.task.examples.embeddings(applied.encoded())
 
     def with_threshold(self, threshold: float) -> "Model":
         """The same model, giving the rarer of two classes, or a label, above another probability."""
-        task = self.task.with_threshold(checked({"threshold": threshold})["threshold"])
+        task = self.task.with_target(self.task.target.with_threshold(checked({"threshold": threshold})["threshold"]))
         return replace(self, task=task, fallback=self.fallback and self.fallback.with_threshold(threshold))
 
     def applied_to(self, graph: Any, **options: Any) -> Application:
@@ -107,51 +104,37 @@ class Model(StoredModel):
         """The neighbours and features that moved a prediction most. `node` is an id, or for links a pair of ids.
 
         Args:
-            class_name: The class whose probability to explain; by default the predicted one.
+            class_name: The class whose probability to explain; by default the predicted one. Of several targets, the
+                one to explain, or `target=class`.
         """
-        from .explain.attribution import Explainer, find_node
+        from .explain.explainers import EXPLAINERS
 
-        applied = self.applied_to(graph, **options)
-        if reasons := applied.task.explanation(applied.encoded, node):
-            if class_name is not None:
-                raise MindGCNError("A pair of nodes has no class to explain. Leave out --explain_class.")
-            return PairExplanation(**vars(reasons))
-        position = find_node(applied.graph, str(node))
-        if applied.fallback and applied.for_fallback is not None and applied.for_fallback[position]:
-            applied = applied.fallback
-        model, graph = applied.model, applied.graph
-        assert isinstance(model, Model)
-        if class_name is not None:
-            names = {str(name): name for name in self.class_names}
-            if not names:
-                raise MindGCNError(f"This model predicts {self.task}, not classes. Leave out --explain_class.")
-            if str(class_name) not in names:
-                raise MindGCNError(f"The model has no class {class_name!r}. Choose from {listing([*names])}.")
-            class_name = names[str(class_name)]
-        prepared = applied.prepared(model._plain_config())
         with interrupts.deferred():
-            return Explainer(model, model._network(prepared.config), graph, prepared).explain(position, class_name)
+            asked = None if class_name is None else str(class_name)
+            return part_for(EXPLAINERS, self.task.examples)(self.applied_to(graph, **options), node, asked)
 
     @exclusive()
     def export(self, path: str | os.PathLike) -> None:
         """Write a .mindir or .onnx file that takes the `export_inputs` of any graph, and returns `predict_proba`."""
-        from .export import Classifier, export
+        from .export import Exported, export
 
-        output_layer = self.task.output_layer()
         use_device(self.config.device_target, self.config.device_id)
-        network = self._network(replace(self._plain_config(), aggregation="portable"))
+        network = self.network(replace(self.plain_config(), aggregation="portable"))
         metadata = {
             "format_version": EXPORT_VERSION,
-            **self.task.export_metadata(),
+            **self.task.target.export_metadata(),
             "self_loop_weight": self.self_loop_weight,
             "directed": self.config.directed,
             "adjacency_norm": self.config.adjacency_norm,
         }
         with interrupts.deferred():
-            export(Classifier(network, output_layer), Path(path), metadata)
+            export(Exported(network, self.task.target.output_layer()), Path(path), metadata)
 
-    def export_inputs(self, graph: Any, **options: Any) -> dict[str, np.ndarray]:
-        """An exported model's inputs, by name and in order: features (N, F), and the rows, columns and values of Â."""
+    def export_inputs(self, graph: Any, *, pairs: Any = None, **options: Any) -> dict[str, np.ndarray]:
+        """An exported model's inputs, by name and in order: features (N, F), and the rows, columns and values of Â.
+
+        Those of a model of links go on with the `pairs` to score.
+        """
         applied = self.applied_to(graph, **options)
         if applied.for_fallback is not None and applied.fallback is None:
             raise MindGCNError(
@@ -159,12 +142,13 @@ class Model(StoredModel):
                 "Export its fallback for other graphs instead: --fallback, or `model.fallback` in Python."
             )
         graph = applied.graph
-        entries = normalized_matrix(graph, self._plain_config()).tocoo()
+        entries = normalized_matrix(graph, self.plain_config()).tocoo()
         return {
             "features": dense(applied.model.preparation.apply(graph)),
             "rows": entries.row.astype(np.int32),
             "columns": entries.col.astype(np.int32),
             "values": entries.data,
+            **self.task.examples.export_inputs(applied.encoded, Question(pairs=pairs)),
         }
 
     def _by_node(self, graph: Any, options: dict[str, Any], ask: Callable[[Task, Encoded], Any]) -> Any:
@@ -174,22 +158,15 @@ class Model(StoredModel):
             warnings.warn(message, stacklevel=3)
         return applied.by_node(ask)
 
-    def _plain_config(self) -> ConfigGCN:
-        """The same model in fp32, with a learned λ as a constant of Â."""
-        return replace(self.config, precision="fp32", learn_self_loop=False, self_loop_weight=self.self_loop_weight)
-
-    def _network(self, config: ConfigGCN) -> GCN:
-        network = GCN(config, len(self.feature_names), self.task.output_dim)
-        load_weights(network.get_parameters(), self.weights)
-        return network
-
 
 @exclusive()
-def load_model(path: str | os.PathLike, *, device_target: str = "auto", device_id: int | None = None) -> Model:
-    """The model of a run folder. `path` may also be a checkpoint in one."""
+def load_model(
+    path: str | os.PathLike, *, layer: Any = None, device_target: str = "auto", device_id: int | None = None
+) -> Model:
+    """The model of a run folder, or of a checkpoint in one. If `fit` was given a `layer`, give it here again."""
     device = ConfigGCN(device_target=device_target, device_id=device_id)
     use_device(device.device_target, device.device_id)
     folder = model_files(Path(path))[0]
     if (folder / DESCRIPTION).exists() and (folder / RESUME).exists() and not (folder / METRICS).exists():
         log.warning("%s is unfinished, so its confidences may be uncalibrated. `train --resume` finishes it.", folder)
-    return Model.read(Path(path), {"device_target": device_target, "device_id": device_id})
+    return Model.read(Path(path), {"device_target": device_target, "device_id": device_id}, layer)

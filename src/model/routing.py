@@ -1,5 +1,6 @@
 """Which nodes a model with stored labels or positions can answer for, and which are left to its fallback."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from ..errors import MindGCNError
 from ..features.recognition import TESTED, KnownNodes, places_of
 from ..graph import Graph
 from ..runs.stored_model import StoredModel
-from ..tasks.node_task import is_predicted
+from ..tasks.examples import Nodes
+from ..tasks.examples.nodes import is_predicted
 
 MOST_LOST = 0.1  # the share of its nodes' edges that a part of the training graph may lack
 
@@ -32,7 +34,7 @@ def route(model: StoredModel, graph: Graph, same_nodes: bool | None) -> Routing:
     if not model.preparation.is_tied_to_graph:
         return Routing(model, nobody, odd)
     known = KnownNodes.from_arrays(model.known)
-    places, doubt, _ = known.match(graph, model.task.comparable_labels(graph), same_nodes)
+    places, doubt, _ = known.match(graph, _comparable_labels(model, graph), same_nodes)
     if doubt:
         raise MindGCNError(
             f"{graph.name} has ids of the training graph, but {doubt}. The model stores labels or positions by id. "
@@ -64,6 +66,14 @@ def route(model: StoredModel, graph: Graph, same_nodes: bool | None) -> Routing:
         "answers for those, as the column `model` says."
     )
     return Routing(model, ~nobody if unreached[is_predicted(graph)].all() else unreached, odd, problems, reason)
+
+
+def _comparable_labels(model: StoredModel, graph: Graph) -> np.ndarray | None:
+    """The nodes' labels in the model's terms, if that is what it has learned from. They help to recognise the nodes."""
+    with suppress(MindGCNError):
+        if isinstance(model.task.examples, Nodes) and graph.labelled.any():
+            return model.task.target.labels_of(Nodes.labels(graph))
+    return None
 
 
 def _cut_out(

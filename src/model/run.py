@@ -12,7 +12,7 @@ from ..runs.findings import Findings
 from ..runs.folder import HISTORY, METRICS, PREDICTIONS, claimed
 from ..runs.predictions import write_table
 from ..system.atomic import write_text
-from ..tasks.results import Columns
+from ..tasks.examples.results import Columns, Question
 from .application import Application
 from .model import Model
 
@@ -44,9 +44,9 @@ class Run:
         return self._columns(in_text=False)
 
     def __repr__(self) -> str:
-        name = self.findings.task.headline[0]
+        name = self.findings.task.target.headline[0]
         scores = {"test": self.metrics[f"test_{name}"], "validation": self.metrics[f"val_{name}"]}
-        title = self.findings.task.describe(name).title
+        title = self.findings.task.target.describe(name).title
         told = (
             f"no {part} score" if score is None else f"{part} {title} {score:.4f}" for part, score in scores.items()
         )
@@ -74,7 +74,7 @@ class Run:
         draw_run(self.findings, folder, animation=self.model.config.save_TSNE, page=self.model.config.report)
 
     def _columns(self, in_text: bool) -> Columns:
-        return self.applied.columns(split=self.findings.split, in_text=in_text)
+        return self.applied.table(Question(split=self.findings.split, in_text=in_text)).columns
 
 
 class Page(str):

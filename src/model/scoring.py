@@ -6,12 +6,15 @@ import zlib
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..dataset import Dataset
 from ..graph import Graph
 from ..runs.findings import Findings, Snapshot, sample_nodes
 from ..system.progress import log
 from ..tasks import Task
-from ..tasks.results import Encoded
+from ..tasks.examples.results import Encoded
+from ..tasks.targets import Target
 from ..training.loop import Progress
 from ..training.resuming import Journal
 from ..training.validation import Encoder, Validation
@@ -39,15 +42,15 @@ class Scorer:
         """The only place where training reads test labels, after the weights and the calibration are final."""
         started, (encoded, task, val_scores) = time.perf_counter(), self._scored(seed)
         if seed.seed == self.dataset.config.seed:  # the log lists only its epochs
-            _log_if_revised(task, seed, val_scores)
+            _log_if_revised(task.target, seed, val_scores)
         weights = b"".join(array.tobytes() for _, array in sorted(seed.best_weights.items()))
         return {
             "seed": seed.seed,
-            **{f"val_{name}": value for name, value in val_scores.items() if name in task.headline},
+            **{f"val_{name}": value for name, value in val_scores.items() if name in task.target.headline},
             "epoch_ms": 1000 * statistics.median(epoch["time"] for epoch in seed.history),
             "epochs_run": len(seed.history),
             "best_epoch": seed.best_epoch,
-            **task.calibration,
+            **task.target.calibration,
             "weights_crc32": zlib.crc32(weights),
             **logged_scores(task, encoded, self.dataset.split, started),
         }
@@ -62,22 +65,22 @@ class Scorer:
         model, (scored, task, val_scores) = self.calibrated(untrained, first), self._scored(first)
         applied = Application.routed(graph, route(model, graph, same_nodes=True))
         applied.result = scored if scored.graph is graph else None
-        encoded, estimates = applied.encoded(), applied.by_node(lambda task, each: task.estimates(each.outputs))
+        encoded, estimates = applied.encoded(), applied.by_node(_estimates)
         if dataset.graph is graph and encoded is not scored:  # the report must show what the test has seen
             estimates = estimates.copy()
-            estimates[dataset.split.test] = task.estimates(scored.outputs[dataset.split.test])
+            estimates[dataset.split.test] = task.target.estimates(task.examples.outputs(scored)[dataset.split.test])
         history = {name: [epoch[name] for epoch in first.history] for name in first.history[0] if name != "time"}
-        last = Snapshot(first.best_epoch, val_scores.get(task.metric), scored.hidden[sample])
+        last = Snapshot(first.best_epoch, val_scores.get(task.target.metric), scored.hidden[sample])
         findings = Findings(
             graph=graph,
             split=dataset.split,
             task=task,
             features=encoded.features,
             estimates=estimates,
-            embeddings=task.embeddings(encoded),
+            embeddings=task.examples.embeddings(encoded),
             history={"epoch": list(range(1, len(first.history) + 1))} | history,
             best_epoch=first.best_epoch,
-            metrics=_summary(task, journal.results),
+            metrics=_summary(task.target, journal.results),
             settings=vars(dataset.config) | dataset.config.as_json(),
             reasons=journal.reasons,
             command=journal.command,
@@ -101,16 +104,20 @@ class Scorer:
         return scored
 
 
-def _log_if_revised(task: Task, seed: Progress, val_scores: dict[str, float]) -> None:
+def _estimates(task: Task, encoded: Encoded) -> np.ndarray:
+    return task.target.estimates(task.examples.outputs(encoded))
+
+
+def _log_if_revised(target: Target, seed: Progress, val_scores: dict[str, float]) -> None:
     """An epoch's own score comes before calibration, and may rest on sampled neighbours or a binned ranking."""
-    metric, score = task.describe(), val_scores.get(task.metric)
+    metric, score = target.describe(), val_scores.get(target.metric)
     if score is not None and f"{score:.5f}" != f"{seed.best[f'val_{metric.short}']:.5f}":
         log.info("Validation %s of the finished model (epoch %d): %.5f", metric.title, seed.best_epoch, score)
 
 
-def _summary(task: Task, runs: list[dict[str, Any]]) -> dict[str, Any]:
+def _summary(target: Target, runs: list[dict[str, Any]]) -> dict[str, Any]:
     """The contents of metrics.json, from each seed's result. The most telling metrics come first."""
-    leading = [f"{part}_{name}" for part in ("test", "val") for name in task.headline]
+    leading = [f"{part}_{name}" for part in ("test", "val") for name in target.headline]
     names = [name for name in dict.fromkeys([*leading, *runs[-1]]) if name.startswith(("test_", "val_"))]
     metrics: dict[str, Any] = {"format_version": METRICS_VERSION}
     for name in names:
@@ -118,12 +125,12 @@ def _summary(task: Task, runs: list[dict[str, Any]]) -> dict[str, Any]:
         metrics[name] = statistics.fmean(values) if values else None
         if len(values) > 1:
             metrics[f"{name}_std"] = statistics.stdev(values)
-    if (deviation := metrics.get(f"val_{task.metric}_std")) is not None:
-        title, mean = task.describe().title, metrics[f"val_{task.metric}"]
+    if (deviation := metrics.get(f"val_{target.metric}_std")) is not None:
+        title, mean = target.describe().title, metrics[f"val_{target.metric}"]
         log.info("Validation %s over %d seeds: mean= %.5f std= %.5f", title, len(runs), mean, deviation)
     if f"{leading[0]}_std" in metrics and leading[0] in runs[0]:
         title, mean, deviation = (
-            task.describe(task.headline[0]).title,
+            target.describe(target.headline[0]).title,
             metrics[leading[0]],
             metrics[f"{leading[0]}_std"],
         )

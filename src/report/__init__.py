@@ -16,7 +16,7 @@ from ..system.progress import log
 
 if TYPE_CHECKING:
     from ..runs.findings import Findings
-    from .views import Views
+    from .maps import Maps
 
 
 def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -> None:
@@ -24,23 +24,23 @@ def draw_run(findings: Findings, folder: Path, *, animation: bool, page: bool) -
     if not (animation or page):
         return
     with _warning_on_failure("report" if page else "animation"):
-        from .views import Views
+        from .maps import Maps
 
-        views = Views(findings if animation else replace(findings, snapshots=[]))
+        maps = Maps(findings if animation else replace(findings, snapshots=[]))
         if animation:
-            views.begin_film()
+            maps.begin_film()
         if page:
             with _warning_on_failure("report"):
-                _write_page(views, folder)
+                _write_page(maps, folder)
         if animation:
             with _warning_on_failure("animation"):
-                write_bytes(folder / f"t-SNE_visualization_on_{file_name(findings.graph.name)}.gif", views.film.gif)
+                write_bytes(folder / f"t-SNE_visualization_on_{file_name(findings.graph.name)}.gif", maps.film.gif)
 
 
-def _write_page(views: Views, folder: Path) -> None:
+def _write_page(maps: Maps, folder: Path) -> None:
     from .panels import fill_page
 
-    text, charts = fill_page(views)
+    text, charts = fill_page(maps)
     write_text(folder / "report.html", text)
     for name, chart in charts.items():
         write_bytes(folder / "plots" / f"{name}.png", chart)
@@ -55,10 +55,10 @@ def animator(settings: Mapping[str, Any]) -> AbstractContextManager[None]:
 
 def render_page(findings: Findings) -> str:
     """report.html as text. It is a whole document, so a notebook shows it in an iframe."""
+    from .maps import Maps
     from .panels import fill_page
-    from .views import Views
 
-    return fill_page(Views(findings))[0]
+    return fill_page(Maps(findings))[0]
 
 
 def file_name(name: str) -> str:

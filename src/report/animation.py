@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from PIL import Image
 
-from ..tasks.colouring import Colouring
 from .canvas import map_figure, scatter, styled
+from .colouring import Colouring
 from .palette import INK, MUTED, PAPER, blend, look
 from .text import shortened
 

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 
 from ..graph import UNLABELLED
 from ..system.progress import warn_once
-from ..tasks.colouring import Colouring
+from .colouring import Colouring
 from .palette import FAINT, INK, MOST_LOOKS, MUTED, look
 from .text import shortened
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..runs.findings import Snapshot
-from ..tasks.colouring import Colouring
+from .colouring import Colouring
 from .layouts import snapshot_layouts, vector_layout
 
 KEY_FRAMES = 8

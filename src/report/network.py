@@ -7,9 +7,10 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from scipy import sparse
 
 from ..graph import UNLABELLED, Graph, Split
-from ..tasks.colouring import colouring, label_column
-from ..tasks.formatting import amount
+from ..system.amounts import amount
+from ..tasks.labels import Labels
 from .canvas import chart, map_figure, png, scatter, styled
+from .colouring import colouring
 from .layouts import graph_layout
 from .palette import MUTED, NEUTRAL, look
 from .text import sample_note, shortened
@@ -20,9 +21,9 @@ MOST_EDGES = 8000  # more would be one grey cloud
 
 @styled()
 def graph_charts(
-    graph: Graph, split: Split | None, nodes: np.ndarray, degrees: np.ndarray, values: np.ndarray | None
+    graph: Graph, split: Split | None, nodes: np.ndarray, degrees: np.ndarray, numbers: Labels | None
 ) -> dict[str, bytes]:
-    """PNG files by name. The layouts show `nodes`. A split adds the training nodes, and `values` their histogram."""
+    """PNG files by name. The layouts show `nodes`. A split adds the training nodes, and `numbers` their histogram."""
     adjacency = graph.undirected[nodes][:, nodes]
     layout, colours = graph_layout(adjacency), colouring(graph, nodes)
     edges = np.column_stack(sparse.triu(adjacency).nonzero())
@@ -49,8 +50,8 @@ def graph_charts(
         shown = "" if training.sum() == len(split.train) else f"{training.sum():,} of the "
         charts["training_nodes"] = network(f"Where {shown or 'the '}{len(split.train):,} training nodes lie", training)
     charts |= {"top_degrees": _top_degrees(graph, degrees), "degree_distribution": _degree_distribution(degrees)}
-    if values is not None:
-        charts["target_distribution"] = _target_distribution(values, shortened(label_column(graph)))
+    if numbers is not None:
+        charts["target_distribution"] = _target_distribution(numbers.known_among(None), shortened(numbers.column))
     return {name: png(drawing) for name, drawing in charts.items()}
 
 

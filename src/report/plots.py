@@ -9,9 +9,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from ..runs.findings import Findings
-from ..tasks.colouring import Colouring
-from ..tasks.formatting import amount
+from ..system.amounts import amount
 from .canvas import chart, map_figure, png, scatter, styled
+from .colouring import Colouring
 from .palette import FAINT, HUES, INK, MUTED, NEUTRAL, PALE, PAPER, WASH
 from .text import shortened
 

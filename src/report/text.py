@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from ..tasks.colouring import Colouring
+from .colouring import Colouring
 
 
 def shortened(text: str, most: int = 26) -> str:

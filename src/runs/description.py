@@ -7,7 +7,6 @@ from typing import Any
 from ..errors import MindGCNError
 from ..formats.spellings import UNRECORDED
 from ..graph import Reading
-from ..tasks import task_from_version_1
 from .folder import DESCRIPTION, LATEST, RESUME, WEIGHTS, latest_run
 
 FORMAT_VERSION = 3
@@ -39,7 +38,7 @@ def read_description(folder: Path) -> dict[str, Any]:
         if (version := description["format_version"]) > FORMAT_VERSION:
             raise MindGCNError(f"{folder} holds a model of format {version}, newer than this mindgcn. Upgrade mindgcn.")
         if version == 1:
-            description |= task_from_version_1(description) | {"reading": _reading_of_version_1(description)}
+            description |= {"reading": _reading_of_version_1(description)}
         reading = description["reading"]
         spellings = {} if "spellings" in reading else {"spellings": _unrecorded_spellings(description)}
         return description | {"reading": Reading.from_json(reading | spellings)}

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..graph import Graph, Matrix, Split
 from ..tasks import Task
-from ..tasks.node_task import is_predicted
-from ..tasks.results import Encoded
+from ..tasks.examples.nodes import is_predicted
+from ..tasks.examples.results import Encoded
 from ..tasks.sampling import at_most
 
 SAMPLE_SIZE = 3500  # more points than this only cover each other
@@ -17,7 +17,7 @@ SAMPLE_SIZE = 3500  # more points than this only cover each other
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The hidden embeddings of the sampled nodes after an epoch, and the task's metric on the validation nodes."""
+    """The hidden embeddings of the sampled nodes after an epoch, and the target's metric on the validation nodes."""
 
     epoch: int
     val_score: float | None
@@ -31,17 +31,17 @@ class Findings:
     Attributes:
         task: Calibrated, and answering in the graph's own types.
         features: (N, F) as the model took them.
-        estimates: From the best weights: see `Task`.
+        estimates: From the best weights, a row for each example: see `Target`.
         embeddings: (N, H) from the best weights.
-        history: Lists of equal length: epoch, train_loss, val_loss, and the same pair for each of the task's metrics
+        history: Lists of equal length: epoch, train_loss, val_loss, and the same pair for each of the target's metrics
             by its short name, such as val_acc. Without validation nodes, there are no lists for them.
         metrics: The contents of metrics.json.
         reasons: Sentences on why these settings were chosen.
         command: The command line that repeats the run.
         sample: Positions of the nodes that are drawn, from `sample_nodes`.
         snapshots: In order of epoch, ending with the best one, whose score is that of the finished model.
-        scored: The pass of the network on which it was tested, for `Task.judged`.
-        encoded: Its pass over all of `graph`, for `Task.table`. That is the same, unless edges were held out.
+        scored: The pass of the network on which it was tested, for `Examples.held_out`.
+        encoded: Its pass over all of `graph`, for `Examples.table`. That is the same, unless edges were held out.
     """
 
     graph: Graph

@@ -1,15 +1,30 @@
-"""What models of formats 1 and 2 knew of their nodes, in today's form."""
+"""The task of a model of format 1 or 2, and what it knew of its nodes, in today's form."""
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from ..features import fingerprints
 from ..features.recognition import SEEN, TESTED, KnownNodes, label_hashes
-from ..tasks.results import Arrays
+from ..tasks.examples.results import Arrays
+from ..tasks.targets import Classes, MultiLabel
 
 LINK_PARTS = ("train", "val", "test")
+
+
+def task_description(stored: Mapping[str, Any], version: int) -> dict[str, Any]:
+    """With what `Task.as_json` would have given."""
+    if version == 1:
+        kind, names = MultiLabel if stored["multi_label"] else Classes, stored["class_names"]
+        stored = {**stored, **kind(kind.metrics[0], names, names, temperature=stored["temperature"]).as_json()}
+    found = {"examples": "pairs" if stored["task"] == "links" else "nodes", "walks_by_id": False, **stored}
+    if stored["task"] == "numbers":  # it kept the range as outputs, and had one margin for all nodes
+        ends = np.array([stored["lowest"], stored["highest"]]) * stored["spread"] + stored["mean"]
+        found["least"], found["most"] = (stored["unit"] * np.sinh(ends) if stored["unit"] else ends).tolist()
+        found |= {"band_unit": 0.0, "centres": (0.0,), "below": (-stored["margin"],), "above": (stored["margin"],)}
+    return found
 
 
 def known_nodes(arrays: Mapping[str, np.ndarray]) -> Arrays:

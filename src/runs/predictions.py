@@ -10,13 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import MindGCNError
-from ..graph import Split
 from ..system.atomic import atomic_path
-from ..tasks import Task, label_task
-from ..tasks.node_task import table_rows
-from ..tasks.results import Columns, Encoded, Question
+from ..tasks.examples.results import Columns
 
-USUAL = Question()
 DECIMALS = 6
 CELLS_AT_ONCE = 1 << 22
 FEW_CELLS = 1 << 18  # Python writes this many in about the time that polars takes to load
@@ -30,25 +26,6 @@ class Wide(NamedTuple):
     name: str
     headers: Sequence[str]
     values: np.ndarray
-
-
-def prediction_columns(
-    task: Task, encoded: Encoded, question: Question = USUAL, split: Split | None = None, *, in_text: bool = False
-) -> Columns:
-    """The task's table. One with a row per node also gets each node's label, if known, and its part of `split`."""
-    own, graph = task.table(encoded, question, in_text), encoded.graph
-    if "id" not in own:
-        return own
-    columns = {name: values for name, values in own.items() if not name.startswith("p_")}
-    rows = table_rows(graph, question)
-    if graph.labels is not None:
-        columns["label"] = (label_task(graph).in_text() if in_text else label_task(graph)).cells(graph.labels[rows])
-    if split is not None:
-        parts = np.full(graph.num_nodes, "", dtype=object)
-        for name, nodes in split.parts().items():
-            parts[nodes] = name
-        columns["split"] = parts[rows]
-    return columns | own  # probabilities come last, so that the other columns stand where they do for any task
 
 
 def check_table_name(path: Path) -> None:

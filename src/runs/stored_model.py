@@ -1,6 +1,7 @@
 """A model's three files: its weights, its arrays, and the description that ties them together."""
 
 import json
+import math
 import os
 import zipfile
 import zlib
@@ -11,19 +12,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..config import ConfigGCN
+from ..config import ConfigGCN, layer_name, restored
 from ..errors import MindGCNError
 from ..features import Preparation
 from ..gcn import GCN
 from ..graph import Reading
 from ..ops.turns import exclusive
-from ..ops.weights import Weights
+from ..ops.weights import Weights, load_weights
 from ..system.atomic import atomic_path, write_text
-from ..tasks import Task, task_from_json
+from ..tasks import Task
 from .checkpoint import load_checkpoint, save_checkpoint
 from .description import COPY_AGAIN, FORMAT_VERSION, model_files, read_description, unusable
 from .folder import ARRAYS, DESCRIPTION, WEIGHTS
-from .migration import known_nodes
+from .migration import known_nodes, task_description
 
 PREPARATION, FALLBACK = "preparation.", "fallback."
 
@@ -47,7 +48,28 @@ class StoredModel:
     weights: Weights
     known: Arrays
     reading: Reading = field(default_factory=Reading)
-    fallback: Any = None
+    fallback: "StoredModel | None" = None
+
+    @property
+    def self_loop_weight(self) -> float:
+        """λ in A + λI, as set or as learned."""
+        learned = self.config.learn_self_loop
+        return math.exp(self.weights["log_self_loop"].item()) if learned else self.config.self_loop_weight
+
+    def plain_config(self) -> ConfigGCN:
+        """The same model in fp32, with a learned λ as a constant of Â."""
+        return replace(self.config, precision="fp32", learn_self_loop=False, self_loop_weight=self.self_loop_weight)
+
+    def network(self, config: ConfigGCN) -> GCN:
+        """For exporting and explaining, which reach into the convolution."""
+        if config.layer is not None:
+            raise MindGCNError(
+                f"Only the built-in convolution can be exported or explained, and this model has "
+                f"{layer_name(config.layer)}. It predicts in Python, after `load_model(folder, layer=...)`."
+            )
+        network = self.task.network(config, len(self.preparation.feature_names))
+        load_weights(network.get_parameters(), self.weights)
+        return network
 
     @exclusive()
     def save(self, folder: str | os.PathLike) -> None:
@@ -65,18 +87,22 @@ class StoredModel:
         write_text(Path(folder, DESCRIPTION), text)
 
     @classmethod
-    def read(cls: type[Self], path: Path, local_settings: Mapping[str, Any]) -> Self:
+    def read(cls: type[Self], path: Path, local_settings: Mapping[str, Any], layer: Any = None) -> Self:
         """`path` is a run folder, or a checkpoint in one."""
         folder, checkpoint = model_files(path)
         description, weights, arrays = read_description(folder), load_checkpoint(checkpoint)[0], _load(folder / ARRAYS)
 
+        if isinstance(description.get("settings"), dict):  # a wrong layer is not damage to the files
+            restored(description["settings"], layer, folder)
+
         def assembled(part: Mapping[str, Any], weights: Weights, arrays: Arrays) -> Self:
             weighted = bool(arrays["weighted"]) if "weighted" in arrays else None  # only version 1 has it there
-            is_old = part is description and description["format_version"] < 3
-            known = known_nodes(arrays) if is_old else arrays
+            is_old = (version := description["format_version"]) < 3
+            known = known_nodes(arrays) if is_old and part is description else arrays
+            task = Task.from_json(task_description(part, version) if is_old else part)
             preparation = Preparation.from_state(part["preparation"], _take(PREPARATION, arrays), weighted=weighted)
-            config = ConfigGCN(**part["settings"], **local_settings)
-            return cls(config, task_from_json(part), preparation, weights, known, description["reading"])
+            config = ConfigGCN(**restored(part["settings"], layer, folder), **local_settings)
+            return cls(config, task, preparation, weights, known, description["reading"])
 
         try:
             if description["arrays_crc32"] != _crc32(arrays):
@@ -97,15 +123,16 @@ class StoredModel:
 
     def _check_shapes(self, checkpoint: Path) -> None:
         portable = replace(self.config, aggregation="portable")  # the one backend that every machine can build
-        network = GCN(portable, len(self.preparation.feature_names), self.task.output_dim)
-        loss, _ = self.task.objective()
-        needed = {parameter.name: parameter.shape for cell in (network, loss) for parameter in cell.get_parameters()}
+        network = self.task.network(portable, len(self.preparation.feature_names))
+        needed = {parameter.name: parameter.shape for parameter in network.get_parameters()}
         found = {name: array.shape for name, array in self.weights.items()}
+        source = layer_name(self.config.layer) or DESCRIPTION
+        way_out = "Give the layer as it was in training" if self.config.layer else "Use the files of one run"
         for name in sorted(needed.keys() | found.keys()):
             if needed.get(name) != found.get(name):
                 raise MindGCNError(
                     f"{checkpoint} belongs to another model: {name} is {found.get(name, 'absent')}, where "
-                    f"{DESCRIPTION} needs {needed.get(name, 'none')}. Use the files of one run."
+                    f"{source} needs {needed.get(name, 'none')}. {way_out}."
                 )
 
 

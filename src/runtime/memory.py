@@ -78,13 +78,15 @@ def fits_whole(dataset: Dataset, config: ConfigGCN) -> bool:
 
 
 def _has_many_outputs(dataset: Dataset) -> bool:
-    return dataset.graph.num_nodes * len(dataset.task.class_names) > MANY_OUTPUTS
+    return dataset.graph.num_nodes * len(dataset.task.target.class_names) > MANY_OUTPUTS
 
 
 def _output_bytes(dataset: Dataset) -> float:
     """The logits of the model and of its fallback, beside the probabilities or the arrays that judge one part."""
     nodes, split, task = dataset.graph.num_nodes, dataset.split, dataset.task
-    judging = max(nodes + 7 * len(split.val), 4 * len(split.test)) if task.class_names else 0  # calibration is in fp64
+    judging = (
+        max(nodes + 7 * len(split.val), 4 * len(split.test)) if task.target.class_names else 0
+    )  # calibration is in fp64
     return 4 * task.output_dim * (nodes + max(2 * nodes, judging))
 
 

@@ -1,13 +1,14 @@
-"""How often an edge joins nodes with the same label."""
+"""How often an edge joins nodes with like labels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..graph import Graph, ends_of
+from .targets import Target
 
 MOST_PAIRS = 1_000_000  # a share measured on this many is right to a tenth of a point
+MOST_BYTES = 1 << 27  # of their labels, where a node has many
 
 
 @dataclass(frozen=True)
@@ -25,17 +26,16 @@ class Homophily:
         return (self.share - self.chance) / (1 - self.chance) if self.chance < 1 else 0.0
 
 
-def measure_homophily(
-    graph: Graph, nodes: np.ndarray | None, rates: Callable[[np.ndarray, np.ndarray], tuple[float, float]]
-) -> Homophily | None:
-    """`rates` takes the nodes at the two ends of some edges, and returns `share` and `chance`."""
-    adjacency, sampled = graph.undirected, graph.num_edges > MOST_PAIRS
-    random = np.random.default_rng(0)
-    entries = np.sort(random.integers(adjacency.nnz, size=MOST_PAIRS)) if sampled else np.arange(adjacency.nnz)
+def homophily(target: Target, graph: Graph, nodes: np.ndarray | None = None) -> Homophily | None:
+    """Among these nodes, or all that have a label. None if no edge joins two."""
+    adjacency, labels = graph.undirected, np.asarray(graph.labels)
+    most, random = min(MOST_PAIRS, MOST_BYTES // labels[0].nbytes), np.random.default_rng(0)
+    sampled = graph.num_edges > most
+    entries = np.sort(random.integers(adjacency.nnz, size=most)) if sampled else np.arange(adjacency.nnz)
     sources, targets = ends_of(adjacency, entries)
     allowed = graph.labelled if nodes is None else np.bincount(nodes, minlength=graph.num_nodes) > 0
     known = allowed[sources] & allowed[targets]
     if not known.any():
         return None
-    share, chance = rates(sources[known], targets[known])
+    share, chance = target.agreement(labels[sources[known]], labels[targets[known]])
     return Homophily(float(share), float(chance), int(known.sum()) // (1 if sampled else 2), sampled)

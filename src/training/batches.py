@@ -13,7 +13,7 @@ from ..features.prepared import ReceptiveField, padded
 from ..graph import Matrix
 from ..ops.cpu import packed
 from ..ops.product import Stored
-from ..tasks.results import Draw, Sampler
+from ..tasks.examples.results import Draw, Sampler
 
 AHEAD = 2  # batches that the thread keeps ready
 PROBES = 8
@@ -84,6 +84,7 @@ class MiniBatches:
         if is_whole and not prepared.can_propagate_ahead(self.training):
             self._all_features = features
         inputs = prepared.inputs(blocks, features, padded(field.nodes, rows[0]))
+        inputs = inputs if draw.for_readout is None else (draw.for_readout(), *inputs)
         return Batch(inputs, draw.targets(rows[-1])), draw.share
 
     def _features(self, draw: Draw, field: ReceptiveField, rows: int) -> Matrix:

@@ -58,10 +58,10 @@ def train(
 
 
 def _merit(trainer: Trainer, epoch: Epoch) -> tuple[float, ...]:
-    """Higher is better. The loss breaks ties in the task's metric, which are common with few validation nodes."""
+    """Higher is better. The loss breaks ties in the target's metric, which are common with few validation nodes."""
     if trainer.config.monitor == "loss":
         return (-epoch["val_loss"],)
-    return epoch[f"val_{trainer.task.describe().short}"], -epoch["val_loss"]
+    return epoch[f"val_{trainer.target.describe().short}"], -epoch["val_loss"]
 
 
 def _earliest_stop(trainer: Trainer, progress: Progress) -> float:

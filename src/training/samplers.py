@@ -8,7 +8,7 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..runtime.workers import Team
-from ..tasks.results import Draw
+from ..tasks.examples.results import Draw
 
 
 class ShuffledNodes:

@@ -11,13 +11,15 @@ import numpy as np
 from ..dataset import Batch, Dataset
 from ..errors import MindGCNError
 from ..framework import Tensor, ms
-from ..gcn import GCN, glorot
-from ..metrics import LossAccuracyWrapper, TrainNetWrapper
+from ..metrics import LossAccuracyWrapper, TrainNetWrapper, with_kernels
 from ..ops.cpu.callback import uses_kernels
+from ..ops.layer_faults import failures_of
+from ..ops.own_layer import OwnConvolution
 from ..ops.step import CompiledStep
-from ..ops.weights import Weights, copy_weights, load_weights
+from ..ops.weights import Weights, copy_weights, glorot, load_weights
 from ..runtime.workers import Team
 from ..system import interrupts
+from ..tasks.readout import AfterReadout, WithReadout
 from .batches import MiniBatches
 from .propagated import PropagatedBatches
 from .samplers import ShuffledNodes
@@ -31,22 +33,26 @@ class Trainer:
     """It hands out one epoch at a time, though in a long run on a small graph it computes several ahead."""
 
     def __init__(self, dataset: Dataset, team: Team | None = None) -> None:
-        self.config, self.task, self.team = dataset.config, dataset.task, team or Team()
+        self.config, self.target, self.team = dataset.config, dataset.task.target, team or Team()
         self._parts = ["train", "val"] if len(dataset.split.val) else ["train"]
         periods = {part: dataset.during(part) for part in self._parts}
         self._batches = [batches for part in periods if (batches := _mini_batches(periods[part], part, self.team))]
         self.steps_per_epoch = len(self._batches[0]) if self._batches else 1
 
-        self.network = GCN(self.config, dataset.prepared.features.shape[1], self.task.output_dim)
-        loss, statistics = self.task.objective(uses_kernels(self.config))
-        if not self._batches:
+        self.network = dataset.task.network(self.config, dataset.prepared.features.shape[1])
+        loss, statistics = self.target.objective()
+        if uses_kernels(self.config):
+            loss, statistics = with_kernels(loss), with_kernels(statistics)
+        if isinstance(self.network, WithReadout):
+            loss, statistics = AfterReadout(loss, is_loss=True), AfterReadout(statistics, is_loss=False)
+        elif not self._batches:
             loss, statistics = OnLabelledRows(loss), OnLabelledRows(statistics)
         learner = TrainNetWrapper(self.network, self.config, loss, statistics, self.team.gradient_sum())
         scorer = LossAccuracyWrapper(self.network, loss, statistics)
-        self._weights, self._state = [*self.network.get_parameters(), *loss.get_parameters()], learner.state()
+        self._weights, self._state = list(self.network.get_parameters()), learner.state()
         self._untrained = self.state()
 
-        self._learn, self._score = CompiledStep(learner), CompiledStep(scorer)
+        self._steps = [CompiledStep(step) for step, _ in zip((learner, scorer), self._batches, strict=False)]
         self._whole = None if self._batches else WholeGraph(periods, learner, scorer, self._weights)
         self._ahead: deque[Finished] = deque()
         self._last, self._seconds = Finished([]), CALL_SECONDS
@@ -60,24 +66,28 @@ class Trainer:
         """Forget all training, and draw new weights."""
         random = np.random.default_rng(seed)
         drawn = {weight.name: glorot(weight.shape, random) for weight in self._weights if weight.ndim == 2}
-        if self.task.starts_at_zero:
+        if self.target.starts_at_zero and not isinstance(self.network, WithReadout):
             last = self.network.layers[-1].get_parameters()
             drawn |= {weight.name: np.zeros(weight.shape, np.float32) for weight in last if weight.ndim == 2}
+        for layer in self.network.layers:
+            if isinstance(layer, OwnConvolution):
+                drawn |= layer.drawn(int(random.integers(SEEDS)))
         self.restore(self._untrained | drawn)
 
     def epoch(self, seed: int, number: int, certain: int = 1) -> dict[str, float]:
-        """Train for one epoch. Returns `time`, the loss and the task's metrics, as `train_loss`, `val_acc` and so on.
+        """Train for one epoch. Returns `time`, the loss and the target's metrics, as `train_loss`, `val_acc` and so on.
 
         `certain` is how many epochs, with this one, the caller is sure to ask for.
         """
         if not self._ahead:
-            self._compute(seed, number, certain)
+            with failures_of(self.config.layer):
+                self._compute(seed, number, certain)
         started, self._last = time.perf_counter(), self._ahead.popleft()
         metrics = {}
         for part, values in zip(self._parts, self._last.sums, strict=True):
             metrics[f"{part}_loss"] = float(values[0])
-            for name, value in self.task.epoch_metrics(values[1:]).items():
-                metrics[f"{part}_{self.task.describe(name).short}"] = value
+            for name, value in self.target.epoch_metrics(values[1:]).items():
+                metrics[f"{part}_{self.target.describe(name).short}"] = value
         return metrics | {"time": self._seconds + time.perf_counter() - started}
 
     def weights(self) -> Weights:
@@ -113,9 +123,12 @@ class Trainer:
     def _in_mini_batches(self, seed: int) -> list[np.ndarray]:
         training, *validation = self._batches
         seeds = count(seed + self.team.rank * 0x7FEB352D, 0x9E3779B1)
-        learned = self._mean(training, seed, lambda batch: self._learn.bind(*batch)(_seed_tensor(next(seeds))))
+        learned = self._mean(training, seed, lambda batch: self._steps[0].bind(*batch)(_seed_tensor(next(seeds))))
         # Validation draws the same batches every time, so that its metrics move only with the weights.
-        return [learned, *(self._mean(batches, 0, lambda batch: self._score.bind(*batch)()) for batches in validation)]
+        return [
+            learned,
+            *(self._mean(batches, 0, lambda batch: self._steps[1].bind(*batch)()) for batches in validation),
+        ]
 
     def _mean(self, batches: MiniBatches | PropagatedBatches, seed: int, step: Callable[[Batch], Tensor]) -> np.ndarray:
         total = np.zeros(1)
@@ -127,8 +140,8 @@ class Trainer:
 
 def _mini_batches(dataset: Dataset, part: str, team: Team) -> MiniBatches | PropagatedBatches | None:
     """None if every epoch is the same single step on the whole graph."""
-    graph, split, config = dataset.graph, dataset.split, dataset.config
-    sampler = dataset.task.sampler(dataset.prepared, dataset.preparation, graph, split, part, team.rank, team.size)
+    task, split, config = dataset.task, dataset.split, dataset.config
+    sampler = task.examples.sampler(dataset, task.target, part, team.rank, team.size)
     if config.input_norm and (sampler or not config.propagates_first):
         raise MindGCNError("--input_norm needs labelled nodes, --layers 1, --hops above 1, --batch_size and no --skip.")
     if sampler is None and config.propagates_first:

@@ -7,7 +7,7 @@ from ..ops.weights import Weights
 from ..runtime.device import on_device
 from ..runtime.inference import Predictor
 from ..tasks import Task
-from ..tasks.results import Encoded
+from ..tasks.examples.results import Encoded
 
 
 class Encoder:
@@ -33,9 +33,9 @@ class Validation:
         """The task calibrated on the validation part, and its scores there. `encoded` comes from `encode`."""
         if not len(self.split.val):
             return self.task, {}
-        outputs, labels = self.task.judged(encoded, self.split, "val")
-        task = self.task.calibrated(outputs, labels)
-        return task, task.scores(task.estimates(outputs), labels)
+        outputs, labels = self.task.examples.held_out(self.task.target, encoded, self.split, "val")
+        target = self.task.target.calibrated(outputs, labels)
+        return self.task.with_target(target), target.scores(target.estimates(outputs), labels)
 
     def score(self, weights: Weights, metric: str) -> float:
         return self.calibrate(self.encode(weights))[1].get(metric, 0.0)

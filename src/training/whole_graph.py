@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dataset import Batch, Dataset
+from ..dataset import Dataset
 from ..framework import Tensor, ms, nn, ops
 from ..metrics import LossAccuracyWrapper, TrainNetWrapper
-from ..ops.product import as_tensor
 from ..ops.rows import FirstRows
 from ..ops.step import CompiledStep
 from ..ops.weights import Weights
+from ..tasks.targets.objectives import statistics_size
 
 MOST_EPOCHS, LEAST_EPOCHS = 50, 4  # in one call
 LONG_RUN = 1000  # epochs over all seeds; fewer do not repay the longer compile
@@ -22,7 +22,7 @@ SMALL = 1 << 21  # hidden values; above this, a call costs nothing beside the ep
 class Finished(NamedTuple):
     """An epoch that has been computed."""
 
-    sums: list[np.ndarray]  # the loss and the task's statistics, for training and for any validation
+    sums: list[np.ndarray]  # the loss and the target's statistics, for training and for any validation
     weights: Weights | None = None  # views, until the next call; None if the network still holds these weights
 
 
@@ -37,7 +37,8 @@ class WholeGraph:
         weights: list[ms.Parameter],
     ) -> None:
         """`periods` has the data set as training, and any validation, may see it."""
-        dataset, batches = periods["train"], [_batch(period, part) for part, period in periods.items()]
+        batches = [period.whole_batch(period.split.parts()[part], part == "train") for part, period in periods.items()]
+        dataset = periods["train"]
         config, step = dataset.config, _LearnThenScore(learner, scorer) if len(batches) > 1 else learner
         self._parts, self._shapes = len(batches), {weight.name: weight.shape for weight in weights}
         self._ends = np.cumsum([weight.size for weight in weights]).tolist()
@@ -48,8 +49,9 @@ class WholeGraph:
         if not pays or config.device_target != "CPU":
             self.most = 1
         else:
-            shapes = (1, dataset.task.output_dim), (1, batches[0].targets.shape[1])
-            sums = self._parts * (1 + scorer.accuracy(*(Tensor(np.zeros(each, np.float32)) for each in shapes)).size)
+            sums = self._parts * (
+                1 + statistics_size(scorer.accuracy, dataset.task.output_dim, batches[0].targets.shape[1])
+            )
             self.record = ms.Parameter(np.zeros((self.most, self._ends[-1] + sums), np.float32), "record", False)
             step = _Repeated(step, weights, self.record)
         self._call = CompiledStep(step).bind(*(part for batch in batches for part in batch))
@@ -74,7 +76,7 @@ class WholeGraph:
 
 
 class OnLabelledRows(nn.Cell):
-    """A task's loss or statistics, for a network that returns all nodes. Those with targets come first."""
+    """A target's loss or statistics, for a network that returns all nodes. Those with targets come first."""
 
     def __init__(self, measure: nn.Cell) -> None:
         super().__init__(auto_prefix=False)
@@ -85,12 +87,6 @@ class OnLabelledRows(nn.Cell):
 
     def disagreement(self, samples: Tensor, temperature: float, squared: bool) -> Tensor:
         return self.measure.disagreement(samples, temperature, squared)
-
-
-def _batch(dataset: Dataset, part: str) -> Batch:
-    nodes = dataset.split.parts()[part]
-    inputs, targets = dataset.whole_batch(nodes, part == "train")
-    return Batch(inputs, as_tensor(targets.asnumpy()[: len(nodes)], np.float32))
 
 
 class _LearnThenScore(nn.Cell):

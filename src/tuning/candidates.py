@@ -1,5 +1,6 @@
 """The few candidates worth racing on a graph, from what training may see of it. Its name plays no part."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,13 @@ from ..config import ConfigGCN
 from ..dataset import Dataset
 from ..features.matrix import FeatureMatrix
 from ..features.summaries import sample_rows
-from ..graph import dense
+from ..graph import Graph, dense
 from ..runtime.memory import BATCH_SIZE, step_sizes
+from ..tasks import part_for
+from ..tasks.examples import Examples, Nodes, Pairs
+from ..tasks.examples.pairs.schedule import MOST_EDGES
+from ..tasks.homophily import homophily
+from ..tasks.targets import MultiLabel, Target
 from .few_labels import COMMON, Settings, few_label_candidates
 
 FEW_LABELS, MOST_FEW_LABELS = 0.1, 10_000  # of the nodes; and on a large graph, in all
@@ -37,7 +43,36 @@ TABLE_DECAY = 25  # divided by the number of training nodes, since more of them 
 SHALLOW, SHALLOW_BELOW = {"layers": 1, "hidden1": 128}, 10_000  # training nodes
 MANY_PATHS = {"input_dropout": 0.4, "dropout": 0.5, "monitor": "loss"}  # their features repeat each other
 DOUBTFUL = " with columns"  # ends the name of a candidate that uses columns which seem to be noise
-RANKS_OR_MEASURES = ("average_precision", "auc", "r2")  # metrics on which the paper's small network has no chance
+RANKS_OR_MEASURES = (
+    "average_precision",
+    "auc",
+    "r2",
+    "score",
+)  # metrics on which the paper's small network has no chance
+ENCODER = {
+    "layers": 1,
+    "input_dropout": 0.7,
+    "weight_decay": 0.0,
+    "monitor": "score",
+    "epochs": 30,
+    "early_stopping": 0,
+}
+SAMPLE_PAIRS_FROM = 50_000  # nodes; beyond this, a step's pairs and their neighbours are a small part of the graph
+
+# Settings for a target that the usual candidates do not suit.
+ADJUSTMENTS = {Target: None, MultiLabel: {"monitor": "loss", "weight_decay": 0.0, "input_dropout": 0.1}}
+# The candidates for a kind of example, given the graph. Those for nodes go by `Traits` instead.
+OWN_CANDIDATES: dict[type[Examples], Callable[[Graph], dict[str, Settings]]] = {
+    Examples: lambda _: {"paper": {}, "skip": SKIP},
+    Nodes: lambda _: {},
+    Pairs: lambda graph: {
+        "links": ENCODER | ({"batch_size": MOST_EDGES} if graph.num_nodes > SAMPLE_PAIRS_FROM else {})
+    },
+}
+
+
+def own_candidates(dataset: Dataset) -> dict[str, Settings]:
+    return part_for(OWN_CANDIDATES, dataset.task.examples)(dataset.graph)
 
 
 @dataclass(frozen=True)
@@ -55,23 +90,23 @@ class Traits:
     has_kinds: bool
     has_columns: bool  # whose values may say little, unlike a long row of words or pixels
     is_blank: bool  # it has no columns, or a few that say nothing about a node's own label
-    adjustments: Settings | None  # the task's own candidate, if the usual ones do not suit it
+    adjustments: Settings | None  # the target's own candidate, if the usual ones do not suit it
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Traits":
-        dataset = dataset.during("train")
+        dataset, target = dataset.during("train"), dataset.task.target
         matrix, train = dataset.prepared.features, dataset.split.train
         nodes, features = matrix.shape
         rows = matrix[sample_rows(nodes, features)]
         sizes = nodes, features, float((rows != 0).sum() / np.prod(rows.shape)), dataset.graph.undirected.nnz / nodes
-        measured = dataset.task.homophily(dataset.graph, train)
-        homophily = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
-        kind, adjustments = dataset.preparation.kind, dataset.task.adjustments
+        measured = homophily(target, dataset.graph, train)
+        alike = measured.adjusted if measured and measured.edges >= LEAST_EDGES else None
+        kind, adjustments = dataset.preparation.kind, part_for(ADJUSTMENTS, target)
         is_table = bool(dataset.graph.attributes) or (kind != "counts" and bool(dataset.graph.feature_names))
         has_columns = kind != "structure" and (features <= FEW_FEATURES or (is_table and not _only_adds_noise(dataset)))
         is_blank = kind == "structure" or (features <= FEW_FEATURES and not _features_tell_labels(dataset))
-        metric, has_kinds = dataset.task.metric, bool(dataset.graph.kinds)
-        return cls(*sizes, kind, len(train), metric, homophily, has_kinds, has_columns, is_blank, adjustments)
+        metric, has_kinds = target.metric, bool(dataset.graph.kinds)
+        return cls(*sizes, kind, len(train), metric, alike, has_kinds, has_columns, is_blank, adjustments)
 
     @property
     def label_rate(self) -> float:
@@ -137,7 +172,7 @@ def _features_tell_labels(dataset: Dataset, first_column: int = 0) -> bool:
     nodes = dataset.split.train[sample_rows(len(dataset.split.train))]
     features, targets = (
         dense(dataset.prepared.features[nodes][:, first_column:]),
-        dataset.task.targets(dataset.labels[nodes], 1),
+        dataset.task.target.targets(dataset.labels.values[nodes], 1),
     )
     features, targets = features - features.mean(axis=0), targets - targets.mean(axis=0)
     weights, _, rank, _ = np.linalg.lstsq(features, targets, rcond=1e-4)
@@ -195,4 +230,4 @@ def epoch_seconds(dataset: Dataset, config: ConfigGCN) -> float:
     if config.propagates_first:
         values = config.samples * ((config.batch_size or 0) + config.extra_nodes) * features.shape[1]
         step = 2e-3 + values * (1 / 5e7 if config.input_norm else width / 5e9)
-    return step * dataset.task.steps_per_epoch(dataset.split, config)
+    return step * dataset.task.examples.steps_per_epoch(dataset.split, config)

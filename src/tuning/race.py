@@ -14,8 +14,8 @@ from ..training.listeners import Snapshots
 from ..training.loop import WARM_UP_STEPS, Listener, Progress, train
 from ..training.seeds import HeadStart
 from .candidates import DOUBTFUL, Settings, epoch_seconds
-from .prospects import best_reachable
 from .trials import Trials
+from .upper_bound import best_reachable
 
 RACE_SECONDS, FINAL_SECONDS = 15, 90  # for each candidate and for the winner, by `epoch_seconds`
 WORTH_SAVING = 1  # second; a candidate with less work left runs to its end, however far behind
@@ -40,7 +40,7 @@ def race(trials: Trials) -> Winner:
         results = runners.run()
     winner, *others = runners.ranking() or candidates
     fallback = next(filter(None, map(runners.as_fallback, others)), None)
-    why = f"{traits}. Validation {trials.dataset.task.describe().title}: {results}. Taking {winner}"
+    why = f"{traits}. Validation {trials.dataset.task.target.describe().title}: {results}. Taking {winner}"
     return Winner(runners.final_settings(winner), why, fallback, runners.head_start)
 
 
@@ -119,7 +119,7 @@ class _Race:
         dataset, config = self.trials.dataset, self.trials.dataset.config
         rivals = [other for other in self.scores if self.as_fallback(other) or not self.as_fallback(name)]
         to_beat = max((self._standing(other, self.scores[other]) for other in rivals), default=-math.inf)
-        first = WARM_UP_STEPS / dataset.task.steps_per_epoch(dataset.split, config)
+        first = WARM_UP_STEPS / dataset.steps_per_epoch
         last, exact = epochs - WORTH_SAVING / epoch_seconds(dataset, config), -math.inf
         if (bytes_to_predict_whole(dataset.prepared, dataset.task.output_dim) or math.inf) > SPARE_BYTES:
             last = 0
@@ -129,7 +129,7 @@ class _Race:
 
         def judge(progress: Progress) -> None:
             nonlocal exact
-            curve = [epoch[f"val_{dataset.task.describe().short}"] for epoch in progress.history]
+            curve = [epoch[f"val_{dataset.task.target.describe().short}"] for epoch in progress.history]
             if first <= len(curve) <= last and is_hopeless(curve):
                 exact = self.trials.score(progress)  # sampled neighbours or a fixed threshold understate it
                 if is_hopeless(curve):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from ..config import ConfigGCN
+from ..config import ConfigGCN, against_own_layer
 from ..dataset import Dataset
 from ..errors import MindGCNError
 from ..graph import Graph, Split
@@ -16,7 +16,7 @@ from ..training.listeners import EpochLog
 from ..training.loop import Listener, Progress, train
 from ..training.trainer import Trainer
 from ..training.validation import Validation
-from .candidates import Settings, Traits, candidates_for, epoch_seconds
+from .candidates import Settings, Traits, candidates_for, epoch_seconds, own_candidates
 
 LEAST_STEPS = 30
 USUAL_TRIALS = 30
@@ -43,7 +43,7 @@ class Trials:
     def __init__(self, graph: Graph, split: Split, given: Settings) -> None:
         self.given = given
         self.dataset = Dataset.of(graph, split, ConfigGCN(**given))
-        self.metric = self.dataset.task.metric
+        self.metric = self.dataset.task.target.metric
 
     def check_hops(self) -> None:
         config = ConfigGCN(**self.given)
@@ -56,12 +56,14 @@ class Trials:
             )
 
     def candidates(self) -> tuple[Traits | None, dict[str, Settings]]:
-        """Those that still differ once the user's settings are in. A task may bring its own, which need no traits."""
-        if own := self.dataset.task.candidates(self.dataset.graph, self.dataset.preparation):
+        """Those that still differ once the user's settings are in. Only those for nodes go by traits."""
+        if own := own_candidates(self.dataset):
             return None, own
         traits = Traits.of(self.dataset)
         distinct: dict[ConfigGCN, tuple[str, Settings]] = {}
         for name, settings in candidates_for(traits).items():
+            if self.given.get("layer") and against_own_layer(settings):
+                continue
             if settings.get("norm") == "batch" and self._takes_mini_batches(settings):
                 settings = settings | {"norm": "layer"}
             if self.given.get("hops") == 0:  # whoever asks to ignore the edges wants no inputs made from them
@@ -92,7 +94,7 @@ class Trials:
     def affordable_epochs(self, settings: Settings, seconds: float) -> int:
         dataset, _ = self.prepare(settings)
         config = dataset.config
-        least = math.ceil(LEAST_STEPS / dataset.task.steps_per_epoch(dataset.split, config))
+        least = math.ceil(LEAST_STEPS / dataset.steps_per_epoch)
         return min(config.epochs, max(least, int(seconds / epoch_seconds(dataset, config))))
 
     def run(self, name: str, settings: Settings, seconds: float, listeners: Iterable[Listener] = ()) -> Progress:
@@ -118,7 +120,7 @@ class Trials:
         return Validation(self.dataset).score(progress.best_weights, self.metric)
 
     def in_words(self, score: float) -> str:
-        return self.dataset.task.describe(self.metric).form.format(score)
+        return self.dataset.task.target.describe(self.metric).form.format(score)
 
     def validation(self, score: float) -> str:
-        return f"validation {self.dataset.task.describe(self.metric).title} {self.in_words(score)}"
+        return f"validation {self.dataset.task.target.describe(self.metric).title} {self.in_words(score)}"

@@ -7,16 +7,17 @@ import pytest
 from made_up_targets import priced
 
 from src import MindGCNError, compare, load
+from src.analysis.baselines import simple
+from src.analysis.baselines.base import Method
 from src.analysis.scoreboard import Comparison
-from src.tasks.baselines import Method, simple
-from src.tasks.classes import Classes
+from src.tasks.targets.classes import Classes
 
 
 def method(name, uses_edges, right, labels):
     """One that gets the first `right` nodes right."""
     answers = np.eye(3)[np.where(np.arange(len(labels)) < right, labels, (labels + 1) % 3)]
-    task = Classes("accuracy", (0, 1, 2), ("0", "1", "2"))
-    return Method(name, uses_edges, task, [task.scores(answers, labels)], answers, 0.0)
+    target = Classes("accuracy", (0, 1, 2), ("0", "1", "2"))
+    return Method(name, uses_edges, target, [target.scores(answers, labels)], answers, 0.0)
 
 
 def test_cora_gives_the_published_scores(mindgcn, real_data, tmp_path):

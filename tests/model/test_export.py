@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -8,6 +9,7 @@ from small_models import VARIANTS, random_graph, random_model
 import src as mindgcn_api
 from src.cli import main
 from src.framework import Tensor, ms, nn
+from src.graph import Reading
 
 
 def reloaded(path):
@@ -28,6 +30,18 @@ def test_every_variant_matches_predict_on_graphs_of_any_size(variant, suffix, tm
     run = reloaded(tmp_path / f"gcn{suffix}")
     for graph in (random_graph(40), random_graph(333, seed=1, degree=9), random_graph(1, degree=0)):
         np.testing.assert_allclose(run(model.export_inputs(graph)), model.predict_proba(graph), atol=2e-5)
+
+
+@pytest.mark.parametrize("has_features", [True, False])
+def test_a_model_of_links_scores_any_pairs_as_predict_does(has_features, tmp_path):
+    graph = replace(random_graph(80), reading=Reading(task="links"), **{} if has_features else {"features": None})
+    model = mindgcn_api.fit(graph, preset="paper", layers=1, epochs=2, save_TSNE=False).model
+    for path in (tmp_path / "gcn.mindir", tmp_path / "gcn.onnx"):
+        model.export(path)
+        for count in (1, 50):
+            pairs = graph.ids[np.column_stack([np.arange(count), 79 - np.arange(count) // 2])].tolist()
+            exported = reloaded(path)(model.export_inputs(graph, pairs=pairs))
+            np.testing.assert_allclose(exported[:, 0], model.predict(graph, pairs=pairs)["score"], atol=2e-5)
 
 
 def test_a_model_trained_in_fp16_is_exported_in_fp32(tmp_path):

@@ -12,8 +12,8 @@ from sklearn.metrics import confusion_matrix
 
 from src.report import render_page
 from src.report.canvas import MAP_LIMIT
+from src.report.maps import Maps
 from src.report.palette import look
-from src.report.views import Views
 
 IS_IN_VIEW = """element => {
     const box = element.getBoundingClientRect();
@@ -81,7 +81,7 @@ def test_names_stay_text_and_each_setting_stands_once(visit, toy):
 
 def test_a_chosen_node_stays_ringed_in_both_pictures_and_nothing_covers_it(visit, toy):
     findings, page = toy[0], visit(toy[1])
-    views, canvases = Views(findings), page.locator("canvas").all()
+    views, canvases = Maps(findings), page.locator("canvas").all()
     places = [0.5 + layout * [0.5, -0.5] / MAP_LIMIT for layout in (views.features, views.film.last_layout)]
     node = np.minimum(*(np.sort(cdist(each, each))[:270, 1] for each in places)).argmax()  # the least covered
     label, prediction = findings.graph.labels[node], findings.estimates[node].argmax()
@@ -130,7 +130,7 @@ def test_a_node_is_found_by_its_id_and_kept_until_another_class_is_chosen(visit,
     page.fill("#find", name)
     assert page.inner_text("#node").splitlines()[:2] == [f"Node {name}", f"Label: {AWKWARD[2]}"]
     assert page.inner_text('[aria-pressed="true"]') == "All"
-    place = 0.5 + Views(findings).features[7] * [0.5, -0.5] / MAP_LIMIT
+    place = 0.5 + Maps(findings).features[7] * [0.5, -0.5] / MAP_LIMIT
     shares = ring.evaluate("ring => [ring.style.left, ring.style.top].map(parseFloat)")
     assert shares == pytest.approx(100 * place, abs=0.01)
     own.tap()
@@ -148,7 +148,7 @@ def partly_drawn():
     findings = replace(findings, sample=findings.sample[:20], snapshots=[])
     with pytest.MonkeyPatch.context() as patch:
         whole = render_page(findings)
-        patch.setattr("src.report.panels.MOST_DESCRIBED", 59)
+        patch.setattr("src.report.panels.every_run.MOST_DESCRIBED", 59)
         return whole, render_page(findings)
 
 

@@ -4,16 +4,16 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
-from report.made_up import sections
+from report.made_up import sections, table_of
 from sklearn.metrics import roc_auc_score
 
 from src import compare, fit, inspect, load
+from src.analysis.baselines.base import Method
 from src.analysis.scoreboard import Comparison
 from src.config import ConfigGCN
-from src.report.views import Views
+from src.report.panels import diagnostics_of, ranking
 from src.tasks import split_for_task
-from src.tasks.baselines import Method
-from src.tasks.links import Links
+from src.tasks.targets import Ranking
 
 NETWORK = nx.planted_partition_graph(6, 30, 0.45, 0.01, seed=0)
 
@@ -25,7 +25,7 @@ def graph():
 
 def test_the_page_ranks_and_suggests_and_calls_no_score_a_probability(graph, tmp_path, caplog):
     run = fit(graph, preset="paper", layers=1, epochs=3, output_dir=tmp_path / "run")
-    page, review = (tmp_path / "run/report.html").read_text(), Views(run.findings).review
+    page = (tmp_path / "run/report.html").read_text()
     assert "Could not draw" not in caplog.text and list(tmp_path.glob("run/*.gif"))
     panels = ["result", "ranking", "suggested_links", "settings", "curves", "maps", "repeat"]
     assert sections(page) == panels
@@ -34,11 +34,9 @@ def test_the_page_ranks_and_suggests_and_calls_no_score_a_probability(graph, tmp
 
     assert run.findings.snapshots[-1].val_score == run.metrics["val_auc"]
 
-    edges, _, to_pass = review.pair_scores()
-    assert np.mean(edges > to_pass) == run.metrics["test_hits_at_100"]
-    suggested = [(*map(int, ends), score, shared) for ends, score, shared in review.suggestions(10)]
+    suggested = [[*map(float, row.values())] for row in table_of(diagnostics_of(run.findings), ranking.suggested_links)]
     assert len({frozenset(row[:2]) for row in suggested}) == 10
-    assert suggested[0][2] == pytest.approx(run.model.predictions(graph, top=1)["score"].max())
+    assert suggested[0][2] == pytest.approx(run.model.predictions(graph, top=1)["score"].max(), abs=0.005)
     for source, target, _, shared in suggested:
         assert not NETWORK.has_edge(source, target)
         assert shared == len([*nx.common_neighbors(NETWORK, source, target)])
@@ -78,12 +76,12 @@ def test_on_purchases_that_follow_popularity_alone_the_gcn_is_not_crowned():
     ("found", "words"), [(80, "The GCN wins"), (52, "No method clearly"), (20, "No method clearly")]
 )
 def test_a_lead_in_auc_alone_does_not_win(found, words):
-    task, is_edge, noise = Links("auc"), np.arange(400) < 200, np.random.default_rng(0).normal(size=400)
+    target, is_edge, noise = Ranking("auc"), np.arange(400) < 200, np.random.default_rng(0).normal(size=400)
 
     def method(name, lead, found):
         scores, recalls = lead * is_edge + noise, 1.0 * (np.arange(100) < found)
-        run = task.scores(scores, is_edge) | {"recall_at_10": recalls.mean()}
-        return Method(name, True, task, [run], scores, 0.0, {"recall_at_10": recalls})
+        run = target.scores(scores, is_edge) | {"recall_at_10": recalls.mean()}
+        return Method(name, True, target, [run], scores, 0.0, {"recall_at_10": recalls})
 
     methods = [method("a", 1, 10), method("b", 0, 50), method("GCN", 2, found)]
     verdict = Comparison("graph", methods, is_edge, []).verdict

@@ -41,7 +41,7 @@ def test_the_tile_the_animation_the_log_and_the_metrics_give_one_validation_scor
     caplog.set_level(logging.INFO, "mindgcn")
     run = fit(graph, preset="paper", epochs=4, save_TSNE=True, **settings)
     found, page = run.findings, run.report()
-    metric, score = found.task.describe(), run.metrics["runs"][0][f"val_{found.task.metric}"]
+    metric, score = found.task.target.describe(), run.metrics["runs"][0][f"val_{found.task.target.metric}"]
     text = metric.form.format(score)
     assert metric.form.format(found.history[f"val_{metric.short}"][found.best_epoch - 1]) != text
     tile = re.search(f"<dt>Validation {metric.title}</dt><dd>(.*?)</dd>", page)[1]
@@ -49,4 +49,4 @@ def test_the_tile_the_animation_the_log_and_the_metrics_give_one_validation_scor
     assert json.loads(re.search('id="map-data">(.*?)</script>', page)[1])["captions"][-1].endswith(text)
     assert f"the validation {metric.title} is {text}." in page
     assert f"of the finished model (epoch {found.best_epoch}): {score:.5f}" in caplog.text
-    assert f"{run.metrics[f'val_{found.task.metric}']:.5f}" in caplog.text
+    assert f"{run.metrics[f'val_{found.task.target.metric}']:.5f}" in caplog.text

@@ -13,8 +13,8 @@ from sklearn.neighbors import kneighbors_graph
 from src.graph import UNLABELLED, Split
 from src.report import animator, draw_run, render_page
 from src.report import canvas as figures
+from src.report.maps import Maps
 from src.report.palette import HUES, MOST_LOOKS, look
-from src.report.views import Views
 from src.runs.findings import SAMPLE_SIZE
 from src.system.progress import warn_once
 
@@ -59,9 +59,9 @@ def test_every_frame_has_each_class_in_its_own_colour(drawn):
 
 def test_nodes_glide_from_disorder_into_classes():
     findings = made_up_run()
-    views = Views(findings)
-    frames, captions = views.film.frames
-    assert np.allclose(frames[-1], views.film.last_layout)
+    maps = Maps(findings)
+    frames, captions = maps.film.frames
+    assert np.allclose(frames[-1], maps.film.last_layout)
     assert [caption.split()[1] for caption in (captions[0], captions[-1])] == ["0", "11"]
     assert np.linalg.norm(np.diff(frames, axis=0), axis=2).mean(axis=1).max() < 0.08  # the picture is 2 wide
     assert neighbours_alike(frames[0], findings.graph.labels) < 0.3
@@ -79,7 +79,7 @@ def test_a_run_that_stops_at_once_still_has_an_animation(tmp_path):
     ("nodes", "classes", "multi_label"), [(3, 2, False), (200, 65, False), (20_000, 40, True)], ids=str
 )
 def test_files_stay_small_from_tiny_graphs_to_large(tmp_path, monkeypatch, nodes, classes, multi_label):
-    monkeypatch.setattr("src.tasks.reviews.review.MOST_JUDGED", 5000)
+    monkeypatch.setattr("src.report.diagnostics.MOST_JUDGED", 5000)
     findings = made_up_run(nodes, [f"class {number}" for number in range(classes)], 2, multi_label)
     draw_run(findings, tmp_path, animation=True, page=True)
     assert next(tmp_path.glob("*.gif")).stat().st_size < 3e6
@@ -115,13 +115,7 @@ def test_with_only_training_nodes_the_page_says_that_no_score_is_possible(tmp_pa
         "worth_labelling",
         "repeat",
     ]
-    assert not any("validation" in caption for caption in Views(findings).film.frames[1])
-
-
-def test_a_task_gets_the_panels_that_it_names_and_no_others(monkeypatch):
-    findings = made_up_run(30)
-    monkeypatch.setattr(type(findings.task), "panels", ("mistakes", "curves"))
-    assert sections(render_page(findings)) == ["result", "settings", "curves", "mistakes", "repeat"]
+    assert not any("validation" in caption for caption in Maps(findings).film.frames[1])
 
 
 def test_without_the_animation_the_page_has_no_player(tmp_path):
@@ -148,7 +142,7 @@ def test_ctrl_c_is_not_swallowed(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("src.report.views.vector_layout", interrupt)
+    monkeypatch.setattr("src.report.maps.vector_layout", interrupt)
     with pytest.raises(KeyboardInterrupt):
         draw_run(made_up_run(30), tmp_path, animation=True, page=True)
 

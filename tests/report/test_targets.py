@@ -13,8 +13,8 @@ from report.made_up import made_up_outputs, sections
 from src import inspect
 from src.graph import UNLABELLED
 from src.report import draw_run, plots, render_page
+from src.report.maps import Maps
 from src.report.palette import look
-from src.report.views import Views
 
 
 def test_a_rare_class_leads_with_precision_and_recall_and_names_the_threshold():
@@ -23,7 +23,7 @@ def test_a_rare_class_leads_with_precision_and_recall_and_names_the_threshold():
     assert re.findall("<dt>(.*?)</dt>", page)[:3] == ["Test average precision", "Test precision", "Test recall"]
     assert sections(page)[:3] == ["result", "precision_recall", "top_nodes"]
     stated = re.search(r"the class fraud where its probability exceeds ([\d.]+)%, the threshold with the best F1", page)
-    assert float(stated[1]) == pytest.approx(100 * findings.task.threshold, rel=0.05)
+    assert float(stated[1]) == pytest.approx(100 * findings.task.target.threshold, rel=0.05)
 
 
 def test_test_nodes_without_the_rare_class_get_no_curve_but_a_sentence():
@@ -89,7 +89,9 @@ def test_the_likeliest_nodes_are_listed_apart_as_unlabelled_and_held_out():
     for table, nodes in zip(section.split("<h3>")[1:], (range(850, 900), findings.split.test), strict=True):
         expected = sorted(nodes, key=lambda node: -findings.estimates[node, 1])[:10]
         assert re.findall('data-title="Node">(.*?)<', table) == graph.id_texts[expected].tolist()
-    assert f"flags {(findings.estimates[850:, 1] > findings.task.threshold).sum()} of the 50 unlabelled" in section
+    assert (
+        f"flags {(findings.estimates[850:, 1] > findings.task.target.threshold).sum()} of the 50 unlabelled" in section
+    )
 
 
 def test_inspect_describes_a_number():
@@ -103,8 +105,8 @@ def test_inspect_describes_a_number():
 
 def test_the_maps_show_the_labelled_kind_and_nodes_are_named_with_it():
     findings = made_up_outputs(authors_and_papers())
-    views, page = Views(findings), render_page(findings)
-    assert views.sample.tolist() == list(range(60, 120)) and views.film.frames[0].shape[1] == 60
+    maps, page = Maps(findings), render_page(findings)
+    assert maps.sample.tolist() == list(range(60, 120)) and maps.film.frames[0].shape[1] == 60
     assert "All 60 author nodes" in page and '"author:0"' in page and "paper:" not in page
 
 

@@ -18,9 +18,11 @@ from src.framework import ms
 SCRIPTS = Path(__file__).with_name("pretended")
 SMALL_RUN = "train --dataset karate --preset paper --epochs 2"
 NO_PICTURES = "--save_TSNE False --report False"
+SEVERAL = "--edges examples/friends.csv --nodes examples/people.csv --label segment age"
 COMMANDS = [
     f"{SMALL_RUN} --output_dir whole",
     f"{SMALL_RUN} --output_dir batched --batch_size 4 --aggregation portable --norm layer --skip True {NO_PICTURES}",
+    f"train {SEVERAL} --preset paper --epochs 2 --output_dir several {NO_PICTURES}",
     "predict --model whole --dataset karate --output whole.csv",
     "predict --model batched --dataset karate --output batched.csv",
     "predict --model whole --dataset karate --explain 1 --picture why.png",
@@ -30,6 +32,7 @@ COMMANDS = [
 DEEP = {"bias": True, "skip": True, "head": True, "learn_self_loop": True, "node_dropout": 0.1, "layers": 1}
 ASCEND_STEPS = [
     {},
+    {"several": True},
     DEEP | {"norm": "batch", "hops": 2, "consistency": 1.0, "samples": 1, "optimizer": "sgd", "precision": "fp32"},
     DEEP | {"norm": "layer", "batch_size": 8, "aggregation": "portable", "multi_label": True},
 ]
@@ -73,6 +76,7 @@ def ascend_kernels(log):
 
 
 def test_every_command_runs_on_a_gpu_with_no_operator_on_cpu(pretend, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     result = pretend("GPU", SCRIPTS / "gpu_commands.py", *COMMANDS, "unfit", cwd=tmp_path)
     logs = by_case(result.stderr)
     assert cpu_kernels(logs["unfit"]) == {"Abs"}  # so the log does show one

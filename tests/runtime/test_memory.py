@@ -17,7 +17,7 @@ from src.graph import Graph, Split
 from src.runtime import memory, ranks
 from src.splits.drawing import choose_split
 from src.system import cgroups
-from src.tasks.results import Encoded
+from src.tasks.examples.results import Encoded
 from src.tuning.candidates import epoch_seconds
 
 ON_CPU = ConfigGCN(hidden1=16_000, fanout=2, device_target="CPU", precision="fp32", aggregation="compiled")
@@ -116,10 +116,11 @@ def test_scoring_many_classes_stays_within_the_estimate(shares):
     tracemalloc.start()
     outputs = np.random.default_rng(0).random((3000, 1000), np.float32)
     encoded = Encoded(graph, dataset.preparation, graph.features, outputs, outputs, {})
-    task = dataset.task.calibrated(*dataset.task.judged(encoded, split, "val"))
-    task.test_scores(encoded, split)
-    kept = task.estimates(outputs)
-    task.columns(task.estimates(outputs))
+    task = dataset.task
+    target = task.target.calibrated(*task.examples.held_out(task.target, encoded, split, "val"))
+    task.with_target(target).test_scores(encoded, split)
+    kept = target.estimates(outputs)
+    target.columns(target.estimates(outputs))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 2 * kept.nbytes < peak < memory._output_bytes(dataset) + 150 * graph.num_nodes

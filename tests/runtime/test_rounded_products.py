@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from link_graphs import ENCODER, clustered, clustered_edges, graph_of
+from made_up_targets import with_several
 from scipy import sparse
 
 from src import framework
@@ -70,6 +71,10 @@ def test_large_labels_and_edge_weights_overflow_nothing(first_910, monkeypatch):
     graph, prices = clustered(200, 600), np.random.default_rng(0).lognormal(14, 2, 200)
     graph = replace(graph, adjacency=graph.adjacency * np.float32(1e6), labels=prices, reading=Reading(task="numbers"))
     assert skipped_steps(graph, monkeypatch, learn_self_loop=True) == 0
+
+
+def test_several_targets_learn_from_every_step(first_910, monkeypatch):
+    assert skipped_steps(with_several(200), monkeypatch) == 0
 
 
 @pytest.mark.parametrize("size", [1e-9, 1e6])

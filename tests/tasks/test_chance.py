@@ -34,8 +34,8 @@ def assert_at_chance(run, graph):
     """Chance is what the same estimates score against the same labels in a random order."""
     found, random = run.findings, np.random.default_rng(0)
     estimates, labels = found.estimates[found.split.test], graph.labels[found.split.test]
-    shuffled = [found.task.scores(estimates, random.permutation(labels)) for _ in range(100)]
-    assert set(found.task.headline) <= shuffled[0].keys()
+    shuffled = [found.task.target.scores(estimates, random.permutation(labels)) for _ in range(100)]
+    assert set(found.task.target.headline) <= shuffled[0].keys()
     for name in shuffled[0]:
         by_chance = [scores[name] for scores in shuffled]
         assert run.metrics[f"test_{name}"] == pytest.approx(np.mean(by_chance), abs=4 * np.std(by_chance) + 1e-9), name

@@ -15,7 +15,10 @@ from src import fit, load, load_model
 from src.config import ConfigGCN
 from src.framework import Tensor
 from src.runs.checkpoint import load_checkpoint, save_checkpoint
-from src.tasks import task_from_json, task_of
+from src.runs.migration import task_description
+from src.tasks import Task
+from src.tasks.targets import target_from_json
+from src.tasks.targets.objectives import loss_of
 from src.training.resuming import Journal
 
 QUICK = {"preset": "paper", "bias": True, "skip": True, "dropout": 0.0, "early_stopping": 0, "save_TSNE": False}
@@ -26,7 +29,7 @@ TABLE = {"hops": 0, "aggregates": True, "quantiles": True, "hidden1": 64, "dropo
 def trained(request):
     graph = priced(400, skewed=request.param)
     model = fit(graph, epochs=40, **QUICK).model
-    assert bool(model.task.unit) == request.param
+    assert bool(model.task.target.unit) == request.param
     return graph, model
 
 
@@ -60,8 +63,8 @@ def test_mini_batches_learn_a_number(skewed):
     assert 0.8 < metrics["test_coverage"] < 0.97
 
 
-def task_for(labels, **settings):
-    return task_of(replace(priced(len(labels)), labels=labels), config=ConfigGCN(**settings))
+def target_for(labels, **settings):
+    return Task.of(replace(priced(len(labels)), labels=labels), config=ConfigGCN(**settings)).target
 
 
 # From a standardised signal and normal noise: the mean label, and the label.
@@ -76,10 +79,10 @@ TARGETS = {
 
 
 def made_up(kind, nodes, seed=0):
-    """A task, the outputs of a perfect network, and the labels."""
+    """A target, the outputs of a perfect network, and the labels."""
     means, labels = TARGETS[kind](*np.random.default_rng(seed).normal(size=(2, nodes)))
-    task = task_for(labels)
-    return task, task.to_outputs(means)[:, None], labels
+    target = target_for(labels)
+    return target, target.to_outputs(means)[:, None], labels
 
 
 def coverage_by_quarter(estimates, labels):
@@ -89,9 +92,9 @@ def coverage_by_quarter(estimates, labels):
 
 @pytest.mark.parametrize("kind", TARGETS)
 def test_intervals_hold_in_each_quarter_of_the_predictions(kind):
-    task, outputs, labels = made_up(kind, 12_000)
+    target, outputs, labels = made_up(kind, 12_000)
     coverage = coverage_by_quarter(
-        task.calibrated(outputs[:3000], labels[:3000]).estimates(outputs[3000:]), labels[3000:]
+        target.calibrated(outputs[:3000], labels[:3000]).estimates(outputs[3000:]), labels[3000:]
     )
     assert coverage.min() > 0.85
     assert coverage.max() < (0.98 if kind == "many zeros" else 0.95)  # no zero can lie below an interval from 0
@@ -99,9 +102,9 @@ def test_intervals_hold_in_each_quarter_of_the_predictions(kind):
 
 @pytest.mark.parametrize("count", [9, 15, 39, 40, 90])
 def test_intervals_from_few_validation_nodes_hold_on_average(count):
-    task, outputs, labels = made_up("errors by a factor", 20_000)
+    target, outputs, labels = made_up("errors by a factor", 20_000)
     parts = np.arange(200 * count).reshape(200, count)
-    fitted = (task.calibrated(outputs[part], labels[part]) for part in parts)
+    fitted = (target.calibrated(outputs[part], labels[part]) for part in parts)
     assert (
         0.88
         < np.mean([each.scores(each.estimates(outputs[-500:]), labels[-500:])["coverage"] for each in fitted])
@@ -111,7 +114,7 @@ def test_intervals_from_few_validation_nodes_hold_on_average(count):
 
 def test_no_interval_is_claimed_from_too_few_validation_nodes(tmp_path):
     graph = priced(120)
-    assert np.isnan(task_of(graph).estimates(np.zeros((1, 1)))[:, 1:]).all()  # nor from none
+    assert np.isnan(Task.of(graph).target.estimates(np.zeros((1, 1)))[:, 1:]).all()  # nor from none
     run = fit(graph, epochs=3, eval_nodes_num=8, output_dir=tmp_path, **QUICK)
     table = pd.read_csv(tmp_path / "predictions.csv")
     assert table.prediction.notna().all() and table[["low", "high"]].isna().all(axis=None)
@@ -131,9 +134,9 @@ def test_intervals_hold_for_dear_houses_as_for_cheap_ones():
 
 @pytest.mark.parametrize("kind", ["a heavy tail", "losses", "many zeros"])
 def test_nothing_leaves_the_range_of_the_labels_on_its_way_back_from_the_logarithm(kind):
-    task, outputs, labels = made_up(kind, 2000)
-    estimates = task.calibrated(outputs, labels).estimates(np.array([[-1e6], [-9], [0], [9], [1e6]], np.float32))
-    assert task.unit and (estimates.min(), estimates.max()) == (labels.min(), labels.max())
+    target, outputs, labels = made_up(kind, 2000)
+    estimates = target.calibrated(outputs, labels).estimates(np.array([[-1e6], [-9], [0], [9], [1e6]], np.float32))
+    assert target.unit and (estimates.min(), estimates.max()) == (labels.min(), labels.max())
     assert (estimates[:, 1] < estimates[:, 2]).all()
 
 
@@ -141,21 +144,31 @@ def test_nothing_leaves_the_range_of_the_labels_on_its_way_back_from_the_logarit
 @pytest.mark.parametrize("kind", ["a heavy tail", "losses", "many zeros"])
 def test_the_loss_is_least_at_the_mean(kind, scale):
     labels = made_up(kind, 2000)[2]
-    task, answers = task_for(labels, skewed_scale=scale), labels.mean() + labels.std() * np.array([-0.02, 0, 0.02])
-    assert np.argmin([task.loss(np.full((2000, 1), each), labels) for each in task.to_outputs(answers)]) == 1
+    target, answers = target_for(labels, skewed_scale=scale), labels.mean() + labels.std() * np.array([-0.02, 0, 0.02])
+    loss, targets = target.objective()[0], target.targets(labels, 1 / 2000)
+    assert np.argmin([loss_of(loss, np.full((2000, 1), each), targets) for each in target.to_outputs(answers)]) == 1
+
+
+def loss_in_float64(target, outputs, labels):
+    if not target.unit:
+        return np.square(outputs[:, 0] - target.to_outputs(labels)).mean()
+    sizes = labels / target.unit
+    halves = np.array([outputs[:, 0] * target.spread + target.mean, np.arcsinh(sizes)]) / 2
+    found, best = 4 * np.cosh(halves) - 2 * sizes * np.arctan(np.sinh(halves))
+    return (found - best).mean() * target._loss_factor
 
 
 @pytest.mark.parametrize("kind", TARGETS)
 def test_an_epoch_is_judged_by_the_scores_that_are_reported(kind):
-    task, outputs, labels = made_up(kind, 1000)
-    loss, statistics = task.objective()
+    target, outputs, labels = made_up(kind, 1000)
+    loss, statistics = target.objective()
     batch = [
-        Tensor(np.pad(each, [(0, 9), (0, 0)]).astype(np.float32)) for each in (outputs, task.targets(labels, 1e-3))
+        Tensor(np.pad(each, [(0, 9), (0, 0)]).astype(np.float32)) for each in (outputs, target.targets(labels, 1e-3))
     ]
-    assert loss(*batch).item() == pytest.approx(task.loss(outputs, labels), rel=1e-3)
-    calibrated = task.calibrated(outputs, labels)
+    assert loss(*batch).item() == pytest.approx(loss_in_float64(target, outputs, labels), rel=1e-3)
+    calibrated = target.calibrated(outputs, labels)
     exact = calibrated.scores(calibrated.estimates(outputs), labels)
-    found = task.epoch_metrics(statistics(*batch).asnumpy())
+    found = target.epoch_metrics(statistics(*batch).asnumpy())
     assert found == pytest.approx({name: exact[name] for name in ("r2", "mae")}, rel=1e-3)
 
 
@@ -171,8 +184,8 @@ def test_the_mean_is_learned_where_the_size_of_the_errors_varies():
 
 
 def test_amounts_that_have_grown_since_training_are_followed_beyond_its_range():
-    task, outputs, labels = made_up("losses", 2000)
-    grown = task.calibrated(outputs, 1.5 * labels)
+    target, outputs, labels = made_up("losses", 2000)
+    grown = target.calibrated(outputs, 1.5 * labels)
     assert grown.scores(grown.estimates(outputs), 1.5 * labels)["r2"] > 0.85
     assert grown.estimates(outputs).min() < labels.min()
 
@@ -200,8 +213,8 @@ def test_a_model_of_format_2_answers_as_it_did(unit):
     then = unit * np.sinh(ends.clip(-2, 4) * 1.5 + 3) if unit else ends * 1.5 + 3
     then[:, 0] *= stored["factor"]
     then[:, 2] = then.max(axis=1)
-    task = task_from_json(stored)
-    for same in (task, task_from_json(json.loads(json.dumps(task.as_json())))):
+    target = target_from_json(task_description(stored, 2))
+    for same in (target, target_from_json(json.loads(json.dumps(target.as_json())))):
         np.testing.assert_allclose(same.estimates(outputs), then, atol=1e-9)
 
 
@@ -212,11 +225,11 @@ def test_a_run_from_before_the_choice_of_scales_resumes_on_its_own(tmp_path):
     arrays, note = load_checkpoint(path)
     del note["settings"]["skewed_scale"]
     save_checkpoint(path, arrays, note)
-    assert task_for(labels, skewed_scale=Journal.load(path, {}).config.skewed_scale).unit == np.quantile(labels, 0.1)
+    assert target_for(labels, skewed_scale=Journal.load(path, {}).config.skewed_scale).unit == np.quantile(labels, 0.1)
 
 
 def test_a_bias_among_small_labels_does_not_rescale_the_large_ones():
-    task, outputs, _ = made_up("a heavy tail", 2000)
-    predictions = task.from_outputs(outputs[:, 0])
+    target, outputs, _ = made_up("a heavy tail", 2000)
+    predictions = target.from_outputs(outputs[:, 0])
     labels = np.where(predictions < np.quantile(predictions, 0.9), 2 * predictions, predictions)
-    np.testing.assert_array_equal(task.calibrated(outputs, labels).estimates(outputs)[:, 0], predictions)
+    np.testing.assert_array_equal(target.calibrated(outputs, labels).estimates(outputs)[:, 0], predictions)

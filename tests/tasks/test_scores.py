@@ -1,4 +1,4 @@
-"""Each task's scores, in NumPy and in the compiled step, against scikit-learn."""
+"""Each target's scores, in NumPy and in the compiled step, against scikit-learn."""
 
 from dataclasses import replace
 
@@ -10,12 +10,12 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from src.framework import Tensor
-from src.tasks import Classes, Labels, TwoClasses
-from src.tasks.classes import has_rare_class
-from src.tasks.scores import calibration_error
+from src.tasks.targets import Classes, MultiLabel, TwoClasses
+from src.tasks.targets.classes import has_rare_class
+from src.tasks.targets.scores import calibration_error
 
 
-def task_with(kind, classes, metric="accuracy"):
+def target_with(kind, classes, metric="accuracy"):
     names = tuple(map(str, range(classes)))
     return kind(metric, names, names)
 
@@ -29,7 +29,7 @@ def test_one_class_per_node(seed, rows, classes):
     random = np.random.default_rng(seed)
     probabilities = random.dirichlet(np.ones(classes), rows).round(1)  # rounded, to make ties
     labels, prediction = random.integers(classes, size=rows), probabilities.argmax(axis=1)
-    assert without_calibration(task_with(Classes, classes).scores(probabilities, labels)) == pytest.approx(
+    assert without_calibration(target_with(Classes, classes).scores(probabilities, labels)) == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(labels, prediction),
             "f1_macro": metrics.f1_score(labels, prediction, average="macro"),
@@ -41,8 +41,12 @@ def test_one_class_per_node(seed, rows, classes):
 def test_two_classes(seed, rare):
     random = np.random.default_rng(seed)
     probabilities, labels = random.dirichlet([1, 1], 50).round(1), np.r_[0, 1, random.integers(2, size=48)]
-    task = replace(task_with(TwoClasses, 2), rare=rare)
-    found, is_rare, is_given = task.scores(probabilities, labels), labels == rare, task.predicted(probabilities) == rare
+    target = replace(target_with(TwoClasses, 2), rare=rare)
+    found, is_rare, is_given = (
+        target.scores(probabilities, labels),
+        labels == rare,
+        target.predicted(probabilities) == rare,
+    )
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(is_rare, probabilities[:, rare]))
     assert found["average_precision"] == pytest.approx(metrics.average_precision_score(is_rare, probabilities[:, rare]))
     assert found["precision"] == pytest.approx(metrics.precision_score(is_rare, is_given))
@@ -54,7 +58,7 @@ def test_several_labels(seed, classes):
     random = np.random.default_rng(seed)
     probabilities, labels = random.random((40, classes)), random.integers(2, size=(40, classes))
     prediction = probabilities > 0.5
-    assert without_calibration(task_with(Labels, classes).scores(probabilities, labels)) == pytest.approx(
+    assert without_calibration(target_with(MultiLabel, classes).scores(probabilities, labels)) == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(labels, prediction),
             "f1_micro": metrics.f1_score(labels, prediction, average="micro"),
@@ -64,23 +68,29 @@ def test_several_labels(seed, classes):
 
 
 @pytest.mark.parametrize(
-    ("kind", "metric"), [(kind, metric) for kind in (Classes, TwoClasses, Labels) for metric in kind.metrics]
+    ("kind", "metric"), [(kind, metric) for kind in (Classes, TwoClasses, MultiLabel) for metric in kind.metrics]
 )
 def test_an_epochs_loss_and_metrics_add_up_over_padded_batches(kind, metric):
-    random, task = np.random.default_rng(0), task_with(kind, 2 if kind is TwoClasses else 4, metric)
-    outputs = random.normal(size=(400, task.output_dim)).astype(np.float32)
-    labels = task.predicted(task.estimates(outputs + random.normal(size=outputs.shape)))
-    loss, statistics = task.objective()
+    random, target = np.random.default_rng(0), target_with(kind, 2 if kind is TwoClasses else 4, metric)
+    outputs = random.normal(size=(400, target.output_dim)).astype(np.float32)
+    labels = target.predicted(target.estimates(outputs + random.normal(size=outputs.shape)))
+    loss, statistics = target.objective()
     batches = [
         (
             Tensor(np.vstack([outputs[rows], outputs[:9]])),
-            Tensor(np.pad(task.targets(labels[rows], 1 / 400), [(0, 9), (0, 0)]).astype(np.float32)),
+            Tensor(np.pad(target.targets(labels[rows], 1 / 400), [(0, 9), (0, 0)]).astype(np.float32)),
         )
         for rows in (slice(0, 150), slice(150, None))
     ]
-    assert sum(loss(*batch).item() for batch in batches) == pytest.approx(task.loss(outputs, labels), rel=1e-4)
-    found = task.epoch_metrics(sum(statistics(*batch).asnumpy().reshape(-1) for batch in batches))
-    exact = task.scores(task.estimates(outputs), labels)
+    estimates = target.estimates(outputs)
+    expected = (
+        4 * metrics.log_loss(labels.ravel(), estimates.ravel())
+        if labels.ndim == 2
+        else metrics.log_loss(labels, estimates)
+    )
+    assert sum(loss(*batch).item() for batch in batches) == pytest.approx(expected, rel=1e-4)
+    found = target.epoch_metrics(sum(statistics(*batch).asnumpy().reshape(-1) for batch in batches))
+    exact = target.scores(target.estimates(outputs), labels)
     assert found == pytest.approx({name: exact[name] for name in (metric, "accuracy")}, abs=2e-3)
 
 
@@ -96,7 +106,7 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     random = np.random.default_rng(0)
     logits = 6 * random.normal(size=(20_000, 4))
     labels = random.multinomial(1, softmax(logits / 3, axis=1)).argmax(axis=1)
-    assert task_with(Classes, 4).calibrated(logits, labels).temperature == pytest.approx(3, rel=0.03)
+    assert target_with(Classes, 4).calibrated(logits, labels).temperature == pytest.approx(3, rel=0.03)
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():

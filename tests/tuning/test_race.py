@@ -15,7 +15,7 @@ from src.splits.drawing import choose_split
 from src.training.trainer import Trainer
 from src.tuning import race, trials
 from src.tuning.candidates import SKIP
-from src.tuning.prospects import best_reachable
+from src.tuning.upper_bound import best_reachable
 
 BRIEF = {"report": False, "epochs": 40}
 

@@ -1,7 +1,6 @@
 """Finding what moved a prediction. A gradient picks likely reasons; then each is removed and the network rerun."""
 
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -9,16 +8,20 @@ from scipy import sparse
 from ...errors import MindGCNError
 from ...features.prepared import PreparedGraph
 from ...framework import Tensor, ms
-from ...gcn import GCN
 from ...graph import Graph
 from ...ops.turns import exclusive
 from ...ops.weights import copy_weights, load_weights
 from ...runs.stored_model import StoredModel
 from ...system import interrupts
-from ...tasks import label_task
-from ...tasks.claims import Claim
-from ...tasks.node_task import NodeTask, is_predicted
-from .explanation import Explanation, Feature, Neighbour
+from ...system.wording import listing
+from ...tasks import part_for
+from ...tasks.examples.base import label_columns
+from ...tasks.examples.nodes import is_predicted
+from ...tasks.labels import Labels
+from ...tasks.targets import Several
+from .effects import Feature, Neighbour
+from .explained import EXPLAINED, Explained
+from .explanation import Explanation
 from .reasons import Reason, reasons_of
 from .surroundings import Surroundings
 
@@ -48,35 +51,50 @@ def find_node(graph: Graph, node: str) -> int:
 class Explainer:
     """Explains a model's predictions on one graph. `network` is a copy of its own, which it alters as it works."""
 
-    def __init__(self, model: StoredModel, network: GCN, graph: Graph, prepared: PreparedGraph) -> None:
-        self.model, self.network, self.graph, self.prepared = model, network, graph, prepared
-        self.task, self.reasons = cast(NodeTask, model.task).in_types_of(graph), reasons_of(model.preparation)
-        first = network.layers[0]
+    def __init__(self, model: StoredModel, graph: Graph, prepared: PreparedGraph, asked: str | None = None) -> None:
+        self.model, self.network, self.graph, self.prepared = model, model.network(prepared.config), graph, prepared
+        self.target, self.labels, self.asked = model.task.target, Labels.of_nodes(graph), asked
+        self.name, self.columns, self.reasons = "", slice(None), reasons_of(model.preparation)
+        if isinstance(self.target, Several):
+            self._choose_among(self.target)
+        if self.asked in (names := list(map(str, self.target.class_names))):
+            self.asked = str(self.target.spelled_like(self.labels).class_names[names.index(self.asked)])
+        self.target = self.target.spelled_like(self.labels)
+        first = self.network.layers[0]
         self.reading_features = [first.weight] if first.skip is None else [first.weight, first.skip]
         filled = max(sum(encoder.filled for encoder in model.preparation.encoders), 1)  # features per node
         # A graph of only a few edges would not be recognised as the training graph without one of them.
         is_affordable = LEAST_EDGES <= graph.num_edges <= MOST_PREPARED / filled
         self.prepares_anew = model.preparation.uses_edges and is_affordable
 
+    def _choose_among(self, several: Several) -> None:
+        """`asked` is a target's name, perhaps with `=class`. By default it is the first."""
+        asked = self.asked or several.names[0]
+        self.name, _, wanted = (asked, "", "") if asked in several.names else asked.rpartition("=")
+        if self.name not in several.names:
+            raise MindGCNError(f"The model has no target {asked!r}. Choose from {listing(list(several.names))}.")
+        place, self.asked = several.names.index(self.name), wanted or None
+        self.target, self.columns = several.parts[place], several.output_spans[place]
+        self.labels = self.labels.of_target(self.name)
+
     @exclusive()
-    def explain(self, node: int, class_name: Any) -> Explanation:
+    def explain(self, node: int) -> Explanation:
         around, graph = Surroundings.of(self.prepared, np.array([node])), self.graph
         inputs = around.inputs()
-        number = None if class_name is None else self.model.task.class_names.index(class_name)
-        claim = self.task.claim(self._outputs(inputs)[0], number)
-        score, slope = claim.score(claim.outputs)
+        explained = part_for(EXPLAINED, self.target)(self.target, self._outputs(inputs)[0], self.asked)
+        score, slope = explained.score(explained.outputs)
 
         def measured(changed: np.ndarray) -> tuple[float, float]:
-            remaining, _ = claim.score(changed[0])
-            return score - remaining, claim.result(remaining)
+            remaining, _ = explained.score(changed[0])
+            return score - remaining, explained.result(remaining)
 
         by_node, by_column = self._estimates(around, slope)
-        senders, tried = self._neighbours(around, by_node, claim)
+        senders, tried = self._neighbours(around, by_node, explained)
         effects = {other: measured(self._outputs(self._without_edge(around, other))) for other in tried.tolist()}
         nodes = np.array(sorted(effects, key=effects.__getitem__, reverse=True), int)
         own_id, *ids = (graph.id_texts if graph.kinds else graph.ids)[[node, *nodes]].tolist()
         label, *labels = self._labels([node, *nodes])
-        neighbours = zip(nodes.tolist(), ids, self._predictions(nodes, claim), labels, strict=True)
+        neighbours = zip(nodes.tolist(), ids, self._predictions(nodes, explained), labels, strict=True)
 
         by_reason = np.add.reduceat(by_column, [reason.columns.start for reason in self.reasons])
         features = [
@@ -91,7 +109,8 @@ class Explainer:
         return Explanation(
             node=own_id,
             label=label,
-            claim=claim,
+            explained=explained,
+            target_name=self.name,
             neighbours=tuple(Neighbour(name, *effects[other], *answers) for other, name, *answers in neighbours),
             features=tuple(sorted(features, key=lambda feature: -feature.effect)),
             degree=len(senders),
@@ -102,7 +121,7 @@ class Explainer:
 
     def _outputs(self, inputs: tuple) -> np.ndarray:
         interrupts.check()
-        return self.network(*inputs).asnumpy().astype(np.float64)
+        return self.network(*inputs).asnumpy()[:, self.columns].astype(np.float64)
 
     def _outputs_of(self, nodes: np.ndarray) -> np.ndarray:
         return self._outputs(Surroundings.of(self.prepared, nodes).inputs())[: len(nodes)]
@@ -113,7 +132,7 @@ class Explainer:
 
         def gated_score(gates: Tensor) -> Tensor:
             hook = propagate.register_forward_pre_hook(lambda _, given: (given[0], given[1] * gates, *given[2:]))
-            score = (self.network(*inputs)[0] * Tensor(slope, ms.float32)).sum()
+            score = (self.network(*inputs)[0][self.columns] * Tensor(slope, ms.float32)).sum()
             hook.remove()
             return score
 
@@ -124,7 +143,9 @@ class Explainer:
         pairs = zip(self.reading_features, by_weight, strict=True)
         return by_gate.asnumpy()[:, 0], np.sum([weight.asnumpy() * of.asnumpy() for weight, of in pairs], axis=(0, 2))
 
-    def _neighbours(self, around: Surroundings, by_node: np.ndarray, claim: Claim) -> tuple[np.ndarray, np.ndarray]:
+    def _neighbours(
+        self, around: Surroundings, by_node: np.ndarray, explained: Explained
+    ) -> tuple[np.ndarray, np.ndarray]:
         """All that the first node draws on, and those of them that are worth measuring."""
         node = around.nodes[0]
         if around.blocks:
@@ -136,7 +157,7 @@ class Explainer:
         if not (self.prepares_anew and senders.size):
             return senders, none
         # They act through means and extremes, where no gradient reaches them. The least typical move those most.
-        scores = np.array([claim.score(row)[0] for row in self._outputs_of(senders)])
+        scores = np.array([explained.score(row)[0] for row in self._outputs_of(senders)])
         return senders, senders[_largest(scores - scores.mean(), NEIGHBOURS_TRIED)]
 
     def _without_edge(self, around: Surroundings, neighbour: int) -> tuple:
@@ -158,14 +179,13 @@ class Explainer:
         load_weights(self.reading_features, self.model.weights)
         return outputs
 
-    def _predictions(self, nodes: np.ndarray, claim: Claim) -> list:
-        predictions = claim.predictions(self._outputs_of(nodes)) if len(nodes) else []
+    def _predictions(self, nodes: np.ndarray, explained: Explained) -> list:
+        predictions = explained.predictions(self._outputs_of(nodes)) if len(nodes) else []
         return [each if has else "" for each, has in zip(predictions, is_predicted(self.graph)[nodes], strict=True)]
 
     def _labels(self, nodes: list[int]) -> list:
-        labels = self.graph.labels
-        cells = [""] * len(nodes) if labels is None else label_task(self.graph).cells(labels[nodes]).tolist()
-        return [cell if has else "" for cell, has in zip(cells, self.graph.labelled[nodes], strict=True)]
+        cells = label_columns(self.labels, np.array(nodes), False).get("label", np.full(len(nodes), "")).tolist()
+        return [cell if has else "" for cell, has in zip(cells, self.labels.known[nodes], strict=True)]
 
 
 def _cut(graph: Graph, source: int, target: int, one_way: bool) -> Graph:

@@ -14,7 +14,7 @@ from numba.core import caching
 intrinsic: Any = extending.intrinsic  # its declared type keeps the first argument, which numba supplies
 
 REORDER_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that still lets a NaN through
-_FOLDERS = Path(__file__).parent, Path(__file__).parents[2] / "tasks" / "links"  # where kernels call across files
+_FOLDERS = Path(__file__).parent, Path(__file__).parents[2] / "tasks/examples/pairs"  # where kernels call across files
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for folder in _FOLDERS for path in sorted(folder.glob("*.py"))))
 
 

@@ -16,6 +16,7 @@ from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.formats import load
 from src.framework import Tensor, ms, ops
+from src.graph import LabelColumn
 from src.runtime.device import on_device, use_device
 from src.splits.drawing import choose_split
 from src.training.trainer import Trainer
@@ -37,6 +38,10 @@ def compile_step(settings):
     graph = load("karate")
     if settings.pop("multi_label", False):
         graph = replace(graph, labels=np.eye(2, dtype=bool)[graph.labels])
+    if settings.pop("several", False):
+        columns = LabelColumn("club", graph.class_names), LabelColumn("age", ())
+        labels = np.column_stack([graph.labels, np.arange(graph.num_nodes, dtype=float)])
+        graph = replace(graph, labels=labels, class_names=(), label_columns=columns)
     config = on_device(ConfigGCN(**settings), graph.num_nodes)
     Trainer(Dataset.of(graph, choose_split(graph), config)).epoch(0, 1)
 

@@ -1,0 +1,1 @@
+"""The simpler methods that `compare` sets beside the GCN."""
