@@ -24,6 +24,7 @@ from src.runtime.workers import Team
 from src.tasks.targets.objectives import MultiLabelCounts
 from src.training.batches import MiniBatches
 from src.training.samplers import ShuffledNodes
+from src.training.whole_graph import OnLabelledRows
 
 NODES, CLASSES = 60, 3
 VARIANTS = {
@@ -90,7 +91,7 @@ class Probe(nn.Cell):
         super().__init__(auto_prefix=False)
         self.network = GCN(dataset.prepared.config, dataset.prepared.features.shape[1], CLASSES)
         self.loss, self.parameters = (
-            dataset.task.target.objective()[0],
+            OnLabelledRows(dataset.task.target.objective()[0]),
             ms.ParameterTuple(self.network.trainable_params()),
         )
         for number, parameter in enumerate(self.parameters):

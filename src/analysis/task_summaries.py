@@ -8,7 +8,6 @@ import numpy as np
 from ..config import ConfigGCN
 from ..graph import Graph, Split, ends_of
 from ..splits.drawing import split_of
-from ..splits.edges import split_edges
 from ..system.amounts import amount
 from ..tasks import part_for
 from ..tasks.examples import Examples, Nodes, Pairs, examples_type_of
@@ -132,9 +131,6 @@ class NodeSummary(ExampleSummary):
 
 
 class PairSummary(ExampleSummary):
-    def split(self, config: ConfigGCN) -> Split:
-        return split_edges(self.graph, config)[1]
-
     def facts(self) -> dict[str, str]:
         sample = f"{MOST_EDGES:,} sampled " if self.graph.undirected.nnz > MOST_EDGES else ""
         return {"Triangles": f"{self._closed:.1%} of {sample}edges join nodes that share a neighbour"}

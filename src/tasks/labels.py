@@ -14,10 +14,11 @@ class Labels:
 
     Attributes:
         source: The graph's name, for messages.
-        values: In one of the forms of `Graph.labels`, or true and false for what is only to be ranked.
+        values: In one of the forms of `Graph.labels`.
         known: True where an example has a label.
         column: The name of the column that holds them, without its kind of node. Blank if they came without one.
         by_target: If there are several columns, the labels in each.
+        are_ranked: Whether examples with a true label are only to be ranked above the others.
     """
 
     source: str
@@ -26,6 +27,7 @@ class Labels:
     class_names: tuple[Scalar, ...] = ()
     column: str = ""
     by_target: Mapping[str, "Labels"] = field(default_factory=dict)
+    are_ranked: bool = False
 
     @classmethod
     def of_nodes(cls, graph: Graph) -> "Labels":

@@ -52,7 +52,12 @@ def test_the_guide(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "score", "least"),
-    [("rare-classes", "average_precision", 0.2), ("numbers", "r2", 0.4), ("kinds", "accuracy", 0.6)],
+    [
+        ("rare-classes", "average_precision", 0.2),
+        ("numbers", "r2", 0.4),
+        ("kinds", "accuracy", 0.6),
+        ("several-targets", "r2/price", 0.4),
+    ],
 )
 def test_the_pages_on_other_targets_and_graphs(name, score, least):
     page = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
@@ -69,7 +74,8 @@ def test_the_pages_on_other_targets_and_graphs(name, score, least):
     assert json.loads((run / "metrics.json").read_text())[f"test_{score}"] > least
     files = re.search(r"train (.*) --label", train)[1].split()
     assert main(["predict", "--model", str(run), *files, "--output", "again.csv"]) == 0
-    assert column("again.csv", "prediction") == column(run / "predictions.csv", "prediction")
+    predicted = next(name for name in blocks("text", page)[0].split(",") if name.endswith("prediction"))
+    assert column("again.csv", predicted) == column(run / "predictions.csv", predicted)
 
 
 def test_the_examples_are_what_their_generator_writes():

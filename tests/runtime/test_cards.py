@@ -18,7 +18,7 @@ from src.framework import ms
 SCRIPTS = Path(__file__).with_name("pretended")
 SMALL_RUN = "train --dataset karate --preset paper --epochs 2"
 NO_PICTURES = "--save_TSNE False --report False"
-SEVERAL = "--edges examples/friends.csv --nodes examples/people.csv --label segment age"
+SEVERAL = "--edges examples/friends.csv --nodes examples/people.csv --label segment age spend"
 COMMANDS = [
     f"{SMALL_RUN} --output_dir whole",
     f"{SMALL_RUN} --output_dir batched --batch_size 4 --aggregation portable --norm layer --skip True {NO_PICTURES}",

@@ -17,6 +17,7 @@ from sklearn import metrics
 from src import MindGCNError, compare, evaluate, fit, inspect, load_model
 from src.cli import main
 from src.framework import Tensor
+from src.graph import LabelColumn, Reading
 from src.tasks import Task
 from src.tasks.targets.objectives import loss_of
 
@@ -81,19 +82,28 @@ def test_the_report_inspect_and_compare_cover_each_target(run):
     assert rows["Boosted trees with aggregates"]["r2/price"] > rows["Boosted trees"]["r2/price"] + 0.1
 
 
-@given(st.integers(0, 999), st.floats(0, 0.6))
-def test_a_blank_counts_for_nothing_and_an_epoch_adds_up_over_batches(seed, blank):
-    graph = with_several(300, blank)
-    target, labels = Task.of(graph).target, graph.labels
-    outputs, (loss, statistics) = np.random.default_rng(seed).normal(size=(300, 5)), target.objective()
-    targets, changed = (
-        target.targets(labels, 1 / 300),
-        outputs + 3 * np.isnan(labels)[:, [0, 1, 1, 2, 2]] * np.arange(5),
-    )
-    assert loss_of(loss, changed, targets) == pytest.approx(loss_of(loss, outputs, targets), rel=1e-5)
+@given(st.integers(0, 999), st.floats(0, 0.6), st.lists(st.integers(0, 3), min_size=2, max_size=7))
+def test_the_joint_objective_is_that_of_each_target_on_its_known_labels(seed, blank, kinds):
+    """The kinds are a plain number, a skewed one, yes or no, and three classes."""
+    random, columns = np.random.default_rng(seed), []
+    for kind in kinds:
+        normal = random.normal(random.normal(), size=900)
+        columns.append([5 * normal, np.exp(1.5 * normal), normal > 0, random.integers(3, size=900)][kind])
+    labels = np.where(random.random((900, len(kinds))) < blank, np.nan, np.transpose(columns))
+    names = tuple(f"t{place}" for place in range(len(kinds)))
+    described = tuple(map(LabelColumn, names, (("a", "b", "c")[: kind * (kind > 1)] for kind in kinds)))
+    graph = replace(GRAPH, labels=labels, label_columns=described, reading=Reading(label=names))
+    target = Task.of(graph).target
+    outputs, (loss, statistics) = random.normal(size=(900, target.output_dim)), target.objective()
+    targets, expected = target.targets(labels, 1 / 900), 0
+    for part, span, own in zip(target.parts, target.output_spans, graph.by_target.values(), strict=True):
+        wanted = part.targets(own.labels[own.labelled], 1 / 900 / target.labels_per_example)
+        expected += loss_of(part.objective()[0], outputs[own.labelled, span], wanted)
+    assert loss_of(loss, outputs, targets) == pytest.approx(expected, rel=1e-4)
     batches = ([Tensor(each[rows].astype(np.float32)) for each in (outputs, targets)] for rows in np.s_[:99, 99:])
     found = target.epoch_metrics(sum(statistics(*batch).asnumpy() for batch in batches))
-    assert found["score"] == pytest.approx(target.scores(target.estimates(outputs), labels)["score"], abs=5e-3)
+    exact = target.scores(target.estimates(outputs), labels)[target.metric]
+    assert found[target.metric] == pytest.approx(exact, abs=5e-3, rel=1e-3)
 
 
 def test_test_labels_change_no_weight_and_noise_scores_at_chance():

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ...features.fitting import ColumnEncoder
 from ...features.kinds import ONE_KIND, NodeKinds, kind_of
 from ...features.lookup import column_of
 from ...features.matrix import FeatureMatrix
+from ...features.preparation import Encoder
 from ...features.structure import DEGREE_MEASURES, Structure
 from ...graph import Graph
 
@@ -25,7 +26,7 @@ class Reason(NamedTuple):
     """Features that are removed together, such as all categories of a column."""
 
     name: str
-    encoder: Any
+    encoder: Encoder
     owner: str
     columns: range
 
@@ -67,7 +68,7 @@ def reasons_of(preparation: Preparation) -> list[Reason]:
     return reasons
 
 
-def _groups(encoder: Any) -> Iterator[tuple[str, int]]:
+def _groups(encoder: Encoder) -> Iterator[tuple[str, int]]:
     """The name of each reason among an encoder's features, and how many of them it covers."""
     if isinstance(encoder, Number) or (isinstance(encoder, Terms) and not encoder.words):
         yield encoder.column, len(encoder.names)

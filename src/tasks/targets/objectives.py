@@ -3,8 +3,6 @@
 They stand apart from their targets, so that describing a graph does not load MindSpore.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...framework import Tensor, ms, nn, ops
@@ -50,8 +48,11 @@ class ScoreHistogram(nn.Cell):
 
 def binned(margins: Tensor, weights: Tensor) -> Tensor:
     """The sums of the rows of `weights` in BINS rising bins of their margins, flattened."""
-    bins = ((margins / (ops.abs(margins) + 4) + 1) * (BINS / 2)).astype(ms.int32)
-    return ops.unsorted_segment_sum(weights, ops.clamp(bins, 0, BINS - 1), BINS).reshape(-1)
+    return ops.unsorted_segment_sum(weights, bin_of(margins), BINS).reshape(-1)
+
+
+def bin_of(margins: Tensor) -> Tensor:
+    return ops.clamp(((margins / (ops.abs(margins) + 4) + 1) * (BINS / 2)).astype(ms.int32), 0, BINS - 1)
 
 
 class BinaryLoss(Loss):
@@ -80,8 +81,8 @@ class SquaredLoss(nn.Cell):
     """The weighted mean squared error, for the targets of `Numbers`."""
 
     def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        errors = outputs - targets[:, 1:2]
-        return ops.sum(targets[:, :1] * errors * errors)
+        errors = outputs - targets[..., 1:2]
+        return ops.sum(targets[..., :1] * errors * errors)
 
     def disagreement(self, samples: Tensor, _temperature: float, _squared: bool = True) -> Tensor:
         distance = samples - ops.stop_gradient(ops.mean(samples, 0))
@@ -100,13 +101,13 @@ class Deviance(SquaredLoss):
         self.halved, self.factor, self.limit = Affine(spread / 2, mean / 2), factor, largest / 2
 
     def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        found, best = ops.clamp(self.halved(outputs), -self.limit, self.limit), self.halved(targets[:, 1:2])
+        found, best = ops.clamp(self.halved(outputs), -self.limit, self.limit), self.halved(targets[..., 1:2])
         # With h = z / 2, the slope's integral is 4 cosh(h) - 2 y atan(sinh(h)). One arctangent loses fewer digits.
         one, other = ops.sinh(found), ops.sinh(best)
         deviance = 4 * (ops.cosh(found) - ops.cosh(best)) - 2 * ops.sinh(2 * best) * ops.atan2(
             one - other, 1 + one * other
         )
-        return ops.sum(targets[:, :1] * deviance) * self.factor
+        return ops.sum(ops.sum(targets[..., :1] * deviance, 0) * self.factor)
 
 
 class Errors(nn.Cell):
@@ -117,51 +118,11 @@ class Errors(nn.Cell):
         self.to_numbers = to_numbers
 
     def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        labels = targets[:, 2:]
+        labels = targets[..., 2:]
         errors = self.to_numbers(outputs) - labels
-        return ops.sum(targets[:, :1] * ops.concat([errors * errors, ops.abs(errors), labels, labels * labels], 1), 0)
-
-
-class SideBySide(nn.Cell):
-    """Each Cell on its own columns of the outputs."""
-
-    def __init__(self, cells: Sequence[nn.Cell], outputs: Sequence[slice], targets: Sequence[slice] = ()) -> None:
-        super().__init__()
-        self.parts, self.count = nn.CellList(list(cells)), len(cells)
-        self.outputs, self.targets = (tuple((span.start, span.stop) for span in each) for each in (outputs, targets))
-
-    def construct(self, outputs: Tensor) -> Tensor:
-        return ops.concat([self.parts[at](_columns(outputs, self.outputs[at])) for at in range(self.count)], 1)
-
-    def measured(self, outputs: Tensor, targets: Tensor) -> list[Tensor]:
-        return [
-            self.parts[at](_columns(outputs, self.outputs[at]), _columns(targets, self.targets[at]))
-            for at in range(self.count)
-        ]
-
-
-class JointLoss(SideBySide):
-    def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:  # type: ignore[override]
-        return ops.addn(self.measured(outputs, targets))
-
-    def disagreement(self, samples: Tensor, temperature: float, squared: bool = True) -> Tensor:
-        found = [
-            self.parts[at].disagreement(_columns(samples, self.outputs[at]), temperature, squared)
-            for at in range(self.count)
-        ]
-        return ops.addn(found) / self.count
-
-
-class JointStatistics(SideBySide):
-    """Those of each target, and then the sums of the remaining columns of the targets."""
-
-    def construct(self, outputs: Tensor, targets: Tensor) -> Tensor:  # type: ignore[override]
-        found = [each.reshape(-1) for each in self.measured(outputs, targets)]
-        return ops.concat(found + [ops.sum(targets[:, self.targets[-1][1] :], 0)])  # noqa: RUF005
-
-
-def _columns(matrix: Tensor, span: tuple[int, int]) -> Tensor:
-    return matrix[..., span[0] : span[1]]
+        return ops.sum(
+            targets[..., :1] * ops.concat([errors * errors, ops.abs(errors), labels, labels * labels], -1), 0
+        )
 
 
 @exclusive()

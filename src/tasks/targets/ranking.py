@@ -25,7 +25,7 @@ class Ranking(Target):
 
     @staticmethod
     def suits(labels: Labels) -> bool:
-        return labels.values.dtype == bool
+        return labels.are_ranked
 
     def __str__(self) -> str:
         return "missing links"

@@ -81,15 +81,15 @@ class Several(Target):
         return _spans([part.estimates(np.zeros((1, part.output_dim))).shape[1] for part in self.parts])
 
     @cached_property
-    def _target_widths(self) -> list[int]:
-        return [part.targets(own, 1).shape[1] for part, _, own in self._known(np.zeros((1, len(self.parts))))]
-
-    @cached_property
     def _statistic_spans(self) -> list[slice]:
-        from .objectives import statistics_size
+        return self._joint_objective()[2]
 
-        sizes = zip(self.parts, self._target_widths, strict=True)
-        return _spans([statistics_size(part.objective()[1], part.output_dim, width) for part, width in sizes])
+    def _joint_objective(self) -> tuple[nn.Cell, nn.Cell, list[slice]]:
+        from .joint import Member, joint_objective
+
+        widths = [part.targets(own, 1).shape[1] for part, _, own in self._known(np.zeros((1, len(self.parts))))]
+        places = zip(self.parts, self.output_spans, _spans(widths), strict=True)
+        return joint_objective([Member(*part.objective(), outputs, targets) for part, outputs, targets in places])
 
     def _known(self, labels: np.ndarray) -> Iterator[tuple[Target, np.ndarray, np.ndarray]]:
         """Each part, the rows that have its label, and those labels in its own form."""
@@ -111,11 +111,7 @@ class Several(Target):
         return np.hstack([*blocks, weight * ~np.isnan(labels)])
 
     def objective(self) -> tuple[nn.Cell, nn.Cell]:
-        from .objectives import JointLoss, JointStatistics
-
-        losses, statistics = zip(*(part.objective() for part in self.parts), strict=True)
-        spans = self.output_spans, _spans(self._target_widths)
-        return JointLoss(losses, *spans), JointStatistics(statistics, *spans)
+        return self._joint_objective()[:2]
 
     def epoch_metrics(self, statistics: np.ndarray) -> dict[str, float]:
         """A part's statistics are means once they are divided by the weight of its labels, which come last."""
@@ -221,7 +217,7 @@ class Several(Target):
         return np.hstack(found) if found else super().probabilities(estimates)
 
     def output_layer(self) -> nn.Cell:
-        from .objectives import SideBySide
+        from .joint import SideBySide
 
         return SideBySide([part.output_layer() for part in self.parts], self.output_spans)
 

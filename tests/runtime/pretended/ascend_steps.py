@@ -39,8 +39,8 @@ def compile_step(settings):
     if settings.pop("multi_label", False):
         graph = replace(graph, labels=np.eye(2, dtype=bool)[graph.labels])
     if settings.pop("several", False):
-        columns = LabelColumn("club", graph.class_names), LabelColumn("age", ())
-        labels = np.column_stack([graph.labels, np.arange(graph.num_nodes, dtype=float)])
+        columns = tuple(map(LabelColumn, "abcd", [graph.class_names, ()] * 2))
+        labels = np.column_stack([graph.labels, np.arange(graph.num_nodes, dtype=float)] * 2)
         graph = replace(graph, labels=labels, class_names=(), label_columns=columns)
     config = on_device(ConfigGCN(**settings), graph.num_nodes)
     Trainer(Dataset.of(graph, choose_split(graph), config)).epoch(0, 1)

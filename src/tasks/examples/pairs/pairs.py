@@ -76,7 +76,7 @@ class Pairs(Examples):
 
     @staticmethod
     def labels(graph: Graph) -> Labels:
-        return Labels(graph.name, np.zeros(0, bool), np.zeros(0, bool))
+        return Labels(graph.name, np.zeros(0, bool), np.zeros(0, bool), are_ranked=True)
 
     @staticmethod
     def names(graph: Graph, rows: Rows, in_text: bool) -> Columns:

@@ -35,9 +35,8 @@ class PairReadout(Readout):
         self.is_last = Tensor(np.eye(1, width, width - 1, np.float32))
 
     def construct(self, vectors: Tensor, step: dict) -> tuple[Tensor, Tensor]:
-        starts, ends, other_starts, other_ends, rival_starts, rival_ends = self.rows(
-            _unit_rows(vectors), *[step[name] for name in PLACES]
-        )
+        places = tuple([step[name] for name in PLACES])
+        starts, ends, other_starts, other_ends, rival_starts, rival_ends = self.rows(_unit_rows(vectors), places)
         cosines, others = row_sums(starts * ends), row_sums(other_starts * other_ends)
         outputs = self.layers(self.beside(step["inputs"], self.below(cosines, others) * step["vector_scale"]))
         contrast = self.contrast(starts, cosines, rival_ends) + self.contrast(ends, cosines, rival_starts)
@@ -77,26 +76,14 @@ class _Joined(nn.Cell):
 
 
 class _Rows(nn.Cell):
-    """Six lists of a matrix's rows. MindSpore's own gradient would fill a whole matrix for each, and then add those."""
+    """Lists of a matrix's rows. MindSpore's own gradient would fill a whole matrix for each, and then add those."""
 
-    def construct(self, matrix: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, e: Tensor, f: Tensor) -> tuple:
-        return tuple([ops.gather(matrix, rows, 0) for rows in (a, b, c, d, e, f)])
+    def construct(self, matrix: Tensor, lists: tuple) -> tuple:
+        return tuple([ops.gather(matrix, rows, 0) for rows in lists])
 
-    def bprop(
-        self,
-        matrix: Tensor,
-        a: Tensor,
-        b: Tensor,
-        c: Tensor,
-        d: Tensor,
-        e: Tensor,
-        f: Tensor,
-        _out: tuple,
-        gradients: tuple,
-    ) -> tuple:
-        lists = a, b, c, d, e, f
+    def bprop(self, matrix: Tensor, lists: tuple, _out: tuple, gradients: tuple) -> tuple:
         total = ops.unsorted_segment_sum(ops.concat(gradients), ops.concat(lists), matrix.shape[0])
-        return total, *[ops.zeros_like(rows) for rows in lists]
+        return total, tuple([ops.zeros_like(rows) for rows in lists])
 
 
 def _unit_rows(matrix: Tensor) -> Tensor:
