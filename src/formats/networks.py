@@ -21,10 +21,10 @@ from .options import Options
 from .parts import take_splits
 from .restating import find_attribute
 from .spellings import EDGES
-from .tables.cells import as_series
+from .tables.cell_values import as_series
 from .tables.columns import read_columns
-from .tables.edge_times import check_undated, only_time
 from .tables.table import Table
+from .tables.time_columns import check_undated, only_time
 from .tables.times import on_one_scale, read_attribute_times, time_notes
 from .text import read_text
 

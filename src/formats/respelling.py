@@ -43,7 +43,7 @@ def _retyped(values: np.ndarray, spelling: Spelling, then: frozenset[str]) -> np
         return None
     from .calendars import as_numbers
     from .date_spellings import read_dates
-    from .tables.cells import as_attribute, as_series
+    from .tables.cell_values import as_attribute, as_series
     from .tables.table import Table, numbered_rows
 
     cells, rows = as_series(spelling.name, values.tolist()), numbered_rows(len(values))

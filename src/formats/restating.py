@@ -89,7 +89,7 @@ def with_column_roles(graph: Graph, options: Options) -> Graph:
     roles: dict[str, Any] = {role: _in_full(graph, getattr(options.stated, role)) for role in COLUMN_ROLES}
     if not any(roles.values()):
         return graph
-    from .tables.cells import as_series
+    from .tables.cell_values import as_series
     from .tables.columns import read_columns
     from .tables.table import Table
 
@@ -135,7 +135,7 @@ def _with_time(graph: Graph, options: Options) -> Graph:
             f"{graph.name} was stored without the {reading.edge_time} of its edges, so training would see later ones. "
             f"Read or convert its tables with --time {wanted}."
         )
-    from .tables.cells import as_series
+    from .tables.cell_values import as_series
     from .tables.table import Table
     from .tables.time_clues import time_among
     from .tables.times import on_one_scale, read_attribute_times, time_notes

@@ -10,7 +10,7 @@ from ..formats.damage import reading
 from ..formats.keys import is_path
 from ..formats.names import ID_NAME, INDEX_NAME
 from ..formats.parts import NO_PART, PART_OF, SPELLINGS
-from ..formats.tables.cells import as_text
+from ..formats.tables.cell_values import as_text
 from ..formats.tables.files import open_table
 from ..formats.tables.identifying import matching_column
 from ..formats.tables.ids import as_ids, check_exact, positions

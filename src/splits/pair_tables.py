@@ -8,7 +8,7 @@ import polars as pl
 from ..errors import MindGCNError
 from ..formats.damage import reading
 from ..formats.parts import SPELLINGS
-from ..formats.tables.cells import as_text
+from ..formats.tables.cell_values import as_text
 from ..formats.tables.ends import find_ends
 from ..formats.tables.files import is_path, open_table
 from ..formats.tables.ids import as_ids, check_exact, positions

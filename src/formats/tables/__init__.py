@@ -10,12 +10,12 @@ from ...graph import Graph
 from ..damage import reading as guarded
 from ..keys import Keyed, is_path, keyed, stem_of
 from ..options import Options
-from .assembly import timed
-from .edge_columns import check_edge_times, open_edge_tables, with_columns, without_false_headers
-from .edge_formats import EdgeTable
+from .edge_formats import EdgeSource
+from .edge_roles import check_edge_times, open_edge_tables, with_columns, without_false_headers
 from .edges import read_edges
 from .features import is_feature_table
 from .heterogeneous import may_have_kinds, options_of_kind, read_kinds
+from .node_assembly import timed
 from .node_tables import NodeTables
 from .one_kind import check_headers, check_numberings, check_unnamed_links, counted_twice, header_of
 from .relations import as_remembered, edge_fields, relation_name, relations_within_one_kind
@@ -63,7 +63,7 @@ def _read(edges: list[Keyed], nodes: list[Keyed], features: list[Keyed], options
     return _one_kind(tables or open_edge_tables(edges, options), edges, part, _name(files), is_settled=is_settled)
 
 
-def _one_kind(tables: list[EdgeTable], edges: list[Keyed], part: NodeTables, name: str, *, is_settled: bool) -> Graph:
+def _one_kind(tables: list[EdgeSource], edges: list[Keyed], part: NodeTables, name: str, *, is_settled: bool) -> Graph:
     options = part.options
     part.read(options, [each.table for each in tables])
     tables = without_false_headers(tables, edges, options, part.possible_ids)

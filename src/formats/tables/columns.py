@@ -9,7 +9,7 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import Reading
 from .. import limits
-from .cells import as_attribute, as_stated_numbers, as_stated_text
+from .cell_values import as_attribute, as_stated_numbers, as_stated_text
 from .table import Table, numbered_rows
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan)"

@@ -18,7 +18,7 @@ from ...errors import MindGCNError
 from ...system.progress import progress_bar
 from .. import limits
 from ..text import encoding_of
-from .layout import Rows, find_separator, layout_of, single_spaced, split_rows
+from .header_finding import Rows, find_separator, layout_of, single_spaced, split_rows
 from .rewriting import from_double_colons, from_json, is_json
 from .table import ROW, Table
 

@@ -15,7 +15,7 @@ from ..damage import reading
 from ..keys import is_frame, is_path
 from ..names import INDEX_NAME, is_plain_end
 from ..options import Options
-from .cells import as_text
+from .cell_values import as_text
 from .delimited import text_blocks
 from .ends import Ends, may_hold_ids
 from .files import open_table
@@ -28,7 +28,7 @@ COLUMNS_OF_A_LIST = 20  # a square table with more is an adjacency matrix
 
 
 @dataclass(frozen=True)
-class EdgeTable:
+class EdgeSource:
     """A table with one row per edge.
 
     Attributes:
@@ -49,7 +49,7 @@ class EdgeTable:
 
 def open_edges(
     source: Any, options: Options, expected: Collection[str] = (), *, may_have_header: bool = True
-) -> EdgeTable:
+) -> EdgeSource:
     stated = options.stated
     names_columns = stated.source or stated.target or stated.weight or stated.relation or stated.edge_time
     form = "list" if stated.edge_format == "auto" and names_columns else stated.edge_format
@@ -95,7 +95,7 @@ def open_edges(
             f"{name} has rows of different lengths. Give --edge_format adjlist if each is a node and its neighbours, "
             "or --source 1 --target 2 if each is one edge."
         )
-    return EdgeTable(table)
+    return EdgeSource(table)
 
 
 def _form_of_two_rows(rows: np.ndarray, name: str, remembered: str, *, is_array: bool) -> str:
@@ -123,15 +123,15 @@ def _is_ragged(table: Table) -> bool:
     return third.has_nulls() and may_hold_ids(third)
 
 
-def _edge_table(name: str, edges: pl.DataFrame, **fields: Any) -> EdgeTable:
+def _edge_table(name: str, edges: pl.DataFrame, **fields: Any) -> EdgeSource:
     table = Table(name, "edges", [column for column in edges.columns if column != ROW], edges, iter([edges]))
-    return EdgeTable(table, ("source", "target"), is_list=False, **fields)
+    return EdgeSource(table, ("source", "target"), is_list=False, **fields)
 
 
-def _as_index(table: Table, form: str, remembered: str) -> EdgeTable | None:
+def _as_index(table: Table, form: str, remembered: str) -> EdgeSource | None:
     columns = [name for name in table.columns if not INDEX_NAME.fullmatch(name)]
     if form == "index" and len(columns) == 2 and len(table.head) > 2 and not table.has_header:
-        return EdgeTable(table)  # a very long index is turned as it is read
+        return EdgeSource(table)  # a very long index is turned as it is read
     is_named = table.has_header and not all(name.isdecimal() for name in columns)
     if (form == "auto" and (is_named or len(columns) < 3)) or (cells := table.whole(2)) is None or len(cells) < 2:
         return None
@@ -144,7 +144,7 @@ def _as_index(table: Table, form: str, remembered: str) -> EdgeTable | None:
     return _edge_table(table.name, ends.with_row_index(ROW, 1))
 
 
-def _as_matrix(table: Table, *, stated: bool) -> EdgeTable | None:
+def _as_matrix(table: Table, *, stated: bool) -> EdgeSource | None:
     """The names of the nodes may stand above the columns, and also before the rows."""
     width = len(table.columns)
     if not stated and (width < 3 or (width <= COLUMNS_OF_A_LIST and any(map(is_plain_end, table.columns)))):
@@ -189,7 +189,7 @@ def _only_count(names: pl.Series | None) -> bool:
     return listed in ([str(place) for place in range(len(listed))], [f"V{place + 1}" for place in range(len(listed))])
 
 
-def _from_matrix(name: str, matrix: Any, names: pl.Series | None) -> EdgeTable:
+def _from_matrix(name: str, matrix: Any, names: pl.Series | None) -> EdgeSource:
     if matrix.shape[0] != matrix.shape[1]:
         raise MindGCNError(f"{name} has the shape {matrix.shape}. An adjacency needs a row and a column for each node.")
     entries = as_csr(matrix).tocoo()
@@ -200,7 +200,7 @@ def _from_matrix(name: str, matrix: Any, names: pl.Series | None) -> EdgeTable:
     return _edge_table(name, frame, weight=weight, nodes=ids.cast(pl.String), by_position=names is None)
 
 
-def _from_neighbours(path: Path) -> EdgeTable:
+def _from_neighbours(path: Path) -> EdgeSource:
     """Each line is a node and then its neighbours, as networkx writes an adjacency list."""
     with reading(path, "an adjacency list"):
         lines = pl.Series(

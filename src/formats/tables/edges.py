@@ -12,8 +12,8 @@ from ...errors import MindGCNError
 from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
 from ...system.wording import listing
-from .cells import as_numbers, as_text, as_written, own_copy
-from .edge_formats import EdgeTable
+from .cell_values import as_numbers, as_text, as_written, own_copy
+from .edge_formats import EdgeSource
 from .ids import as_ids, check_exact, natural_order
 from .table import ROW, Table
 from .times import Times, read_times
@@ -65,7 +65,7 @@ class EdgeList:
         return np.concatenate([np.broadcast_to(*each) for each in zip(self.group_codes, self.sizes, strict=True)])
 
 
-def read_edges(tables: list[EdgeTable], names: list[str], *, strict: bool) -> EdgeList:
+def read_edges(tables: list[EdgeSource], names: list[str], *, strict: bool) -> EdgeList:
     """The edges of all these tables, whose columns are known. `names` are for their relations.
 
     Without `strict`, as before a prediction, a time may be blank.

@@ -8,7 +8,7 @@ from ...errors import MindGCNError
 from ...graph import Reading
 from ...system.wording import listing
 from ..names import EDGE_DETAIL_NAME, ID_NAME, INDEX_NAME, is_plain_end, named_pairs
-from .cells import as_text
+from .cell_values import as_text
 from .ids import as_ids, positions
 from .kind_words import kind_in
 from .table import Table

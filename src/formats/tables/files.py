@@ -16,9 +16,9 @@ from ...errors import MindGCNError
 from ...system.progress import progress_bar
 from ..damage import reading
 from ..keys import is_frame, is_path
-from .cells import as_series
+from .cell_values import as_series
 from .delimited import text_chunks
-from .layout import NUMERIC
+from .header_finding import NUMERIC
 from .table import ROW, Table
 from .workbooks import is_workbook, read_sheet
 

@@ -14,11 +14,10 @@ from ...system.wording import listing
 from ..keys import Keyed
 from ..names import name_two_kinds
 from ..options import COLUMN_ROLES, Options
-from .assembly import Nodes, with_times
-from .edge_columns import check_edge_times, open_edge_tables, with_columns, without_false_headers
-from .edge_formats import EdgeTable
+from .edge_formats import EdgeSource
+from .edge_roles import check_edge_times, open_edge_tables, with_columns, without_false_headers
 from .edges import EdgeList, read_edges, renumbered
-from .joining import joined
+from .graph_assembly import joined
 from .kind_finding import (
     are_of_another_kind,
     ends_naming_kinds,
@@ -29,6 +28,7 @@ from .kind_finding import (
     remembered_kinds,
 )
 from .kind_words import kind_in, kind_named_by
+from .node_assembly import Nodes, with_times
 from .node_tables import NodeTables
 from .one_kind import check_numberings, counted_twice
 from .relations import named_relations, relation_name
@@ -36,7 +36,7 @@ from .relations import named_relations, relation_name
 COLUMN_OPTIONS = ("label", "id", "time", *COLUMN_ROLES, "allow_leak")
 
 
-def may_have_kinds(tables: list[EdgeTable], options: Options) -> bool:
+def may_have_kinds(tables: list[EdgeSource], options: Options) -> bool:
     """Whether a header seems to name two kinds. It costs little, since most graphs have one."""
     if options.stated.one_kind or options.like is not None:
         return False
@@ -128,7 +128,7 @@ def options_of_kind(options: Options, kind: str, has_column: Callable[[str], obj
     return replace(options, stated=own(options.stated, needs_kind=False), like=like)
 
 
-def _with_ends(tables: list[EdgeTable], options: Options, kinds: list[str]) -> list[EdgeTable]:
+def _with_ends(tables: list[EdgeSource], options: Options, kinds: list[str]) -> list[EdgeSource]:
     """Only the ends, as far as they can be told without the nodes."""
     plain = replace(options, stated=replace(options.stated, time=None, edge_time=None))
     return with_columns(
@@ -172,7 +172,7 @@ def _open_kinds(nodes: list[Keyed], features: list[Keyed], kinds: list[str], opt
     }
 
 
-def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeTable], options: Options) -> None:
+def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeSource], options: Options) -> None:
     stated, is_links = options.stated, options.for_labels().predicts_links
     for role in COLUMN_OPTIONS[:-1]:
         for name in Options(stated).names_in("kind_ids" if role == "id" and stated.kind_ids else role):
@@ -204,7 +204,12 @@ def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeTable], opti
 
 
 def _kinds_of_edges(
-    tables: list[EdgeTable], edges: list[Keyed], edge_list: EdgeList, kinds: list[str], ids_of_kind: dict, like: Reading
+    tables: list[EdgeSource],
+    edges: list[Keyed],
+    edge_list: EdgeList,
+    kinds: list[str],
+    ids_of_kind: dict,
+    like: Reading,
 ) -> np.ndarray:
     """(E, 2) places in `kinds`, which gains those that only the edges name."""
     kinds_of_edge = np.zeros(edge_list.pairs.shape, np.int16)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
-from .cells import as_text
+from .cell_values import as_text
 
 DECIMAL = r"^-?\d+(\.\d+(e[-+]\d+)?|e\+\d+)$"  # 7.0 from a data frame, 7.0e+00 from NumPy, 1e+05 from R
 

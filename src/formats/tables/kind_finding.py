@@ -11,7 +11,7 @@ from ...system.wording import listing
 from ..keys import Keyed, is_path, stem_of
 from ..names import ID_NAME, PLAIN_ID_NAME, name_two_kinds
 from ..options import Options
-from .edge_formats import EdgeTable
+from .edge_formats import EdgeSource
 from .edges import EdgeList
 from .ends import Ends
 from .files import open_table
@@ -27,7 +27,7 @@ MOSTLY = 0.9
 COINCIDENCE = 0.05  # the share of their ids that two kinds may have in common, without being numbered alike
 
 
-def ends_naming_kinds(edges: EdgeTable, kinds: list[str], ignored: tuple[str, ...]) -> Ends | None:
+def ends_naming_kinds(edges: EdgeSource, kinds: list[str], ignored: tuple[str, ...]) -> Ends | None:
     """The two columns that are named after kinds of node, if just two are."""
     columns = [name for name in edges.table.columns if edges.table.has_header and name not in ignored]
     named = [name for name in columns if kind_named_by(name, kinds)]
@@ -36,7 +36,7 @@ def ends_naming_kinds(edges: EdgeTable, kinds: list[str], ignored: tuple[str, ..
     return named[0], named[1]
 
 
-def kinds_in_headers(tables: list[EdgeTable], edges: EdgeList, nodes: list[Keyed], options: Options) -> list[str]:
+def kinds_in_headers(tables: list[EdgeSource], edges: EdgeList, nodes: list[Keyed], options: Options) -> list[str]:
     """The kinds that the headers name, where no table is given with its kind. Empty if there is only one."""
     possible = [_possible_ids(source, options) for _, source in nodes]
     kinds: list[str] = []
@@ -66,7 +66,7 @@ def _are_two_kinds(where: str, ends: Ends, edges: EdgeList, places: list[int], t
     raise one_or_two_kinds(where, ends, shared[0])
 
 
-def remembered_kinds(table: EdgeTable, edges: Keyed, like: Reading) -> tuple[str, ...]:
+def remembered_kinds(table: EdgeSource, edges: Keyed, like: Reading) -> tuple[str, ...]:
     """The kinds that this table joined at training, unless its key or its header says which it joins now."""
     header = header_of(table) or ("", "")
     of_column = {column: kind for kind, _, column in (name.partition(".") for name in like.kind_ids)}

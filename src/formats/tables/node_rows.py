@@ -13,7 +13,7 @@ from ..labels import Origin
 from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
 from ..number_spellings import casts_plainly
 from ..parts import may_be_split
-from .cells import as_numbers, as_text, is_code, own_copy, parse_numbers
+from .cell_values import as_numbers, as_text, is_code, own_copy, parse_numbers
 from .columns import read_columns
 from .ids import as_ids, check_exact
 from .table import ROW, Table

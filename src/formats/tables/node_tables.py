@@ -13,13 +13,13 @@ from ...graph import Reading
 from ..keys import is_path
 from ..names import PLAIN_ID_NAME, name_two_kinds
 from ..options import COLUMN_ROLES, Options
-from .assembly import Nodes, assemble
 from .edges import EdgeList
 from .features import is_feature_table, read_matrix
 from .files import open_table
 from .identifying import NO_IDS, IdFinder
 from .ids import positions
 from .kind_words import as_column_names
+from .node_assembly import Nodes, assemble
 from .node_rows import NodeRows, NodeSource, as_source, read_rows
 from .stacking import check_same_nodes, stacked
 from .table import Table, find_in

@@ -9,7 +9,7 @@ import polars as pl
 from ...errors import MindGCNError
 from ..keys import Keyed
 from ..names import name_two_kinds, named_pairs, words_of
-from .edge_formats import EdgeTable
+from .edge_formats import EdgeSource
 from .edges import EdgeList
 from .ends import Ends
 from .kind_words import kind_in
@@ -17,13 +17,13 @@ from .numbering import Numbering, numbering_of
 from .relations import relation_name
 
 
-def header_of(edges: EdgeTable) -> Ends | None:
+def header_of(edges: EdgeSource) -> Ends | None:
     """The names of the two ends, if the user gave them any."""
     return edges.ends if edges.is_list and edges.table.has_header else None
 
 
 def counted_twice(
-    tables: list[EdgeTable], edges: list[Keyed], edge_list: EdgeList, places: Iterable[int]
+    tables: list[EdgeSource], edges: list[Keyed], edge_list: EdgeList, places: Iterable[int]
 ) -> list[tuple[list[int], Numbering]]:
     """Those of these tables whose columns seem to count through two kinds, and that nothing declares to be one.
 
@@ -38,7 +38,7 @@ def counted_twice(
     return [(own, numbering) for own, numbering in found if numbering and numbering.counts_twice]
 
 
-def check_numberings(tables: list[EdgeTable], doubts: list[tuple[list[int], Numbering]], *, of_kinds: bool) -> None:
+def check_numberings(tables: list[EdgeSource], doubts: list[tuple[list[int], Numbering]], *, of_kinds: bool) -> None:
     """`of_kinds` says that the graph has several kinds in any case, so that --one_kind is no answer."""
     if doubts:
         each = tables[doubts[0][0][0]]
@@ -48,7 +48,7 @@ def check_numberings(tables: list[EdgeTable], doubts: list[tuple[list[int], Numb
         )
 
 
-def check_unnamed_links(tables: list[EdgeTable], edges: list[Keyed], edge_list: EdgeList) -> None:
+def check_unnamed_links(tables: list[EdgeSource], edges: list[Keyed], edge_list: EdgeList) -> None:
     """Ends that share no id merge no nodes, but as one kind they would be scored against pairs that cannot occur."""
     if any(map(header_of, tables)) or any(each.by_position for each in tables) or any(len(key) > 1 for key, _ in edges):
         return
@@ -60,7 +60,7 @@ def check_unnamed_links(tables: list[EdgeTable], edges: list[Keyed], edge_list: 
         )
 
 
-def check_headers(tables: list[EdgeTable], edges: EdgeList) -> None:
+def check_headers(tables: list[EdgeSource], edges: EdgeList) -> None:
     named = [
         (each.table.name, end, edges.ids_at(place, side))
         for place, each in enumerate(tables)

@@ -12,7 +12,7 @@ from ..calendars import are_serial_days, fitting_forms
 from ..date_spellings import MONTH
 from ..names import ID_NAME
 from ..spellings import Spelling
-from .cells import as_text
+from .cell_values import as_text
 from .table import Table
 from .times import Times, overlap, own_name, read_attribute_times
 

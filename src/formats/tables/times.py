@@ -12,7 +12,7 @@ from ...graph import Reading
 from ..calendars import DAY, as_moments, dates_in, fitting_forms
 from ..date_spellings import read_dates
 from ..spellings import UNIX, UNRECORDED, Spelling
-from .cells import as_text, as_written, parse_numbers
+from .cell_values import as_text, as_written, parse_numbers
 from .table import Table, numbered_rows
 
 # For times that name a whole period: the words of their spelling, under the months that the period has.

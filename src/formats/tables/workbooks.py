@@ -12,7 +12,7 @@ from ...system.wording import listing
 from .. import limits
 from ..names import is_plain_end
 from ..spellings import SHEET
-from .layout import ROWS_ABOVE_HEADER, SAMPLE_ROWS, layout_of
+from .header_finding import ROWS_ABOVE_HEADER, SAMPLE_ROWS, layout_of
 from .table import ROW, Table
 
 ROLES = ("edges", "nodes", "features", "split")

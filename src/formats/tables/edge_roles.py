@@ -10,21 +10,21 @@ from ...graph import Reading
 from ..keys import Keyed, is_path
 from ..options import Options
 from ..spellings import EDGES
-from .edge_formats import EdgeTable, open_edges
-from .edge_times import check_undated, only_time, possible_times, time_besides
+from .edge_formats import EdgeSource, open_edges
 from .ends import Ends, find_ends
 from .kind_words import as_column_names
+from .time_columns import check_undated, only_time, possible_times, time_besides
 from .times import Times
 
 
-def open_edge_tables(edges: list[Keyed], options: Options, kinds: Sequence[str] = ()) -> list[EdgeTable]:
+def open_edge_tables(edges: list[Keyed], options: Options, kinds: Sequence[str] = ()) -> list[EdgeSource]:
     expected = [*options.names_in("source", "target", "weight", "edge_time", "relation"), *as_column_names(kinds)]
     return [open_edges(source, options, expected) for _, source in edges]
 
 
 def without_false_headers(
-    tables: list[EdgeTable], edges: list[Keyed], options: Options, node_ids: list[pl.Series]
-) -> list[EdgeTable]:
+    tables: list[EdgeSource], edges: list[Keyed], options: Options, node_ids: list[pl.Series]
+) -> list[EdgeSource]:
     """A header whose first two names are nodes is an edge."""
     return [
         open_edges(source, options, may_have_header=False)
@@ -35,12 +35,12 @@ def without_false_headers(
 
 
 def with_columns(
-    tables: list[EdgeTable],
+    tables: list[EdgeSource],
     reading: Reading,
     options: Options,
     node_ids: list[pl.Series],
     named_ends: list[Ends | None] | None = None,
-) -> tuple[list[EdgeTable], Reading]:
+) -> tuple[list[EdgeSource], Reading]:
     """The tables with their columns settled, and the reading that says so.
 
     `named_ends` is given for several kinds of node, whose tables need not all have the columns that are stated.
@@ -90,7 +90,7 @@ def with_columns(
     return settled, replace(reading, one_kind=stated.one_kind or like.one_kind)
 
 
-def check_edge_times(tables: list[EdgeTable], reading: Reading, of_nodes: list[Times | None]) -> None:
+def check_edge_times(tables: list[EdgeSource], reading: Reading, of_nodes: list[Times | None]) -> None:
     """In a graph with times, a table of edges goes without them only if none of its columns could hold them."""
     if any(of_nodes) or any(each.time for each in tables):
         for each in (each for each in tables if each.is_list and not each.time):
@@ -101,7 +101,7 @@ def check_edge_times(tables: list[EdgeTable], reading: Reading, of_nodes: list[T
 
 
 def _column_of_each(
-    tables: list[EdgeTable], wanted: str | None, flag: str, *, stated: bool, in_all: bool
+    tables: list[EdgeSource], wanted: str | None, flag: str, *, stated: bool, in_all: bool
 ) -> list[str | None]:
     found = [each.table.find(wanted) if wanted and each.is_list else None for each in tables]
     lacking = [
@@ -118,7 +118,7 @@ def _column_of_each(
     return found
 
 
-def _named_times(tables: list[EdgeTable], reading: Reading, options: Options) -> list[str | None]:
+def _named_times(tables: list[EdgeSource], reading: Reading, options: Options) -> list[str | None]:
     """Each table's column of times, where a name tells it. A remembered one need not be there."""
     stated, is_links = options.stated, reading.predicts_links
     if stated.edge_time and not (reading.time or is_links or options.like):

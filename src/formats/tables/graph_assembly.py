@@ -11,8 +11,8 @@ from ...errors import MindGCNError
 from ...graph import UNLABELLED, Graph, Kinds, Reading, Split
 from ..arrays import as_csr
 from ..options import COLUMN_ROLES
-from .assembly import Nodes, timed
 from .edges import EdgeList
+from .node_assembly import Nodes, timed
 from .relations import RelationKey, as_remembered, edge_fields
 
 

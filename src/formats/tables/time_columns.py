@@ -10,7 +10,7 @@ from ..calendars import are_serial_days, look_like_dates
 from ..date_spellings import share_of_dates
 from ..names import ID_NAME
 from ..spellings import DATES_AS_NUMBERS
-from .cells import as_text
+from .cell_values import as_text
 from .table import Table
 from .time_clues import SAMPLE_ROWS, could_count_time, numbers_in
 from .times import Times
