@@ -75,10 +75,9 @@ class EdgeHistory:
         return EdgeHistory(*columns)
 
     def adjacency(self, nodes: int) -> sparse.csr_array:
-        values = np.ones(len(self.ends), bool) if self.weights is None else self.weights  # true plus true is true
-        merged = sparse.csr_array((values, tuple(self.ends.T)), (nodes, nodes)).astype(np.float32)
-        merged.eliminate_zeros()
-        return merged
+        adjacency = merged(self.ends[:, 0], self.ends[:, 1], self.weights, (nodes, nodes)).astype(np.float32)
+        adjacency.eliminate_zeros()
+        return adjacency
 
 
 class LabelColumn(NamedTuple):
@@ -92,9 +91,10 @@ class LabelColumn(NamedTuple):
 class Reading:
     """How a graph's tables were read: what the user stated, and what the reader could settle without doubt.
 
-    The default states nothing. `load` describes the fields, which are its keywords, apart from the last four. Those
-    hold the kinds of node, their columns of ids as `kind.column`, the relations as `source:name:target`, and for
-    each of several label columns its task followed by the values that mean no label in it.
+    The default states nothing. `load` describes the fields, which are its keywords, apart from the last five. Those
+    hold the kinds of node, their columns of ids as `kind.column`, the relations as `source:name:target`, whether the
+    edges came from tables that named neither their ends nor the kinds of those, and for each of several label columns
+    its task followed by the values that mean no label in it.
     `spellings` has an entry `column=word` for all that is known of how a column spells its numbers or dates.
     """
 
@@ -120,6 +120,7 @@ class Reading:
     kinds: tuple[str, ...] = ()
     kind_ids: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
+    unnamed_ends: bool = False
     label_meanings: tuple[tuple[str, ...], ...] = ()
 
     def names(self, role: str) -> tuple[str, ...]:
@@ -206,8 +207,10 @@ class Graph:
     label_columns: tuple[LabelColumn, ...] = ()
 
     def __post_init__(self) -> None:
-        problem = self._edge_problem() or self._kind_problem() or self._history_problem() or self._node_problem()
-        problem = problem or self._label_problem() or self._split_problem()
+        problem = self._matrix_problem() or self._edge_problem() or self._kind_problem()
+        problem = (
+            problem or self._history_problem() or self._node_problem() or self._label_problem() or self._split_problem()
+        )
         if problem:
             raise MindGCNError(f"{self.name}: {problem}")
 
@@ -330,8 +333,8 @@ class Graph:
         return self.until(self.latest_time(nodes))
 
     def latest_time(self, nodes: np.ndarray) -> float:
-        """The end of these nodes' period. It is infinite if they have no times, or if the edges are what is split."""
-        if self.times is None or self.reading.predicts_links or np.isnan(self.times[nodes]).all():
+        """The end of these nodes' period. It is infinite if they have no times."""
+        if self.times is None or np.isnan(self.times[nodes]).all():
             return np.inf
         return float(np.nanmax(self.times[nodes]))
 
@@ -382,6 +385,17 @@ class Graph:
         ends = () if self.times is None else self.times[self.history.ends.T]
         return np.fmax.reduce([self.history.times, *ends])
 
+    def _matrix_problem(self) -> str | None:
+        """The compiled kernels trust these indices."""
+        matrices = [("the adjacency", self.adjacency), ("the matrix of features", self.features)]
+        for what, matrix in matrices + [(f"the relation {each.name}", each.adjacency) for each in self.relations]:
+            try:
+                if isinstance(matrix, sparse.csr_array):
+                    matrix.check_format()
+            except ValueError as error:
+                return f"{what} is damaged ({error}). Export it again."
+        return None
+
     def _kind_problem(self) -> str | None:
         kinds, names = self.kinds, {None} if self.kinds is None else set(self.kinds.names)
         if kinds is not None:
@@ -389,10 +403,6 @@ class Graph:
             if codes.shape != (self.num_nodes,) or codes.min() < 0 or codes.max() >= len(names):
                 return f"the kinds of its nodes do not fit the {len(names)} that it names. Export them again."
         for relation in self.relations:
-            try:
-                relation.adjacency.check_format()
-            except ValueError as error:
-                return f"the relation {relation.name} is damaged ({error}). Export it again."
             if relation.adjacency.shape != self.adjacency.shape or not {relation.source, relation.target} <= names:
                 return f"the relation {relation.name} does not fit its nodes. Export it again."
         return None
@@ -412,15 +422,10 @@ class Graph:
             return (
                 f"the adjacency is {self.adjacency.shape} for {self.num_nodes} nodes. It needs a row and column each."
             )
-        try:
-            self.adjacency.check_format()  # the compiled kernels trust these indices
-        except ValueError as error:
-            return f"the adjacency is damaged ({error}). Export it again."
         weights = self.adjacency.data
         if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
             entry = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0]
-            source = self.ids[np.searchsorted(self.adjacency.indptr, entry, side="right") - 1]
-            target = self.ids[self.adjacency.indices[entry]]
+            source, target = (self.ids[node] for node in ends_of(self.adjacency, entry))
             return f"the edge from {source} to {target} weighs {weights[entry]}. Weights must be finite and 0 or more."
         return None
 
@@ -429,23 +434,13 @@ class Graph:
         if len(distinct) != self.num_nodes:
             ids, counts = np.unique(self.id_texts, return_counts=True)
             return f"node {ids[counts > 1][0]!r} appears more than once. Give each node one id of its own."
-        for what, values in {
-            "features": self.features,
-            "labels": self.labels,
-            "times": self.times,
-            **self.attributes,
-        }.items():
+        by_node = {"features": self.features, "labels": self.labels, "times": self.times}
+        for what, values in (*by_node.items(), *self.attributes.items()):
             if values is not None and values.shape[0] != self.num_nodes:
                 return f"{what} has {values.shape[0]} rows for {self.num_nodes} nodes. It needs one row per node."
-        if self.features is None:
-            return None
-        if self.features.ndim != 2 or len(self.feature_names) not in (0, self.features.shape[1]):
-            return f"features of shape {self.features.shape} need one column per feature, and a name for each or none."
-        if isinstance(self.features, sparse.csr_array):
-            try:
-                self.features.check_format()
-            except ValueError as error:
-                return f"the features are damaged ({error}). Export them again."
+        features = self.features
+        if features is not None and (features.ndim != 2 or len(self.feature_names) not in (0, features.shape[1])):
+            return f"features of shape {features.shape} need one column per feature, and a name for each or none."
         return None
 
     def _label_problem(self) -> str | None:
@@ -480,6 +475,12 @@ class Graph:
 def _fits_column(values: np.ndarray, column: LabelColumn) -> bool:
     known = values[~np.isnan(values)]
     return bool((np.isin(known, range(len(column.class_names))) if column.class_names else np.isfinite(known)).all())
+
+
+def merged(sources: Any, targets: Any, weights: np.ndarray | None, shape: tuple[int, int]) -> sparse.csr_array:
+    """The matrix of these edges. Repeated ones add up their weights or, without any, count once."""
+    values = np.ones(len(sources), bool) if weights is None else weights  # true plus true is true
+    return sparse.csr_array((values, (sources, targets)), shape)
 
 
 def sum_of(relations: Sequence[Relation]) -> sparse.csr_array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import inspect
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,11 +15,7 @@ from ..formats.keys import split_key
 if TYPE_CHECKING:
     from ..graph import Graph, Reading
 
-KEYWORD_FLAGS = (
-    *("dataset", "edges", "nodes", "features", "label", "id", "target", "weight", "ignore", "numbers", "categories"),
-    *("text", "unlabelled", "task", "rows_from", "edge_format", "one_kind", "allow_leak", "time", "edge_time"),
-    *("relation", "spelling"),
-)
+KEYWORD_FLAGS = [name for name in inspect.signature(load).parameters if name not in ("source", "like")]
 
 
 class _Once(argparse.Action):
@@ -33,36 +30,22 @@ class _Once(argparse.Action):
 
 
 def add_graph_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the graph").add_argument
-    add("--dataset", metavar="NAME", help=f"{', '.join(DATA_SETS)}; or which graph of --data_dir to take")
-    add("--data_dir", metavar="PATH", help="a folder, archive or file that holds a whole graph")
-    add(
-        "--edges",
-        metavar="FILE",
-        nargs="+",
-        action="extend",
-        help="tables with a row per edge, each perhaps as NAME=FILE",
-    )
-    add(
-        "--nodes",
-        metavar="FILE",
-        nargs="+",
-        action="extend",
-        help="tables with a row per node; KIND=FILE for several kinds",
-    )
-    add("--features", metavar="FILE", action="append", help="node features: a table, .npy, sparse .npz, or JSON")
-    add("--label", metavar="COLUMN", nargs="+", action=_Once, help="the columns or node attributes to predict")
-    add("--weight", metavar="COLUMN", action=_Once, help="the column or edge attribute that holds the weights")
-    add(
-        "--time",
-        metavar="COLUMN",
-        action=_Once,
-        help="train on the earliest nodes by this column, and test on the latest",
-    )
-    add("--relation", metavar="COLUMN", action=_Once, help="the column of --edges that names each edge's relation")
     columns: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": "extend", "default": []}
     values: dict[str, Any] = columns | {"metavar": "VALUE"}
     pairs: dict[str, Any] = columns | {"metavar": "COLUMN=HOW"}
+    files: dict[str, Any] = columns | {"metavar": "FILE", "default": None}
+    once: dict[str, Any] = {"metavar": "COLUMN", "action": _Once}
+
+    add = parser.add_argument_group("the graph").add_argument
+    add("--dataset", metavar="NAME", help=f"{', '.join(DATA_SETS)}; or which graph of --data_dir to take")
+    add("--data_dir", metavar="PATH", help="a folder, archive or file that holds a whole graph")
+    add("--edges", **files, help="tables with a row per edge, each perhaps as NAME=FILE")
+    add("--nodes", **files, help="tables with a row per node; KIND=FILE for several kinds")
+    add("--features", metavar="FILE", action="append", help="node features: a table, .npy, sparse .npz, or JSON")
+    add("--label", **once, nargs="+", help="the columns or node attributes to predict")
+    add("--weight", **once, help="the column or edge attribute that holds the weights")
+    add("--time", **once, help="train on the earliest nodes by this column, and test on the latest")
+    add("--relation", **once, help="the column of --edges that names each edge's relation")
     add("--ignore", **columns, help="columns or attributes to leave out")
 
     add = parser.add_argument_group("how to read it, where the files leave a doubt").add_argument

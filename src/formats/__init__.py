@@ -13,6 +13,7 @@ from . import limits
 from .damage import reading
 from .download import DOWNLOADS, fetch
 from .mindrecord_files import first_shard
+from .names import MULTI_LABEL
 
 if TYPE_CHECKING:
     from ..graph import Graph, Reading
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 BUILT_IN = ("digits", "karate")
 DATA_SETS = (*DOWNLOADS, *BUILT_IN)
-TASKS = ("auto", "classes", "labels", "numbers", "links")
+TASKS = ("auto", "classes", MULTI_LABEL, "numbers", "links")
 EDGE_FORMATS = ("auto", "list", "matrix", "index", "adjlist")
 ROW_NUMBERINGS = (0, 1, "table")
 
@@ -92,8 +93,11 @@ def load(
         like: The reading of another graph, such as a model's training graph. It fills in what is not stated here.
     """
     names_a_data_set = isinstance(source, str) and dataset is None and source.lower() in DATA_SETS
-    if edges is None and isinstance(source, str | os.PathLike) and not names_a_data_set:
-        _check_exists(Path(source).expanduser())
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) and not names_a_data_set else None
+    if path and edges is None:
+        with reading(path, "a graph"):  # a mistyped path is reported before NumPy is loaded
+            if not (path.exists() or first_shard(path) or path.name.lower() in DOWNLOADS):
+                raise MindGCNError(f"{path} does not exist. Check the path.")
 
     from ..graph import Reading
     from .options import Options
@@ -103,6 +107,7 @@ def load(
     is_list = isinstance(label, list | tuple) and len(label) > 0 and all(isinstance(each, str) for each in label)
     names_a_column = isinstance(label, str | int) or (is_list and not hasattr(source, "shape"))
     ids = tuple(dict.fromkeys(_names(id)))
+    is_links = task == "links" or (task == "auto" and like is not None and like.task == "links")
     stated = Reading(
         source=_name(source) if edges is not None and isinstance(source, str | int) else None,
         target=_name(target),
@@ -118,7 +123,7 @@ def load(
         categories=_names(categories),
         text=_names(text),
         unlabelled=_names(unlabelled),
-        task=task,
+        task="links" if is_links else task,
         rows_from=rows_from,
         edge_format=edge_format,
         one_kind=one_kind,
@@ -129,7 +134,8 @@ def load(
     if task == "links" and label is not None:
         raise MindGCNError("--task links predicts edges, and takes no --label. Leave out one of the two.")
     spellings = Spellings.of_graph(stated.spellings, like.spellings if like else None)
-    options = Options(stated, like, None if names_a_column else label, features, spellings)
+    labels = None if names_a_column else label
+    options = Options(stated, like, labels, features, spellings, seeks_label=not is_links, time_is_of_edges=is_links)
     if edges is not None:
         if (source is not None and stated.source is None) or names_a_data_set or dataset is not None:
             raise MindGCNError("Two graphs are named. Give either --edges, or --data_dir and --dataset.")
@@ -138,7 +144,15 @@ def load(
         return with_remembered_labels(read_tables(edges, nodes, options), options)
     if nodes is not None or id is not None:
         raise MindGCNError("--nodes and --id describe tables, and no table of edges is named. Add --edges FILE.")
-    return with_remembered_labels(with_what_is_stated(_whole_graph(source, dataset, options), options), options)
+    if path:
+        graph = _stored(path, dataset, options)
+    elif source is None or names_a_data_set:
+        graph = _data_set(source or dataset, options)
+    else:
+        from .objects import from_object
+
+        graph = from_object(source, options)
+    return with_remembered_labels(with_what_is_stated(graph, options), options)
 
 
 def _label_columns(names: tuple[str, ...], task: str, like: Reading | None) -> str | tuple[str, ...] | None:
@@ -155,31 +169,12 @@ def _label_columns(names: tuple[str, ...], task: str, like: Reading | None) -> s
                 f"The model predicts {listing(like.names('label'))}. Name the label columns so, and leave out --label."
             )
         return None
-    from .options import check_distinct_labels
+    from .options import check_distinct_labels, one_or_several
 
     check_distinct_labels([name.casefold() for name in names])
-    if len(names) > 1 and task == "labels":
+    if len(names) > 1 and task == MULTI_LABEL:
         raise MindGCNError("--task labels reads one column that holds lists. With several in --label, leave it out.")
-    return names if len(names) > 1 else names[0]
-
-
-def _check_exists(path: Path) -> None:
-    """A mistyped path is reported before NumPy is loaded."""
-    with reading(path, "a graph"):
-        if not (path.exists() or first_shard(path) or path.name.lower() in DOWNLOADS):
-            raise MindGCNError(f"{path} does not exist. Check the path.")
-
-
-def _whole_graph(source: Any, dataset: str | None, options: Options) -> Graph:
-    if source is None:
-        return _data_set(dataset, options)
-    if isinstance(source, str) and dataset is None and source.lower() in DATA_SETS:
-        return _data_set(source, options)
-    if isinstance(source, str | os.PathLike):
-        return _stored(Path(source).expanduser(), dataset, options)
-    from .objects import from_object
-
-    return from_object(source, options)
+    return one_or_several(names)
 
 
 def _check_choices(stated: Reading) -> None:

@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import UNLABELLED, Graph, Matrix, Reading, Split, as_scalar
+from ..graph import UNLABELLED, Graph, Matrix, Reading, Split, as_scalar, merged
 from . import limits
 from .label_columns import encode_each
 from .labels import EncodedLabels, encode_labels, from_marks
+from .names import MULTI_LABEL
 from .options import Options
 
 ONE_GRAPH = "mindgcn predicts the nodes within one graph, and does not classify whole graphs"
@@ -37,24 +39,18 @@ def graph_from_arrays(
     if features is not None:
         features = as_features(features)
         limits.check_count(name, features.shape[1], limits.FEATURES, "features")
-    if labels is not None:
-        options = options or Options()
-        reading, ask = options.for_labels(), options.like is None
-
-        def encode(own: Reading) -> EncodedLabels | None:
-            values, where = labels, f"{name}: the array of labels"
-            if own is not reading:
-                values, where = labels.get(own.label) if isinstance(labels, dict) else None, f"{name}: {own.label!r}"
-            encoded = None if values is None else _labels_from_array(values, class_names, own, where, ask)
-            if encoded and len(encoded.values) == 1 < adjacency.shape[0]:
-                raise MindGCNError(
-                    f"{name} has one label for the whole graph. {ONE_GRAPH}. Give a label for each node."
-                )
-            return encoded
-
-        fields |= encode_each(reading, adjacency.shape[0], encode).as_fields()
+    options, count = options or Options(), adjacency.shape[0]
+    columns = {
+        key: partial(_labels_from_array, values, class_names, f"{name}: the array of {key or 'labels'}")
+        for key, values in (labels if isinstance(labels, dict) else {"": labels}).items()
+        if values is not None
+    }
+    if encoded := encode_each(columns, count, options.for_labels(), options):
+        if len(encoded.values) == 1 < count:
+            raise MindGCNError(f"{name} has one label for the whole graph. {ONE_GRAPH}. Give a label for each node.")
+        fields |= encoded.as_fields()
     fields.setdefault("made_up_ids", ("",) if ids is None else ())
-    ids = np.arange(adjacency.shape[0]) if ids is None else as_ids(ids)
+    ids = np.arange(count) if ids is None else as_ids(ids)
     return Graph(as_csr(adjacency), ids, features=features, name=name, **fields)
 
 
@@ -70,16 +66,13 @@ def as_ids(nodes: Iterable[Any]) -> np.ndarray:
 
 def adjacency_from_edges(sources: Any, targets: Any, num_nodes: int, weights: Any = None) -> sparse.csr_array:
     """Repeated edges count once. If they have weights, these add up."""
-    values = np.ones(len(sources), np.float32) if weights is None else np.asarray(weights, np.float32)
+    values = None if weights is None else np.asarray(weights, np.float32)
     for ends in map(np.asarray, (sources, targets)):
         if ends.size and (ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() >= num_nodes):
             raise ValueError(f"the edges must join nodes numbered from 0 to {num_nodes - 1}")
-    if (values < 0).any():  # before a repeat of the edge hides it
+    if values is not None and (values < 0).any():  # before a repeat of the edge hides it
         raise ValueError(f"edge number {np.argmax(values < 0) + 1} has a negative weight")
-    adjacency = as_csr(sparse.coo_array((values, (sources, targets)), shape=(num_nodes, num_nodes)))
-    if weights is None:
-        adjacency.data[:] = 1
-    return adjacency
+    return as_csr(merged(sources, targets, values, (num_nodes, num_nodes)))
 
 
 def as_csr(matrix: Any) -> sparse.csr_array:
@@ -104,13 +97,13 @@ def as_features(values: Any) -> Matrix:
     return dense[:, None] if dense.ndim == 1 else dense
 
 
-def _labels_from_array(values: Any, names: Sequence[str], reading: Reading, where: str, ask: bool) -> EncodedLabels:
+def _labels_from_array(values: Any, names: Sequence[str], where: str, reading: Reading, *, ask: bool) -> EncodedLabels:
     """From class numbers (NaN or -1 for none), names, or a matrix of zeros and ones with a column per class."""
     if sparse.issparse(values):
         limits.check_count("The table of labels", values.shape[0] * values.shape[1], limits.LABEL_CELLS, "cells")
         values = as_csr(values).toarray()
     if isinstance(values, list | tuple) and not _is_numeric_table(values):
-        return encode_labels(values, reading, where, ask=ask, class_numbers=True)
+        return encode_labels(values, where, reading, ask=ask, class_numbers=True)
     array = np.atleast_1d(values)
     if array.ndim == 2 and 1 in array.shape:
         array = array.ravel()
@@ -127,8 +120,8 @@ def _labels_from_array(values: Any, names: Sequence[str], reading: Reading, wher
             np.nan_to_num(array, nan=UNLABELLED).astype(np.int32), tuple(names), Reading(task="classes")
         )
     if len(names):
-        reading = replace(reading, task="labels" if reading.task == "labels" else "classes")
-    encoded = encode_labels(array, reading, where, ask=ask, class_numbers=is_numeric)
+        reading = replace(reading, task=MULTI_LABEL if reading.task == MULTI_LABEL else "classes")
+    encoded = encode_labels(array, where, reading, ask=ask, class_numbers=is_numeric)
     if is_numeric and len(names):
         return replace(encoded, class_names=tuple(names[int(number)] for number in encoded.class_names))
     return encoded

@@ -9,6 +9,13 @@ from typing import Any, NamedTuple
 from ..errors import MindGCNError
 
 NAME = r"\w[\w -]*"
+MONTHS = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
+PART_WORD = re.compile(
+    r"(?i)\d+|[a-z]|first|second|third|fourth|last|one|two|three|half|part|chunk|shard|batch|page|rest|more|extra|new|"
+    rf"old|later|earlier|latest|copy|train|val|valid|test|{MONTHS}"
+)
 
 
 class Keyed(NamedTuple):
@@ -16,6 +23,21 @@ class Keyed(NamedTuple):
 
     key: tuple[str, ...]
     source: Any
+
+    @property
+    def end_kinds(self) -> tuple[str, ...]:
+        """The two that a table of edges is said to join, or none."""
+        return (self.key[0], self.key[-1]) if len(self.key) > 1 else ()
+
+    @property
+    def relation_name(self) -> str:
+        """The name that is given, or else the file's without the words that only tell its parts apart."""
+        if len(self.key) % 2:
+            return self.key[len(self.key) // 2]
+        stem = stem_of(self.source) if is_path(self.source) else ""
+        stem = re.sub(r"(?i)(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])", "", stem)  # dates, and Spark's UUIDs
+        words = re.findall(r"(?i)(?:layer|relation|rel|type)[_-]?\d+|[^\W\d_]+|\d+", stem)
+        return "_".join(word.casefold() for word in words if not PART_WORD.fullmatch(word))
 
 
 def is_path(source: Any) -> bool:

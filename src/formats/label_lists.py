@@ -4,6 +4,7 @@ import re
 from typing import TypeAlias
 
 from ..errors import MindGCNError
+from .names import MULTI_LABEL
 
 Cell: TypeAlias = str | tuple[str, ...]
 
@@ -16,7 +17,7 @@ def classes_of_cells(cells: list[Cell], task: str, where: str, *, ask: bool) -> 
     texts = {cell.strip() for cell in cells if isinstance(cell, str)} - {""}
     bracketed = all(BRACKETED.fullmatch(text) for text in texts if "," in text)
     plain = {text for text in texts if not (bracketed and BRACKETED.fullmatch(text))}
-    marks = "" if task == "classes" else _joining_marks(plain, where, stated=task == "labels", ask=ask)
+    marks = "" if task == "classes" else _joining_marks(plain, where, stated=task == MULTI_LABEL, ask=ask)
 
     def pieces(cell: Cell) -> list[str]:
         if isinstance(cell, tuple):

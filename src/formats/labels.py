@@ -15,6 +15,7 @@ from ..graph import UNLABELLED, LabelColumn, Reading, Scalar, as_scalar, text_of
 from ..system.wording import listing, natural_key
 from . import limits
 from .label_lists import Cell, classes_of_cells
+from .names import MULTI_LABEL
 from .numeric_labels import FEW_CLASSES, QUANTITY, check_no_placeholder, is_quantity
 from .spellings import SHEET, Spelling, Spellings
 
@@ -53,8 +54,8 @@ class EncodedLabels:
 
 def encode_labels(
     values: Iterable[Any],
-    reading: Reading,
     where: str,
+    reading: Reading,
     *,
     ask: bool = True,
     class_numbers: bool = False,
@@ -65,16 +66,13 @@ def encode_labels(
 
     Args:
         values: For each node a class, a list of classes, a number, or a blank.
-        reading: What is stated about the labels.
         where: Their file and column, for messages.
+        reading: What is stated about the labels.
         ask: Whether to stop at a doubt. Labels that only accompany a prediction are instead taken as written.
         class_numbers: Whether the format holds numbered classes, with -1 for none, as arrays do.
         origin: The table that they come from, if any.
         spellings: Those of that table, which gain that of a quantity.
     """
-    if reading.predicts_links:  # labels that come with the format are only carried along
-        carried = encode_labels(values, replace(reading, task="auto"), where, ask=False, class_numbers=class_numbers)
-        return replace(carried, reading=reading, notes=())
     codes, cells, given = _distinct_cells(values)
     counts = np.bincount(codes, minlength=len(cells)).tolist()
     column = (spellings or Spellings()).of(_name(reading), origin.table if origin else where)
@@ -99,27 +97,27 @@ def encode_labels(
     number = {name: position for position, name in enumerate(names)}
     numbers_of_cell = [sorted({number[spelling[name]] for name in cell if name in kept}) for cell in classes_of_cell]
 
-    several = reading.task == "labels" or any(len(numbers) > 1 for numbers in numbers_of_cell)
-    if is_open and not several and len(names) > max(FEW_CLASSES, kept.total() / 2):
+    is_multi_label = reading.task == MULTI_LABEL or any(len(numbers) > 1 for numbers in numbers_of_cell)
+    if is_open and not is_multi_label and len(names) > max(FEW_CLASSES, kept.total() / 2):
         raise MindGCNError(
             f"{where} holds {len(names):,} different values for {kept.total():,} labelled nodes, so few of them "
             "repeat. Check --label, or give --task classes if each is a class."
         )
-    if several:
+    if is_multi_label:
         limits.check_count("The table of labels", len(codes) * len(names), limits.LABEL_CELLS, "cells")
         table = np.zeros((len(cells), max(1, len(names))), np.int8)
         for row, numbers in zip(table, numbers_of_cell, strict=True):
             row[numbers or slice(None)] = 1 if numbers else UNLABELLED
-    if not (several and names):
+    if not (is_multi_label and names):
         table = np.array([numbers[0] if numbers else UNLABELLED for numbers in numbers_of_cell], np.int32)
 
-    notes = ["Some nodes have several labels, so the target is multi-label."] if several else []
+    notes = ["Some nodes have several labels, so the target is multi-label."] if is_multi_label else []
     if others := sorted(set(written) - {"", *names}):
         notes.append(f"Labels read as blank, or as another spelling of a class: {listing(others)}.")
     unlabelled = reading.unlabelled or tuple(
         sorted(name for name in blanks if name and name.casefold() not in NO_LABEL)
     )
-    settled = replace(reading, task="labels" if several else "classes", unlabelled=unlabelled)
+    settled = replace(reading, task=MULTI_LABEL if is_multi_label else "classes", unlabelled=unlabelled)
     return EncodedLabels(table[codes], tuple(given.get(name, name) for name in names), settled, tuple(notes))
 
 
@@ -133,11 +131,11 @@ def from_marks(marks: np.ndarray, reading: Reading, where: str) -> EncodedLabels
             "To predict a number, give one column."
         )
     names = tuple(range(marks.shape[1]))
-    if reading.task != "labels" and marked.sum(axis=1).max() <= 1:
+    if reading.task != MULTI_LABEL and marked.sum(axis=1).max() <= 1:
         single = np.where(marked.any(axis=1), marked.argmax(axis=1), UNLABELLED).astype(np.int32)
         return EncodedLabels(single, names, replace(reading, task="classes"))
     return EncodedLabels(
-        np.where(unknown[:, None], np.int8(UNLABELLED), marked), names, replace(reading, task="labels")
+        np.where(unknown[:, None], np.int8(UNLABELLED), marked), names, replace(reading, task=MULTI_LABEL)
     )
 
 

@@ -1,7 +1,9 @@
 """What the name of a column says about it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+MULTI_LABEL = "labels"  # the word of --task for several classes on one node
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|no|nr|node|vertex)$|^nodeid$)|[a-z]I[dD]$|编号|学号")
 PLAIN_ID_NAME = re.compile(r"(?i)id|node[ _]?(id)?")
@@ -36,6 +38,13 @@ QUANTITY_WORDS = {
     *("population", "temperature", "quantity", "num", "价格", "年龄", "金额", "收入"),
 }
 FILLERS = {"id", "ids", "node", "vertex", "index", "idx", "no", "nr", "key", "name", "节点"}
+
+
+def find_name(wanted: str | None, names: Collection[str]) -> str | None:
+    """That name itself, or else the first that differs only in letter case."""
+    if wanted is None or wanted in names:
+        return wanted
+    return next((name for name in names if name.casefold() == wanted.casefold()), None)
 
 
 def words_of(name: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ import numpy as np
 import polars as pl
 
 from ..errors import MindGCNError
-from ..graph import EdgeHistory, Graph, Reading
+from ..graph import Graph, Reading
 from . import limits
-from .arrays import ONE_GRAPH, adjacency_from_edges, as_ids
+from .arrays import ONE_GRAPH, as_ids
 from .label_columns import encode_each
-from .labels import EncodedLabels, encode_labels
+from .labels import encode_labels
+from .names import find_name
 from .network_xml import read_gexf, read_graphml
 from .options import Options
 from .parts import take_splits
@@ -23,11 +25,16 @@ from .restating import find_attribute
 from .spellings import EDGES
 from .tables.cell_values import as_series
 from .tables.columns import read_columns
-from .tables.table import Table
-from .tables.time_columns import check_undated, only_time
-from .tables.times import on_one_scale, read_attribute_times, time_notes
+from .tables.edge_formats import EdgeSource
+from .tables.edges import EdgeList, read_edges
+from .tables.graph_assembly import graph_of
+from .tables.node_assembly import Nodes
+from .tables.table import ROW, Table
+from .tables.time_columns import time_of_edges
+from .tables.times import read_attribute_times
 from .text import read_text
 
+ENDS = ("\0start", "\0end")  # no attribute has such a name
 BOOKKEEPING = {"id", "key", "networkx_key"}  # edge attributes that the file formats add
 
 
@@ -53,66 +60,77 @@ def from_networkx(network: nx.Graph, name: str, options: Options) -> Graph:
         nodes.pop(unwanted, None)
         edges.pop(unwanted, None)
 
-    notes: list[str] = []
-    fields: dict[str, Any] = {}
+    part = _read_nodes(network, name, nodes, reading, options)
+    edge_list, reading = _read_edges(network, name, edges, part.reading, options)
+    return graph_of({"": part}, edge_list, None, reading, options, name)
 
-    def encode(own: Reading) -> EncodedLabels | None:
-        key = own.label if own.label in nodes else {key.casefold(): key for key in nodes}.get(str(own.label).casefold())
-        if not isinstance(key, str):
-            return None
-        where = f"{name}: the attribute {key!r}"
-        return encode_labels(nodes.pop(key), own, where, ask=options.like is None, spellings=options.spellings)
 
-    if reading.label in nodes or isinstance(reading.label, tuple):
-        labels = encode_each(reading, len(network), encode)
-        fields = labels.as_fields()
-        reading = fields.pop("reading")
-        notes += labels.notes
-    elif nodes and options.like is None:
-        notes.append(f"No label is named. --label takes one of the node attributes: {', '.join(nodes)}.")
+def _read_nodes(network: nx.Graph, name: str, cells: dict[str, list], reading: Reading, options: Options) -> Nodes:
+    table, fields = Table(name, "nodes", spellings=options.spellings), dict[str, Any]()
+    encoders = {
+        key: partial(encode_labels, cells.pop(key), f"{name}: the attribute {key!r}", spellings=options.spellings)
+        for key in [*filter(None, (find_name(label, cells) for label in reading.names("label")))]
+    }
+    if labels := encode_each(encoders, len(network), reading, options):
+        reading = labels.reading
+        table.notes += labels.notes
+    elif cells and options.like is None:
+        table.notes.append(f"No label is named. --label takes one of the node attributes: {', '.join(cells)}.")
+    if reading.time and reading.time in cells:
+        fields["times"] = read_attribute_times(as_series(reading.time, cells.pop(reading.time)), table)
+    columns = read_columns(_as_cells(cells, "node", table.notes), table, reading)
+    if columns.vectors:
+        fields["features"], fields["feature_names"] = np.hstack(columns.vectors), tuple(columns.vector_names)
+    attributes, splits, notes = take_splits(columns.attributes, reading, name, ask=options.like is None)
+    ids = as_ids(network)
+    return Nodes(ids, np.arange(len(ids)), attributes, splits, (*table.notes, *notes), reading, labels=labels, **fields)
 
-    weight: str | None
+
+def _read_edges(
+    network: nx.Graph, name: str, cells: dict[str, list], reading: Reading, options: Options
+) -> tuple[EdgeList, Reading]:
+    """The edges as a table would give them, an undirected one both ways, and the reading that names their roles."""
+    weight, notes = options.remembered.weight, list[str]()
     if reading.weight is not None:
-        weight = find_attribute(name, reading.weight, edges, "--weight")
-    elif options.like and options.like.weight in edges:
-        weight = options.like.weight
-    else:
-        weight = next((key for key in edges if key.lower() == "weight"), None)
-    weights = None if weight is None else _weights(network, name, weight, edges.pop(weight))
-    if weights is not None and (weights != 1).any():
-        reading = replace(reading, weight=weight)
-        notes.append(f"Took the edge attribute {weight} as the weight, and 1 where it is blank.")
-    edge_times = None
-    if reading.time or reading.edge_time or options.stated.time:
-        fields["times"], edge_times, reading = _take_times(name, nodes, edges, reading, options)
-        notes += time_notes(reading, has_edge_times=edge_times is not None) if fields["times"] is not None else []
-    ends, rows = _ends(network)
-    weights = None if weights is None else weights[rows].astype(np.float32)
-    if edge_times is not None:
-        fields["history"] = EdgeHistory(ends, edge_times[rows], weights)
-    if unused := [key for key in edges if key not in BOOKKEEPING]:
-        notes.append(f"Left out the edge attributes {', '.join(unused)}; --weight takes one as the weight.")
+        weight = find_attribute(name, reading.weight, cells, "--weight")
+    elif weight not in cells:
+        weight = next((key for key in cells if key.lower() == "weight"), None)
+    if weight is not None:
+        cells[weight] = _weights(network, name, weight, cells[weight])
+        if any(each != 1 for each in cells[weight]):
+            reading = replace(reading, weight=weight)
+            notes.append(f"Took the edge attribute {weight} as the weight, and 1 where it is blank.")
+    time, flag = options.stated_edge_time(reading.time)
+    time = time and find_attribute(name, time, cells, flag)
+    cells = {key: values for key, values in cells.items() if key not in BOOKKEEPING or key in (weight, time)}
 
-    if nested := [key for key, values in nodes.items() if any(isinstance(value, dict) for value in values)]:
-        notes.append(f"Left out the node attributes {', '.join(nested)}, which are neither numbers nor text.")
-    cells = [as_series(key, values) for key, values in nodes.items() if key not in nested]
-    table = Table(name, "nodes", notes=notes, spellings=options.spellings)
-    columns = read_columns(
-        [each.cast(float) if each.dtype.to_python() is bool else each for each in cells], table, reading
+    position = {node: number for number, node in enumerate(network)}
+    ends = np.fromiter((position[node] for edge in network.edges() for node in edge), np.int64).reshape(-1, 2)
+    two_way = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (not network.is_directed()))
+    rows, ends = np.r_[np.arange(len(ends)), two_way], np.vstack([ends, ends[two_way, ::-1]])
+    columns = {each.name: each[rows] for each in _as_cells(cells, "edge", notes)}
+    table = Table.of_frame(
+        name, "edges", pl.DataFrame({ROW: rows + 1, **dict(zip(ENDS, ends.T, strict=True)), **columns})
     )
-    attributes, splits, split_notes = take_splits(columns.attributes, reading, name, ask=options.like is None)
-    return Graph(
-        adjacency_from_edges(ends[:, 0], ends[:, 1], len(network), weights),
-        as_ids(network),
-        features=np.hstack(columns.vectors) if columns.vectors else None,
-        feature_names=tuple(columns.vector_names),
-        attributes=attributes,
-        splits=splits,
-        name=name,
-        notes=(*notes, *split_notes),
-        reading=replace(reading, spellings=options.spellings.settled()),
-        **fields,
+    table.notes, table.spellings, others = (
+        notes,
+        options.spellings.within(EDGES),
+        [key for key in columns if key != weight],
     )
+    if not time and reading.time and options.like is None:
+        time = find_name(reading.time, others) or time_of_edges(table, others)
+    if others := [key for key in others if key != time]:
+        notes.append(f"Left out the edge attributes {', '.join(others)}; --weight takes one as the weight.")
+    edges = read_edges([EdgeSource(table, ENDS, weight, time, others=tuple(others), is_list=False)], strict=True)
+    edges = replace(edges, id_of_code=edges.ids.cast(pl.Int32).to_numpy()[edges.id_of_code])
+    return edges, replace(reading, time=time if options.time_is_of_edges else reading.time, edge_time=time)
+
+
+def _as_cells(attributes: dict[str, list], owner: str, notes: list[str]) -> list[pl.Series]:
+    if nested := [key for key, values in attributes.items() if any(isinstance(value, dict) for value in values)]:
+        notes.append(f"Left out the {owner} attributes {', '.join(nested)}, which are neither numbers nor text.")
+    cells = [as_series(key, values) for key, values in attributes.items() if key not in nested]
+    return [each.cast(float) if each.dtype.to_python() is bool else each for each in cells]
 
 
 def _read_gml(path: Path, labels: Iterable[str]) -> nx.Graph:
@@ -139,45 +157,7 @@ def _columns(records: Iterable[dict], defaults: dict) -> dict[str, list]:
     return {str(key): [row.get(key, defaults.get(key)) for row in rows] for key in keys}
 
 
-def _ends(network: nx.Graph) -> tuple[np.ndarray, np.ndarray]:
-    """(E, 2) nodes, with an undirected edge both ways, and the number of the network's edge for each row."""
-    position = {node: number for number, node in enumerate(network)}
-    ends = np.fromiter((position[node] for edge in network.edges() for node in edge), np.int64).reshape(-1, 2)
-    two_way = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (not network.is_directed()))
-    return np.vstack([ends, ends[two_way, ::-1]]), np.concatenate([np.arange(len(ends)), two_way])
-
-
-def _take_times(
-    name: str, nodes: dict[str, list], edges: dict[str, list], reading: Reading, options: Options
-) -> tuple[np.ndarray | None, np.ndarray | None, Reading]:
-    """The times of the nodes and of the edges, whose attributes are removed, and the reading that names them."""
-    stated, is_links = options.stated, reading.predicts_links
-    if stated.edge_time and not (reading.time or is_links):
-        raise MindGCNError("--edge_time dates the edges for a split by time. Name the time of the nodes with --time.")
-    head = pl.DataFrame([as_series(key, values[:1000]) for key, values in edges.items() if key not in BOOKKEEPING])
-    table = Table(name, "edges", head.columns, head, spellings=options.spellings.within(EDGES))
-    edge_time = None
-    if wanted := stated.edge_time or (stated.time if is_links else None):
-        edge_time = find_attribute(name, wanted, edges, "--edge_time" if stated.edge_time else "--time")
-    elif options.like is None:
-        edge_time = table.find(reading.time) or only_time(table, table.columns)
-    of_nodes, of_edges = (
-        [read_attribute_times(as_series(key, columns.pop(key)), owner)] if key and key in columns else []
-        for key, columns, owner in (
-            (reading.time, nodes, Table(name, "nodes", spellings=options.spellings)),
-            (edge_time, edges, table),
-        )
-    )
-    if not edge_time:
-        check_undated(table, table.columns, of_nodes)
-    times = on_one_scale(of_nodes, of_edges)
-    if edge_time and np.isnan(times[-1]).any():
-        raise MindGCNError(f"{name}: edge number {np.isnan(times[-1]).argmax() + 1:,} has no {edge_time}. Fill it in.")
-    reading = replace(reading, time=edge_time if is_links else reading.time, edge_time=edge_time)
-    return times[0] if len(times) > bool(edge_time) else None, times[-1] if edge_time else None, reading
-
-
-def _weights(network: nx.Graph, name: str, key: str, values: list) -> np.ndarray:
+def _weights(network: nx.Graph, name: str, key: str, values: list) -> list[float]:
     weights = np.empty(len(values))
     for number, ((source, target), value) in enumerate(zip(network.edges(), values, strict=True)):
         try:
@@ -189,4 +169,4 @@ def _weights(network: nx.Graph, name: str, key: str, values: list) -> np.ndarray
                 f"{name}: the edge from {source} to {target} has the {key} {value!r}. "
                 f"Weights must be numbers of 0 or more: correct it, or use --ignore {key}."
             )
-    return weights
+    return weights.tolist()

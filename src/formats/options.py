@@ -1,11 +1,12 @@
 """What the user says about a graph now, and what a model remembers of how its training graph was read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import MindGCNError
 from ..graph import Reading
+from .names import find_name
 from .spellings import Spellings
 
 COLUMN_ROLES = ("ignore", "numbers", "categories", "text")
@@ -15,13 +16,25 @@ ALWAYS_USABLE = ("task", "allow_leak")
 
 @dataclass(frozen=True)
 class Options:
-    """`labels` and `features` hold a value or a row for each node. `features` may also be a path."""
+    """All that a reader goes by. None asks which task follows.
+
+    Attributes:
+        labels: With `features`, a value or a row for each node. `features` may also be a path.
+        seeks_label: If not, labels that come with the source are only carried along.
+        time_is_of_edges: Whether `time` names a column of the edges, and not of the nodes.
+    """
 
     stated: Reading = field(default_factory=Reading)
     like: Reading | None = None
     labels: Any = None
     features: Any = None
     spellings: Spellings = field(default_factory=Spellings)
+    seeks_label: bool = True
+    time_is_of_edges: bool = False
+
+    @property
+    def remembered(self) -> Reading:
+        return self.like or Reading()
 
     def allow_only(self, source: object, *usable: str, arrays: bool = False) -> None:
         """Refuse any other option, which would otherwise be dropped without a word."""
@@ -34,50 +47,61 @@ class Options:
 
     def names_in(self, *roles: str) -> list[str]:
         """The columns that are stated or remembered in these roles."""
-        return [name for each in (self.stated, self.like or Reading()) for role in roles for name in each.names(role)]
+        return [name for each in (self.stated, self.remembered) for role in roles for name in each.names(role)]
 
-    def for_columns(self, columns: Iterable[str], resolve: Callable[[str, str], str]) -> Reading:
+    def for_columns(self, columns: Collection[str], resolve: Callable[[str, str], str]) -> Reading:
         """The label, the time and the roles of these columns, each under the name that the source gives it.
 
         `resolve(name, flag)` finds a column that the user named, or raises. Remembered names count where they exist.
         """
-        stated, like = self.stated, self.like or Reading()
-        known = {column.casefold(): column for column in columns}
-        labels = [resolve(name, "--label") for name in stated.names("label")]
-        check_distinct_labels(labels)
-        roles = {role: [resolve(name, f"--{role}") for name in getattr(stated, role)] for role in COLUMN_ROLES}
+        stated, like = self.stated, self.remembered
         role_of: dict[str, str] = {}
-        for role, names in roles.items():
-            for name in names:
-                if role_of.setdefault(name, role) != role:
-                    raise MindGCNError(f"Both --{role_of[name]} and --{role} name {name!r}. Leave it out of one.")
-        if ignored := [name for name in labels if role_of.get(name) == "ignore"]:
-            raise MindGCNError(f"Both --label and --ignore name {ignored[0]!r}. Leave it out of one.")
-        label = tuple(labels) if isinstance(stated.label, tuple) else next(iter(labels), None)
-        if label is None:
-            present = filter(None, (known.get(name.casefold()) for name in like.names("label")))
-            labels = [name for name in present if name not in roles["ignore"]]
-            label = like.label if isinstance(like.label, tuple) else next(iter(labels), None)
-        for role, names in roles.items():
-            present = filter(None, (known.get(name.casefold()) for name in getattr(like, role)))
-            names += [name for name in present if name not in role_of and (name not in labels or role != "ignore")]
-        time = None
-        if not self.for_labels().predicts_links:  # whose time is that of the edges
-            time = resolve(stated.time, "--time") if stated.time else known.get((like.time or "").casefold())
-        if stated.time and time and (time in labels or time in role_of):
-            other = "label" if time in labels else role_of[time]
-            raise MindGCNError(f"Both --time and --{other} name {time!r}. Leave it out of one.")
-        merged: dict[str, Any] = {role: tuple(dict.fromkeys(names)) for role, names in roles.items()}
-        leaks = tuple(known.get(name.casefold(), name) for name in stated.allow_leak or like.allow_leak)
-        return replace(self.for_labels(), label=label, time=time, allow_leak=leaks, **merged)
+        roles = {role: [resolve(name, f"--{role}") for name in stated.names(role)] for role in ("label", *COLUMN_ROLES)}
+        roles["time"] = [] if self.time_is_of_edges else [resolve(name, "--time") for name in stated.names("time")]
+        check_distinct_labels(roles["label"])
+        for role in (*COLUMN_ROLES, "label", "time"):
+            for name in roles[role]:
+                other, role_of[name] = role_of.get(name, role), role
+                if other != role and (role != "label" or other == "ignore"):  # a label may be given a type
+                    first, second = (other, role) if role in COLUMN_ROLES else (role, other)
+                    raise MindGCNError(f"Both --{first} and --{second} name {name!r}. Leave it out of one.")
+
+        def present(role: str) -> list[str]:
+            return [*filter(None, (find_name(name, columns) for name in like.names(role)))]
+
+        labels = roles["label"] or [name for name in present("label") if name not in roles["ignore"]]
+        times = roles["time"] or ([] if self.time_is_of_edges else present("time"))
+        typed = {name for role in COLUMN_ROLES for name in roles[role]}
+        merged: dict[str, Any] = {}
+        for role in COLUMN_ROLES:
+            kept = [name for name in present(role) if name not in typed and (name not in labels or role != "ignore")]
+            merged[role] = tuple(dict.fromkeys(roles[role] + kept))
+        label = like.label if isinstance(like.label, tuple) else one_or_several(labels)
+        leaks = tuple(find_name(name, columns) or name for name in stated.allow_leak or like.allow_leak)
+        return replace(self.for_labels(), label=label, time=next(iter(times), None), allow_leak=leaks, **merged)
 
     def for_labels(self) -> Reading:
         """What is stated, with the remembered meaning of the labels."""
-        like = self.like or Reading()
+        like = self.remembered
         several = like.label if isinstance(like.label, tuple) else None
         return self.stated.filled_from(
             Reading(label=several, label_meanings=like.label_meanings, unlabelled=like.unlabelled, task=like.task)
         )
+
+    def stated_edge_time(self, node_time: str | None) -> tuple[str | None, str]:
+        """The column of the edges that the user names as their time, and the flag that does so."""
+        if not self.stated.edge_time:
+            return self.stated.time if self.time_is_of_edges else None, "--time"
+        if not (node_time or self.time_is_of_edges or self.like):
+            raise MindGCNError(
+                "--edge_time dates the edges for a split by time. Name the time of the nodes with --time."
+            )
+        return self.stated.edge_time, "--edge_time"
+
+
+def one_or_several(names: Sequence[str]) -> str | tuple[str, ...] | None:
+    """As `Reading.label` holds them."""
+    return tuple(names) if len(names) > 1 else next(iter(names), None)
 
 
 def check_distinct_labels(names: Sequence[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..graph import UNLABELLED, Graph, Reading
 from ..system.wording import listing
 from .label_columns import encode_each
 from .labels import EncodedLabels, encode_labels
+from .names import MULTI_LABEL, find_name
 from .options import COLUMN_ROLES, Options
 from .respelling import respelled
 from .spellings import SHEET, by_column
@@ -19,33 +21,24 @@ from .spellings import SHEET, by_column
 def with_what_is_stated(graph: Graph, options: Options) -> Graph:
     """Applies the options that every format takes."""
     stated = options.stated
-    if options.for_labels().predicts_links:
-        stated = replace(stated, task="links")
     changes: dict[str, Any] = {}
-    if graph.labels is not None and stated.task in ("classes", "labels", "numbers"):
+    if graph.labels is not None and stated.task in ("classes", MULTI_LABEL, "numbers"):
         graph = _relabelled(graph, graph.labels, stated.task)
     if graph.labels is not None and stated.task == "classes" and graph.labels.ndim == 2 and not graph.label_columns:
         raise MindGCNError(f"{graph.name} has nodes with several labels. Give --task labels, or leave --task out.")
-    if graph.labels is not None and stated.task == "labels" and graph.labels.ndim == 1 and graph.num_classes:
+    if graph.labels is not None and stated.task == MULTI_LABEL and graph.labels.ndim == 1 and graph.num_classes:
         marks = graph.labels[:, None] == np.arange(graph.num_classes)
         changes["labels"] = np.where(graph.labelled[:, None], marks, np.int8(UNLABELLED))
-    known = _columns_by_casefold(graph) if stated.allow_leak else {}
-    leaks = (
-        *graph.reading.allow_leak,
-        *(known.get(name.casefold(), name) for name in _in_full(graph, stated.allow_leak)),
-    )
+    allowed = _in_full(graph, stated.allow_leak)
+    leaks = (*graph.reading.allow_leak, *(find_name(name, _column_names(graph)) or name for name in allowed))
     reading = Reading(task=stated.task, allow_leak=tuple(dict.fromkeys(leaks))).filled_from(graph.reading)
     return graph if reading == graph.reading and not changes else replace(graph, reading=reading, **changes)
 
 
 def with_remembered_labels(graph: Graph, options: Options) -> Graph:
     """A graph for a model of several targets has just those, in their order. One that it lacks is blank."""
-    like = options.like
-    if (
-        not (like and isinstance(like.label, tuple))
-        or graph.reading.label == like.label
-        or graph.reading.task == "links"
-    ):
+    like = options.remembered
+    if not (options.seeks_label and isinstance(like.label, tuple)) or graph.reading.label == like.label:
         return graph
     targets = graph.by_target or ({} if graph.labels is None else {str(graph.reading.label): graph})
     return _with_targets(graph, replace(graph.reading, label=like.label, label_meanings=like.label_meanings), targets)
@@ -53,18 +46,19 @@ def with_remembered_labels(graph: Graph, options: Options) -> Graph:
 
 def _with_targets(graph: Graph, reading: Reading, targets: dict[str, Graph]) -> Graph:
     """With the label columns that `reading` names, each from the graph of that name, in any letter case."""
-    by_name = {name.casefold(): each for name, each in targets.items()}
 
-    def encode(own: Reading) -> EncodedLabels | None:
-        each = by_name.get(str(own.label).casefold())
-        return EncodedLabels(np.asarray(each.labels), each.class_names, each.reading) if each else None
+    def as_read(target: Graph, _: Reading, *, ask: bool) -> EncodedLabels:
+        return EncodedLabels(np.asarray(target.labels), target.class_names, target.reading)
 
-    return replace(graph, **encode_each(reading, graph.num_nodes, encode).as_fields())
+    labels = encode_each(
+        {name: partial(as_read, each) for name, each in targets.items()}, graph.num_nodes, reading, Options()
+    )
+    return replace(graph, **labels.as_fields()) if labels else graph
 
 
 def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
     """Classes whose names are numbers as a quantity, or the reverse."""
-    if graph.label_columns and task == "labels":
+    if graph.label_columns and task == MULTI_LABEL:
         raise MindGCNError(f"{graph.name} has {graph.target_text}, each in a column of its own. Leave --task out.")
     if graph.label_columns:
         if graph.reading.task == task:  # as it was stated when they were read
@@ -77,7 +71,7 @@ def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
         raise MindGCNError(f"{graph.name} has nodes with several labels, and no number. Leave --task out.")
     values = labels if graph.has_numbers else np.array([*graph.class_names, None], object)[labels]
     reading = replace(graph.reading, task=task, unlabelled=graph.reading.unlabelled or ("",))
-    encoded = encode_labels(values, reading, f"{graph.name}: the label")
+    encoded = encode_labels(values, f"{graph.name}: the label", reading)
     return replace(
         graph, labels=encoded.values, class_names=encoded.class_names, reading=replace(graph.reading, task=task)
     )
@@ -122,7 +116,7 @@ def _with_time(graph: Graph, options: Options) -> Graph:
     wanted, reading = options.stated.time, graph.reading
     if wanted is None:
         return graph
-    if options.for_labels().predicts_links:
+    if options.time_is_of_edges:
         if graph.history is None or wanted.casefold() != (reading.edge_time or "").casefold():
             raise MindGCNError(f"{graph.name} has no times of edges named {wanted!r}. Convert it with that --time.")
         return replace(graph, reading=replace(reading, time=reading.edge_time))
@@ -137,7 +131,7 @@ def _with_time(graph: Graph, options: Options) -> Graph:
         )
     from .tables.cell_values import as_series
     from .tables.table import Table
-    from .tables.time_clues import time_among
+    from .tables.time_columns import time_of_kind
     from .tables.times import on_one_scale, read_attribute_times, time_notes
 
     names = [find_attribute(graph.name, name, graph.attributes, "--time") for name in _in_full(graph, [wanted])]
@@ -145,16 +139,20 @@ def _with_time(graph: Graph, options: Options) -> Graph:
     for name in graph.attributes:
         table.spelling(name).found.update(known.get(name.casefold(), ()))
     columns = [read_attribute_times(as_series(name, graph.attributes[name].tolist()), table) for name in names]
-    for kind in graph.kinds.names if graph.kinds else ():
-        own = {name: values for name, values in graph.attributes.items() if name.startswith(f"{kind}.")}
-        if graph.kinds and kind != graph.kinds.labelled and own.keys().isdisjoint(names):
-            columns += filter(None, [time_among(own, columns[0], table)])
+    attributes = {name: values for name, values in graph.attributes.items() if name not in names}
+    if graph.kinds:
+        named, of_kind = columns[0], {name.partition(".")[0]: each for name, each in zip(names, columns, strict=True)}
+        for kind in (kind for kind in graph.kinds.names if kind != graph.kinds.labelled):
+            own = {name: values for name, values in attributes.items() if name.startswith(f"{kind}.")}
+            if found := time_of_kind(own, named, table, of_kind.get(kind)):
+                of_kind[kind] = found
+        columns = list(of_kind.values())
     times = on_one_scale(columns, [])
     spellings = tuple(sorted({*reading.spellings, *table.spellings.found()}))
     reading = replace(reading, time=wanted if graph.kinds else names[0], spellings=spellings)
     return replace(
         graph,
-        attributes={name: values for name, values in graph.attributes.items() if name not in names},
+        attributes=attributes,
         times=np.fmax.reduce(times),
         notes=(*graph.notes, *time_notes(reading, has_edge_times=graph.history is not None)),
         reading=reading,
@@ -163,18 +161,16 @@ def _with_time(graph: Graph, options: Options) -> Graph:
 
 def _in_full(graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
     """With several kinds of node, a column without its kind stands for that of every kind."""
-    if graph.kinds is None:
-        return tuple(names)
-    known = _columns_by_casefold(graph)
+    kinds = graph.kinds.names if graph.kinds else ()
 
-    def of_each_kind(name: str, kinds: Iterable[str]) -> list[str]:
-        return [*filter(None, (known.get(f"{kind}.{name}".casefold()) for kind in kinds))]
+    def of_each_kind(name: str) -> list[str]:
+        return [*filter(None, (find_name(f"{kind}.{name}", _column_names(graph)) for kind in kinds))]
 
-    return tuple(full for name in names for full in of_each_kind(name, graph.kinds.names) or [name])
+    return tuple(full for name in names for full in of_each_kind(name) or [name])
 
 
-def _columns_by_casefold(graph: Graph) -> dict[str, str]:
-    return {name.casefold(): name for name in (*graph.feature_names, *graph.attributes)}
+def _column_names(graph: Graph) -> tuple[str, ...]:
+    return (*graph.attributes, *graph.feature_names)
 
 
 def find_attribute(name: str, wanted: str, keys: Iterable[str], flag: str) -> str:

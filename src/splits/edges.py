@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..config import ConfigGCN
 from ..errors import MindGCNError
-from ..graph import Graph, Split, without_self_loops
+from ..graph import Graph, Split, merged, without_self_loops
 from .non_edges import NonEdges, has_edges, kind_numbers
 
 SHARES = (85, 5, 10)
@@ -117,7 +117,7 @@ def edges_of(graph: Graph, order: np.ndarray, directed: bool = False) -> np.ndar
 
 def linked(edges: np.ndarray, nodes: int, directed: bool = False) -> sparse.csr_array:
     """(N, N) true at these edges and, unless `directed`, at their reverses."""
-    one_way = sparse.csr_array((np.ones(len(edges), bool), tuple(edges.T)), (nodes, nodes))
+    one_way = merged(edges[:, 0], edges[:, 1], None, (nodes, nodes))
     return one_way if directed else sparse.csr_array(one_way + one_way.T)
 
 
@@ -143,7 +143,9 @@ def _check(graph: Graph, config: ConfigGCN) -> None:
         raise MindGCNError(
             f"{graph.name} has {graph.num_edges} edges, and learning links takes at least {LEAST_EDGES}. Check --edges."
         )
-    if graph.kinds is None and graph.reading.source and not graph.reading.one_kind:  # a table with ends of no kind
+    reading = graph.reading
+    # As one kind, ends that share no id would be scored against pairs that cannot occur.
+    if graph.kinds is None and (reading.source or reading.unnamed_ends) and not reading.one_kind:
         ends_an_edge = np.bincount(graph.adjacency.indices, minlength=graph.num_nodes) > 0
         if not np.diff(graph.adjacency.indptr)[ends_an_edge].any():
             raise MindGCNError(

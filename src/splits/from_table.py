@@ -40,10 +40,7 @@ def read_split_table(source: Any, graph: Graph, kind: str | None = None) -> list
         nodes = positions(ids, known)
 
     def refuse(wrong: np.ndarray, column: str, problem: str) -> None:
-        if wrong.any():
-            place = int(wrong.argmax())
-            written = as_text(cells[column])[place]
-            raise MindGCNError(f"{table.name}: row {cells[ROW][place]:,} has {written!r}, which is not {problem}.")
+        table.refuse(wrong, cells[ROW], lambda place: f"has {as_text(cells[column])[place]!r}, which is not {problem}")
 
     for name, words in parts.items():
         refuse(words.is_null().to_numpy(), name, "train, val or test. Correct or empty that cell")

@@ -41,13 +41,15 @@ def read_edge_split(source: Any, graph: Graph, index: int) -> list[np.ndarray]:
     if index >= len(splits):
         raise MindGCNError(f"--split_index is {index}, but {table.name} has splits 0 to {len(splits) - 1}.")
     words = list(splits.values())[index]
-    _refuse(table, cells, words.is_null().to_numpy(), "says neither train, val nor test. Correct or empty that cell")
-    _refuse(table, cells, ~has_edges(graph.undirected, edges), "is not an edge of the graph. List it in --edges too")
+    table.refuse(words.is_null().to_numpy(), cells[ROW], "says neither train, val nor test. Correct or empty that cell")
+    table.refuse(~has_edges(graph.undirected, edges), cells[ROW], "is not an edge of the graph. List it in --edges too")
     pairs = np.sort(edges, axis=1) @ [graph.num_nodes, 1]
     parts = [(words == part).to_numpy() for part in SPELLINGS]
     for place, part in enumerate(parts[1:], 1):
         twice = part & np.isin(pairs, pairs[np.any(parts[:place], axis=0)])
-        _refuse(table, cells, twice, "is also in another part, perhaps in reverse. Put each pair of nodes in one part")
+        table.refuse(
+            twice, cells[ROW], "is also in another part, perhaps in reverse. Put each pair of nodes in one part"
+        )
     return [edges[part] for part in parts]
 
 
@@ -79,10 +81,10 @@ def _nodes(table: Table, cells: pl.DataFrame, columns: list[str], graph: Graph) 
         nodes = _of_kinds(table, cells, ids, graph)
     if (nodes < 0).any():
         row, end = np.argwhere(nodes < 0)[0].tolist()
-        _refuse(
-            table, cells, nodes.min(axis=1) < 0, f"has {ids[end][row]!r}, which is no node of {graph.name}. Correct it"
+        table.refuse(
+            nodes.min(axis=1) < 0, cells[ROW], f"has {ids[end][row]!r}, which is no node of {graph.name}. Correct it"
         )
-    _refuse(table, cells, nodes[:, 0] == nodes[:, 1], "pairs a node with itself. Delete it")
+    table.refuse(nodes[:, 0] == nodes[:, 1], cells[ROW], "pairs a node with itself. Delete it")
     return nodes.astype(np.int32)
 
 
@@ -115,8 +117,3 @@ def _of_kinds(table: Table, cells: pl.DataFrame, ids: list[pl.Series], graph: Gr
             "or write each id as KIND:ID."
         )
     return max(readings, key=lambda nodes: (nodes >= 0).sum())
-
-
-def _refuse(table: Table, cells: pl.DataFrame, wrong: np.ndarray, problem: str) -> None:
-    if wrong.any():
-        raise MindGCNError(f"{table.name}: row {cells[ROW][int(wrong.argmax())]:,} {problem}.")

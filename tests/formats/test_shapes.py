@@ -20,6 +20,7 @@ from src.errors import MindGCNError
 from src.formats import load, mindrecord
 from src.formats.tables import delimited
 from src.splits import checked_split
+from src.splits.edges import split_edges
 
 EDGES, NODES = sample_frames()
 
@@ -173,8 +174,10 @@ def test_ids_that_tell_their_kinds_come_before_what_is_remembered():
 
 def test_links_between_ends_that_share_no_id_need_their_kinds():
     edges = EDGES.to_numpy() + np.array([0, 100])
-    assert "--edges user:item=FILE" in refusal(edges=edges, task="links")
-    assert load(edges=edges).num_nodes == load(edges=edges, task="links", one_kind=True).num_nodes == 120
+    with pytest.raises(MindGCNError, match="--edges user:product=FILE"):
+        split_edges(load(edges=edges, task="links"), ConfigGCN())
+    for stated in ({"edges": edges, "one_kind": True}, {"edges": {("user", "user"): edges}}):
+        assert split_edges(load(**stated, task="links"), ConfigGCN())[0].num_nodes == 120
 
 
 def test_a_further_kind_does_not_hide_in_a_table_without_a_header():

@@ -117,7 +117,7 @@ def test_attributes_labels_and_weights_of_networks(tmp_path, suffix):
 
     bare = load(source, ignore=["weight", "age"])
     assert bare.labels is None and "age" not in bare.attributes and bare.adjacency.max() == 1
-    assert "side, town" in bare.notes[0]
+    assert "side, town" in bare.notes[-1]
     assert "Choose from" in refusal(source, label="colour")
 
 

@@ -5,20 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...errors import MindGCNError
 from ...graph import Graph
 from ..damage import reading as guarded
 from ..keys import Keyed, is_path, keyed, stem_of
 from ..options import Options
 from .edge_formats import EdgeSource
-from .edge_roles import check_edge_times, open_edge_tables, with_columns, without_false_headers
-from .edges import read_edges
+from .edge_roles import open_edge_tables, read_edge_tables
 from .features import is_feature_table
-from .heterogeneous import may_have_kinds, options_of_kind, read_kinds
-from .node_assembly import timed
+from .graph_assembly import graph_of
+from .heterogeneous import kinds_in_keys, may_have_kinds, options_of_kind, read_kinds
 from .node_tables import NodeTables
-from .one_kind import check_headers, check_numberings, check_unnamed_links, counted_twice, header_of
-from .relations import as_remembered, edge_fields, relation_name, relations_within_one_kind
+from .one_kind import check_headers, check_numberings, counted_twice
+from .relations import relations_within_one_kind
 
 
 def read_tables(edges: Any, nodes: Any = None, options: Options | None = None) -> Graph:
@@ -36,7 +37,7 @@ def read_tables(edges: Any, nodes: Any = None, options: Options | None = None) -
     if not edges:
         raise MindGCNError("No table of edges is named. Add --edges FILE.")
     has_table = nodes or any(is_feature_table(source) for _, source in features)
-    node_time = stated.time and not options.for_labels().predicts_links
+    node_time = stated.time and not options.time_is_of_edges
     if not has_table and (stated.label or stated.id or stated.numbers or stated.categories or stated.text or node_time):
         raise MindGCNError("--label, --id, --time and the types of columns describe the node table. Add --nodes FILE.")
     paths = [source for _, source in (*nodes, *edges, *features) if is_path(source)]
@@ -46,11 +47,10 @@ def read_tables(edges: Any, nodes: Any = None, options: Options | None = None) -
 
 def _read(edges: list[Keyed], nodes: list[Keyed], features: list[Keyed], options: Options) -> Graph:
     files = [source for _, source in (*nodes, *edges) if is_path(source)]
-    given = {key[place] for key, _ in edges if len(key) > 1 for place in (0, -1)}
-    given |= {kind for key, _ in (*nodes, *features) for kind in key}
+    given = set(kinds_in_keys(edges, [*nodes, *features]))
     if options.stated.one_kind and len(given) > 1:
         raise MindGCNError(f"--one_kind is given beside the kinds {', '.join(sorted(given))}. Leave it out.")
-    is_stated = (given or (options.like and options.like.kinds)) and not options.stated.one_kind
+    is_stated = (given or options.remembered.kinds) and not options.stated.one_kind
     tables = [] if is_stated else open_edge_tables(edges, options)
     is_settled = bool(is_stated or may_have_kinds(tables, options))
     if is_settled and (graph := read_kinds(edges, nodes, features, options, _name(files, of_kinds=True))):
@@ -60,51 +60,28 @@ def _read(edges: list[Keyed], nodes: list[Keyed], features: list[Keyed], options
         raise MindGCNError(f"{flag} is given more than once, for one kind of node. Give one.")
     options = options_of_kind(options, min(given)) if given else options
     part = NodeTables([source for _, source in nodes], features[0].source if features else None, options)
-    return _one_kind(tables or open_edge_tables(edges, options), edges, part, _name(files), is_settled=is_settled)
+    return _one_kind(tables or open_edge_tables(edges, options), part, _name(files), is_settled=is_settled)
 
 
-def _one_kind(tables: list[EdgeSource], edges: list[Keyed], part: NodeTables, name: str, *, is_settled: bool) -> Graph:
+def _one_kind(tables: list[EdgeSource], part: NodeTables, name: str, *, is_settled: bool) -> Graph:
     options = part.options
     part.read(options, [each.table for each in tables])
-    tables = without_false_headers(tables, edges, options, part.possible_ids)
-    tables, reading = with_columns(tables, part.reading, options, part.possible_ids)
-    edge_list = read_edges(tables, [*map(relation_name, edges)], strict=options.like is None)
+    edges, reading = read_edge_tables(tables, part.reading, options, part.possible_ids)
+    has_header = any(each.header for each in edges.tables)
     if not reading.one_kind and options.like is None:
         if not is_settled:
-            check_headers(tables, edge_list)
-        if reading.predicts_links:
-            check_unnamed_links(tables, edges, edge_list)
-        doubts = counted_twice(tables, edges, edge_list, range(len(tables)))
-        is_bare = not (part.tables or part.features is not None or any(map(header_of, tables)))
+            check_headers(edges)
+        doubts = counted_twice(edges, range(len(tables)))
+        is_bare = not (part.tables or part.features is not None or has_header)
         if is_bare and any(len(places) == len(tables) and each.surely_counts_twice for places, each in doubts):
-            return _as_two_kinds(edges, options)
-        check_numberings(tables, doubts, of_kinds=False)
-    for_nodes = replace(reading, time=part.reading.time)
-    nodes = part.nodes(edge_list, for_nodes, name, tuple(filter(None, (reading.source, reading.target))))
-    notes = [*(note for each in tables for note in each.table.notes), *nodes.notes]
-    check_edge_times(tables, reading, [nodes.times])
-    node_times, edge_times = timed([nodes.times] if nodes.times else [], edge_list, reading, notes)
-    relations = relations_within_one_kind(edge_list, options.like)
-    fields = edge_fields(edge_list, nodes.node_of_id, len(nodes.ids), edge_times, relations, notes)
-    fields |= nodes.labels.as_fields() if nodes.labels else {}
-    fields["reading"] = replace(
-        nodes.reading,
-        time=reading.time,
-        relations=as_remembered(fields["relations"]),
-        spellings=options.spellings.settled(),
-    )
-    return Graph(
-        ids=nodes.ids,
-        features=nodes.features,
-        feature_names=nodes.feature_names,
-        attributes=nodes.attributes,
-        splits=nodes.splits,
-        name=name,
-        made_up_ids=("",) if nodes.has_made_up_ids else (),
-        notes=tuple(notes),
-        times=next(iter(node_times), None),
-        **fields,
-    )
+            return _as_two_kinds([each.given for each in tables], options)
+        check_numberings(edges, doubts, of_kinds=False)
+    is_unnamed = not (has_header or any(each.by_position or each.given.end_kinds for each in tables))
+    for_nodes = replace(reading, time=part.reading.time, unnamed_ends=is_unnamed)
+    nodes = part.nodes(edges, for_nodes, name, (*reading.names("source"), *reading.names("target")))
+    edges = replace(edges, id_of_code=nodes.node_of_id.astype(np.int32)[edges.id_of_code])
+    relations = relations_within_one_kind(edges, options.like)
+    return graph_of({"": nodes}, edges, relations, replace(nodes.reading, time=reading.time), options, name)
 
 
 def _as_two_kinds(edges: list[Keyed], options: Options) -> Graph:

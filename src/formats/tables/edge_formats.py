@@ -12,7 +12,7 @@ from scipy import sparse
 from ...errors import MindGCNError
 from ..arrays import as_csr
 from ..damage import reading
-from ..keys import is_frame, is_path
+from ..keys import Keyed, is_frame, is_path
 from ..names import INDEX_NAME, is_plain_end
 from ..options import Options
 from .cell_values import as_text
@@ -32,6 +32,8 @@ class EdgeSource:
     """A table with one row per edge.
 
     Attributes:
+        others: Its columns that have none of those roles, and are not ignored.
+        given: Where it comes from, with the key that the user gave it.
         is_list: Whether it was given so. If not, its `ends` and `weight` are known from the start.
         nodes: Ids that count as nodes even without an edge.
         by_position: Whether its ids are only the positions of the rows of a matrix.
@@ -42,9 +44,16 @@ class EdgeSource:
     weight: str | None = None
     time: str | None = None
     relation: str | None = None
+    others: tuple[str, ...] = ()
+    given: Keyed = field(default=Keyed((), None))
     is_list: bool = True
     nodes: pl.Series = field(default_factory=lambda: pl.Series([], dtype=pl.String))
     by_position: bool = False
+
+    @property
+    def header(self) -> Ends | None:
+        """The names of the two ends, if the user gave them any."""
+        return self.ends if self.is_list and self.table.has_header else None
 
 
 def open_edges(
@@ -53,7 +62,7 @@ def open_edges(
     stated = options.stated
     names_columns = stated.source or stated.target or stated.weight or stated.relation or stated.edge_time
     form = "list" if stated.edge_format == "auto" and names_columns else stated.edge_format
-    remembered = options.like.edge_format if options.like else "auto"
+    remembered = options.remembered.edge_format
     name = str(source) if is_path(source) else "the table of edges"
     if is_path(source):
         path = Path(source).expanduser()
@@ -124,8 +133,7 @@ def _is_ragged(table: Table) -> bool:
 
 
 def _edge_table(name: str, edges: pl.DataFrame, **fields: Any) -> EdgeSource:
-    table = Table(name, "edges", [column for column in edges.columns if column != ROW], edges, iter([edges]))
-    return EdgeSource(table, ("source", "target"), is_list=False, **fields)
+    return EdgeSource(Table.of_frame(name, "edges", edges), ("source", "target"), is_list=False, **fields)
 
 
 def _as_index(table: Table, form: str, remembered: str) -> EdgeSource | None:

@@ -1,6 +1,6 @@
 """What the columns of edge tables hold: the two ends, the weight, the time and the relation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -8,96 +8,89 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import Reading
 from ..keys import Keyed, is_path
+from ..names import find_name
 from ..options import Options
 from ..spellings import EDGES
 from .edge_formats import EdgeSource, open_edges
-from .ends import Ends, find_ends
+from .edges import EdgeList, read_edges
+from .ends import ends_naming_kinds, find_ends
 from .kind_words import as_column_names
-from .time_columns import check_undated, only_time, possible_times, time_besides
-from .times import Times
+from .time_columns import possible_times, time_of_edges
 
 
 def open_edge_tables(edges: list[Keyed], options: Options, kinds: Sequence[str] = ()) -> list[EdgeSource]:
     expected = [*options.names_in("source", "target", "weight", "edge_time", "relation"), *as_column_names(kinds)]
-    return [open_edges(source, options, expected) for _, source in edges]
+    return [replace(open_edges(each.source, options, expected), given=each) for each in edges]
 
 
-def without_false_headers(
-    tables: list[EdgeSource], edges: list[Keyed], options: Options, node_ids: list[pl.Series]
-) -> list[EdgeSource]:
-    """A header whose first two names are nodes is an edge."""
-    return [
-        open_edges(source, options, may_have_header=False)
-        if is_path(source) and any(ids.is_in(each.table.columns[:2]).sum() == 2 for ids in node_ids)
+def read_edge_tables(
+    tables: list[EdgeSource], reading: Reading, options: Options, node_ids: list[pl.Series], kinds: Sequence[str] = ()
+) -> tuple[EdgeList, Reading]:
+    """All edges, and the reading that names the roles of their columns. `node_ids` may be the nodes' ids."""
+    tables = [  # a header whose first two names are nodes is an edge
+        replace(open_edges(each.given.source, options, may_have_header=False), given=each.given)
+        if is_path(each.given.source) and any(ids.is_in(each.table.columns[:2]).sum() == 2 for ids in node_ids)
         else each
-        for each, (_, source) in zip(tables, edges, strict=True)
+        for each in tables
     ]
+    tables = with_roles(tables, reading, options, node_ids, kinds or None)
+
+    def first(columns: Iterable[str | None]) -> str | None:
+        return next(filter(None, columns), None)
+
+    lists, stated = [each for each in tables if each.is_list], options.stated
+    if (
+        not kinds
+        and (ends := tables[0].ends)
+        and tables[0].is_list
+        and (tables[0].header or stated.source or stated.target)
+    ):
+        reading = replace(reading, source=ends[0], target=ends[1])
+    time = first(each.time for each in lists)
+    # A graph that is stored without times must know of those that were left out.
+    unread = (
+        () if time or reading.time else (name for each in lists for name in possible_times(each.table, each.others))
+    )
+    reading = replace(
+        reading,
+        weight=first(each.weight for each in lists),
+        relation=first(each.relation for each in lists),
+        time=time if options.time_is_of_edges else reading.time,
+        edge_time=time or first([*unread]),
+        one_kind=stated.one_kind or options.remembered.one_kind,
+    )
+    return read_edges(tables, strict=options.like is None), reading
 
 
-def with_columns(
-    tables: list[EdgeSource],
-    reading: Reading,
-    options: Options,
-    node_ids: list[pl.Series],
-    named_ends: list[Ends | None] | None = None,
-) -> tuple[list[EdgeSource], Reading]:
-    """The tables with their columns settled, and the reading that says so.
-
-    `named_ends` is given for several kinds of node, whose tables need not all have the columns that are stated.
-    """
-    stated, like = options.stated, options.like or Reading()
+def with_roles(
+    tables: list[EdgeSource], reading: Reading, options: Options, node_ids: list[pl.Series], kinds: Sequence[str] | None
+) -> list[EdgeSource]:
+    """`kinds` is None for one kind of node. With several, not every table need have the columns that are stated."""
+    stated, like = options.stated, options.remembered
     weight = stated.weight or (like.weight if like.weight not in stated.ignore else None)
-    weights = _column_of_each(tables, weight, "--weight", stated=bool(stated.weight), in_all=named_ends is None)
+    weights = _column_of_each(tables, weight, "--weight", stated=bool(stated.weight), in_all=kinds is None)
     relation = stated.relation or like.relation
     relations = _column_of_each(tables, relation, "--relation", stated=bool(stated.relation), in_all=False)
-    named_times = _named_times(tables, reading, options)
+    times, is_namesake = _named_times(tables, reading, options)
     known, settled = [(like.source, like.target)], []
-    unread_times: list[str] = []
-    for place, each in enumerate(tables):
-        table, ends, time = each.table, each.ends, named_times[place]
+    for each, weight, relation, time in zip(tables, weights, relations, times, strict=True):
+        table = each.table
         table.spellings = options.spellings.within(EDGES)
-        if ends is None:
-            ignored = reading.ignore if table.has_header or not node_ids else ()
-            free = [name for name in table.columns if name not in (weights[place], relations[place], time, *ignored)]
-            is_meant = named_ends is None or all(map(table.find, filter(None, (stated.source, stated.target))))
-            ends = named_ends[place] if named_ends and not (is_meant and (stated.source or stated.target)) else None
+        if each.ends is None:
+            ignored = [find_name(name, table.columns) for name in reading.ignore if table.has_header or not node_ids]
+            free = [name for name in table.columns if name not in (weight, relation, time, *ignored)]
+            is_meant = kinds is None or all(map(table.find, filter(None, (stated.source, stated.target))))
+            is_named = is_meant and (stated.source or stated.target)
+            ends = ends_naming_kinds(table, kinds, reading.ignore) if kinds and not is_named else None
             ends = ends or find_ends(table, stated if is_meant else Reading(), free, known, node_ids)
             known.insert(0, ends if table.has_header else (None, None))
             others = [name for name in free if name not in ends]
-            if not time and (reading.time or any(named_times)):
-                time = only_time(table, others)
-            elif time and not (stated.edge_time or reading.predicts_links or options.like):
-                time = time_besides(table, time, others)
-            elif not time:  # a stored graph must know that they were left out
-                unread_times += possible_times(table, others)
-            each = replace(each, ends=ends, weight=weights[place], time=time, relation=relations[place])
+            if is_namesake if time else (reading.time or any(times)):
+                time = time_of_edges(table, others, time)
+            kept = tuple(name for name in table.columns if name not in (*ends, weight, relation, time, *ignored))
+            each = replace(each, ends=ends, weight=weight, time=time, relation=relation, others=kept)
         settled.append(each)
-
-    def first(role: str) -> str | None:
-        return next(filter(None, (getattr(each, role) for each in settled if each.is_list)), None)
-
-    ends, is_named = settled[0].ends, settled[0].table.has_header or stated.source or stated.target
-    if named_ends is None and ends and settled[0].is_list and is_named:
-        reading = replace(reading, source=ends[0], target=ends[1])
-    reading = replace(
-        reading,
-        weight=first("weight"),
-        relation=first("relation"),
-        edge_time=first("time") or next(iter(unread_times), None),
-    )
-    if reading.predicts_links:
-        reading = replace(reading, time=first("time"))
-    return settled, replace(reading, one_kind=stated.one_kind or like.one_kind)
-
-
-def check_edge_times(tables: list[EdgeSource], reading: Reading, of_nodes: list[Times | None]) -> None:
-    """In a graph with times, a table of edges goes without them only if none of its columns could hold them."""
-    if any(of_nodes) or any(each.time for each in tables):
-        for each in (each for each in tables if each.is_list and not each.time):
-            taken = (*(each.ends or ()), each.weight, each.relation, *(reading.ignore if each.table.has_header else ()))
-            check_undated(
-                each.table, [name for name in each.table.columns if name not in taken], [*filter(None, of_nodes)]
-            )
+    return settled
 
 
 def _column_of_each(
@@ -118,16 +111,11 @@ def _column_of_each(
     return found
 
 
-def _named_times(tables: list[EdgeSource], reading: Reading, options: Options) -> list[str | None]:
-    """Each table's column of times, where a name tells it. A remembered one need not be there."""
-    stated, is_links = options.stated, reading.predicts_links
-    if stated.edge_time and not (reading.time or is_links or options.like):
-        raise MindGCNError("--edge_time dates the edges for a split by time. Name the time of the nodes with --time.")
-    if wanted := stated.edge_time or (stated.time if is_links else None):
-        return _column_of_each(
-            tables, wanted, "--edge_time" if stated.edge_time else "--time", stated=True, in_all=False
-        )
-    like = options.like
+def _named_times(tables: list[EdgeSource], reading: Reading, options: Options) -> tuple[list[str | None], bool]:
+    """Each table's column of times where a name tells it, and whether that is only the name of the nodes' time."""
+    stated, like, (wanted, flag) = options.stated, options.like, options.stated_edge_time(reading.time)
+    if wanted:
+        return _column_of_each(tables, wanted, flag, stated=True, in_all=False), False
     wanted = like.time and like.edge_time if like and not stated.time else (reading.time or "").rpartition(".")[2]
-    wanted = None if wanted in stated.ignore or (not options.like and str(wanted).startswith("column_")) else wanted
-    return [each.table.find(wanted) if wanted and each.is_list else None for each in tables]
+    wanted = None if wanted in stated.ignore or (not like and str(wanted).startswith("column_")) else wanted
+    return [each.table.find(wanted) if wanted and each.is_list else None for each in tables], not like

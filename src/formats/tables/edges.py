@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from ...errors import MindGCNError
+from ...graph import merged
 from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
 from ...system.wording import listing
@@ -35,6 +36,7 @@ class EdgeList:
     """The edges of several tables, one table after the other.
 
     Attributes:
+        tables: With the roles of their columns.
         ids: In natural order.
         id_of_code: Each code's place in `ids`.
         pairs: (E, 2) codes.
@@ -43,16 +45,24 @@ class EdgeList:
         group_codes: For each table, the place of each edge in `groups`, or one place for all.
     """
 
+    tables: list[EdgeSource]
     ids: pl.Series
     id_of_code: np.ndarray
     pairs: np.ndarray
     weights: np.ndarray | None
-    id_type: pl.DataType
-    by_position: bool
     sizes: list[int]
     times: list[Times | None]
     groups: list[EdgeGroup]
     group_codes: list[np.ndarray | int]
+
+    @property
+    def by_position(self) -> bool:
+        return all(each.by_position for each in self.tables)
+
+    @property
+    def id_type(self) -> pl.DataType:
+        types = [each.table.head[end].dtype for each in self.tables for end in each.ends or ()]
+        return next((dtype for dtype in types if not dtype.is_numeric()), types[0])
 
     def rows_of(self, table: int) -> slice:
         return slice(sum(self.sizes[:table]), sum(self.sizes[: table + 1]))
@@ -65,11 +75,8 @@ class EdgeList:
         return np.concatenate([np.broadcast_to(*each) for each in zip(self.group_codes, self.sizes, strict=True)])
 
 
-def read_edges(tables: list[EdgeSource], names: list[str], *, strict: bool) -> EdgeList:
-    """The edges of all these tables, whose columns are known. `names` are for their relations.
-
-    Without `strict`, as before a prediction, a time may be blank.
-    """
+def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
+    """The roles of these tables' columns are known. Without `strict`, as before a prediction, a time may be blank."""
     # The codes last as long as a series of their type.
     in_use = pl.Series([], dtype=pl.Categorical(pl.Categories.random()))
     weighted = any(each.weight for each in tables)
@@ -80,9 +87,11 @@ def read_edges(tables: list[EdgeSource], names: list[str], *, strict: bool) -> E
     times: list[Times | None] = []
     groups: list[EdgeGroup] = []
     group_codes: list[np.ndarray | int] = []
-    for each, name in zip(tables, names, strict=True):
+    for each in tables:
         table, ends, weight = each.table, each.ends or (), each.weight
-        if unused := [column for column in table.columns if column not in (*ends, weight, each.time, each.relation)]:
+        if each.is_list and (
+            unused := [name for name in table.columns if name not in (*ends, weight, each.time, each.relation)]
+        ):
             table.notes.append(
                 f"Edges run from {' to '.join(ends)}. Left out of {table.name}: {listing(unused)}"
                 + ("." if weight else "; --weight names a column of weights.")
@@ -111,7 +120,7 @@ def read_edges(tables: list[EdgeSource], names: list[str], *, strict: bool) -> E
             groups += [EdgeGroup(table.name, value, True) for value in values]
         else:
             group_codes.append(len(groups))
-            groups.append(EdgeGroup(table.name, name, False))
+            groups.append(EdgeGroup(table.name, each.given.relation_name, False))
 
     by_code = (
         pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True).cat.to(in_use.dtype, strict=False).cast(pl.String)
@@ -124,21 +133,8 @@ def read_edges(tables: list[EdgeSource], names: list[str], *, strict: bool) -> E
     is_new = (ids != ids.shift(1)).fill_null(True)  # 1 and 1.0 have a code each
     id_of_code = np.zeros(len(by_code), np.int32)
     id_of_code[codes[order]] = np.cumsum(is_new.to_numpy()) - 1
-    types = [each.table.head[end].dtype for each in tables for end in each.ends or ()]
-    id_type = next((dtype for dtype in types if not dtype.is_numeric()), types[0])
-    by_position = all(each.by_position for each in tables)
-    return EdgeList(
-        ids.filter(is_new).rechunk(),
-        id_of_code,
-        pairs.finish(),
-        weights.finish() if weighted else None,
-        id_type,
-        by_position,
-        sizes,
-        times,
-        groups,
-        group_codes,
-    )
+    ids, all_weights = ids.filter(is_new).rechunk(), weights.finish() if weighted else None
+    return EdgeList(tables, ids, id_of_code, pairs.finish(), all_weights, sizes, times, groups, group_codes)
 
 
 def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> pl.DataFrame:
@@ -146,30 +142,22 @@ def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> p
         if chunk[end].dtype.is_float():
             check_exact(chunk[end], f"Column {end!r} of {table.name}")
     written = pl.DataFrame([as_written(chunk[end]).str.strip_chars() for end in ends])
-    if (half := written.select(pl.any_horizontal(pl.all().fill_null("") == "")).to_series().arg_true()).len():
-        raise MindGCNError(
-            f"{table.name}: row {chunk[ROW][half[0]]:,} names only one end of its edge. Complete or delete it."
-        )
+    is_half = written.select(pl.any_horizontal(pl.all().fill_null("") == "")).to_series()
+    table.refuse(is_half, chunk[ROW], "names only one end of its edge. Complete or delete it")
     return written
 
 
 def _times(cells: pl.Series, rows: pl.Series, table: Table, strict: bool) -> Times:
     times = read_times(cells, rows, table)
-    if strict and (blank := np.flatnonzero(np.isnan(times.values))).size:
-        raise MindGCNError(
-            f"{table.name}: row {rows[int(blank[0])]:,} has no {cells.name!r}, so it is not known whether training may "
-            "see that edge. Fill it in, or delete the row."
-        )
+    problem = "so it is not known whether training may see that edge. Fill it in, or delete the row"
+    table.refuse(np.isnan(times.values) & strict, rows, f"has no {cells.name!r}, {problem}")
     return times
 
 
 def _relations(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[list[str], np.ndarray]:
     """The distinct values, and each cell's place among them."""
     text = as_text(cells)
-    if len(blank := (text == "").arg_true()):
-        raise MindGCNError(
-            f"{table.name}: row {rows[blank[0]]:,} has no {cells.name!r}. Fill it in, or delete the row."
-        )
+    table.refuse(text == "", rows, f"has no {cells.name!r}. Fill it in, or delete the row")
     values = text.unique().sort()
     if len(values) > MOST_RELATIONS:
         raise MindGCNError(
@@ -185,15 +173,9 @@ def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(occurs), (occurs.cumsum(dtype=np.int32) - 1)[codes]
 
 
-def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> sparse.csr_array:
-    """Repeated edges count once, or add up their weights."""
-    node_of_code = node_of_id.astype(np.int32)[edges.id_of_code]
+def build_adjacency(edges: EdgeList, nodes: int) -> sparse.csr_array:
+    """The codes of `edges` lead to nodes. Repeated edges count once, or add up their weights."""
     weighted, total = edges.weights is not None, len(edges.pairs)
-
-    def merge(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, rows: int) -> sparse.csr_array:
-        values = np.ones(len(sources), bool) if weights is None else weights  # true plus true is true
-        return sparse.csr_array((values, (sources, targets)), (rows, nodes))
-
     if not total:
         return sparse.csr_array((nodes, nodes), dtype=np.float32)
     # A merge sort on disk: first each run of edges is sorted by itself, then each band of rows across all runs.
@@ -201,8 +183,8 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
     with progress_bar("Sorting edges", 2 * total, "edge") as bar:
         for top in range(0, total, EDGES_AT_ONCE):
             span = slice(top, top + EDGES_AT_ONCE)
-            sources, targets = (node_of_code[codes] for codes in edges.pairs[span].T)
-            run = merge(sources, targets, None if edges.weights is None else edges.weights[span], nodes)
+            sources, targets = (edges.id_of_code[codes] for codes in edges.pairs[span].T)
+            run = merged(sources, targets, None if edges.weights is None else edges.weights[span], (nodes, nodes))
             runs.append((run.indptr, _kept(run.indices, total), _kept(run.data, total)))
             release(edges.pairs)
             bar.update(len(sources))
@@ -217,7 +199,7 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
             targets, values = (
                 np.concatenate([run[part][span] for run, (_, span) in zip(runs, spans, strict=True)]) for part in (1, 2)
             )
-            band = merge(sources, targets, values if weighted else None, bottom - top)
+            band = merged(sources, targets, values if weighted else None, (bottom - top, nodes))
             band.eliminate_zeros()
             bands.append(band)
             bar.update(len(sources))
@@ -232,11 +214,10 @@ def _kept(values: np.ndarray, edges: int) -> np.ndarray:
 
 def _weights(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
     weights = as_numbers(cells, rows, table).cast(pl.Float32).to_numpy()
-    wrong = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
-    if wrong.size:
-        place = int(wrong[0])
+
+    def problem(place: int) -> str:
         written = "no weight" if cells[place] is None else f"the weight {cells[place]}"
-        raise MindGCNError(
-            f"{table.name}: row {rows[place]:,} has {written}. Give a number of 0 or more, or leave out --weight."
-        )
+        return f"has {written}. Give a number of 0 or more, or leave out --weight"
+
+    table.refuse(~((weights >= 0) & (weights < np.inf)), rows, problem)
     return weights

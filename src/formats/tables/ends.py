@@ -1,5 +1,6 @@
 """Which two columns of an edge table are the ends of its edges."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import polars as pl
@@ -10,7 +11,7 @@ from ...system.wording import listing
 from ..names import EDGE_DETAIL_NAME, ID_NAME, INDEX_NAME, is_plain_end, named_pairs
 from .cell_values import as_text
 from .ids import as_ids, positions
-from .kind_words import kind_in
+from .kind_words import kind_in, kind_named_by
 from .table import Table
 
 SAMPLE_ROWS = 100_000
@@ -55,6 +56,14 @@ def find_ends(
     )
 
 
+def ends_naming_kinds(table: Table, kinds: Sequence[str], ignored: tuple[str, ...]) -> Ends | None:
+    """The two columns that are named after kinds of node, if just two are."""
+    named = [name for name in table.columns if table.has_header and name not in ignored and kind_named_by(name, kinds)]
+    if len(named) != 2 or kind_named_by(named[0], kinds) == kind_named_by(named[1], kinds):
+        return None
+    return named[0], named[1]
+
+
 def may_hold_ids(cells: pl.Series) -> bool:
     """Fractions, dates and the attributes that networkx writes are no ids."""
     if cells.dtype.is_temporal() or cells.dtype.is_nested() or cells.dtype == pl.Boolean:
@@ -72,9 +81,8 @@ def _only_pair(table: Table, columns: list[str], node_ids: list[pl.Series]) -> E
         return next(iter(named_pairs(columns)), (columns[0], columns[1]))
     if len(columns) > MOST_COLUMNS:
         columns = list(filter(is_plain_end, columns))
-    sample = table.head.gather_every(
-        len(table.head) // SAMPLE_ROWS + 1
-    )  # the start of a sorted table has few of its ids
+    # The start of a sorted table has few of its ids.
+    sample = table.head.gather_every(len(table.head) // SAMPLE_ROWS + 1)
     ids = {name: as_ids(sample[name]) for name in columns if _is_candidate(sample[name], columns.index(name), table)}
     known = pl.concat(node_ids) if node_ids else None
     shares = {

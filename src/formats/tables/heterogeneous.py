@@ -13,14 +13,13 @@ from ...graph import Graph, Reading
 from ...system.wording import listing
 from ..keys import Keyed
 from ..names import name_two_kinds
-from ..options import COLUMN_ROLES, Options
+from ..options import COLUMN_ROLES, Options, one_or_several
 from .edge_formats import EdgeSource
-from .edge_roles import check_edge_times, open_edge_tables, with_columns, without_false_headers
+from .edge_roles import open_edge_tables, read_edge_tables, with_roles
 from .edges import EdgeList, read_edges, renumbered
-from .graph_assembly import joined
+from .graph_assembly import graph_of
 from .kind_finding import (
     are_of_another_kind,
-    ends_naming_kinds,
     kind_of_table,
     kinds_at_end,
     kinds_in_headers,
@@ -28,10 +27,10 @@ from .kind_finding import (
     remembered_kinds,
 )
 from .kind_words import kind_in, kind_named_by
-from .node_assembly import Nodes, with_times
+from .node_assembly import Nodes
 from .node_tables import NodeTables
 from .one_kind import check_numberings, counted_twice
-from .relations import named_relations, relation_name
+from .relations import named_relations
 
 COLUMN_OPTIONS = ("label", "id", "time", *COLUMN_ROLES, "allow_leak")
 
@@ -48,15 +47,17 @@ def may_have_kinds(tables: list[EdgeSource], options: Options) -> bool:
     return False
 
 
+def kinds_in_keys(edges: list[Keyed], of_nodes: list[Keyed]) -> list[str]:
+    return [kind for each in of_nodes for kind in each.key] + [kind for each in edges for kind in each.end_kinds]
+
+
 def read_kinds(
     edges: list[Keyed], nodes: list[Keyed], features: list[Keyed], options: Options, name: str
 ) -> Graph | None:
     """None if all nodes turn out to be of one kind."""
-    like = options.like or Reading()
-    in_keys = [kind for key, _ in (*nodes, *features) for kind in key]
-    in_keys += [kind for key, _ in edges if len(key) > 1 for kind in (key[0], key[-1])]
+    like = options.remembered
     kinds: list[str] = list(like.kinds)
-    for kind in in_keys:
+    for kind in kinds_in_keys(edges, [*nodes, *features]):
         kinds += [] if kind_named_by(kind, kinds) else [kind]
     if not kinds or not all(key for key, _ in nodes):
         nodes, kinds = _with_implied_kinds(edges, nodes, kinds, options)
@@ -68,7 +69,6 @@ def read_kinds(
     _read_kinds(parts, tables, options)
     ids_of_kind = {kind: likeliest_ids(part.possible_ids, kind) for kind, part in parts.items()}
     node_ids = [ids for columns in ids_of_kind.values() for ids in columns]
-    tables = without_false_headers(tables, edges, options, node_ids)
     ignored = [each.table.find(column) for each in tables for column in (*options.stated.ignore, *like.ignore)]
     reading = replace(
         options.for_labels(),
@@ -77,19 +77,20 @@ def read_kinds(
         ignore=tuple(dict.fromkeys(filter(None, ignored))),
         time=(options.stated.time or like.time) if any(part.reading.time for part in parts.values()) else None,
     )
-    named_ends = [ends_naming_kinds(each, kinds, reading.ignore) for each in tables]
-    tables, reading = with_columns(tables, reading, options, node_ids, named_ends)
-    edge_list = read_edges(tables, [*map(relation_name, edges)], strict=options.like is None)
-    kinds_of_edge = _kinds_of_edges(tables, edges, edge_list, kinds, ids_of_kind, like)
+    edge_list, reading = read_edge_tables(tables, reading, options, node_ids, kinds)
+    kinds_of_edge = _kinds_of_edges(edge_list, kinds, ids_of_kind, like)
     if len(kinds) == 1:
         return None
     if options.like is None:
         alike = [place for place in range(len(tables)) if np.equal(*kinds_of_edge[edge_list.rows_of(place)].T).all()]
-        check_numberings(tables, counted_twice(tables, edges, edge_list, alike), of_kinds=True)
+        check_numberings(edge_list, counted_twice(edge_list, alike), of_kinds=True)
     edge_list, kinds_of_edge = _facing_as_remembered(edge_list, kinds_of_edge, kinds, like)
 
     of_kind: dict[str, Nodes] = {}
-    pairs, ends = np.zeros(edge_list.pairs.shape, np.int32), [end for each in tables for end in each.ends or ()]
+    pairs, ends = (
+        np.zeros(edge_list.pairs.shape, np.int32),
+        [end for each in edge_list.tables for end in each.ends or ()],
+    )
     for place, kind in enumerate(kinds):
         at_kind = kinds_of_edge == place
         used, places = renumbered(edge_list.id_of_code[edge_list.pairs[at_kind]])
@@ -99,12 +100,9 @@ def read_kinds(
             own = part.nodes(replace(edge_list, ids=edge_list.ids[used]), part.reading, kind, likely)
             pairs[at_kind] = sum(len(each.ids) for each in of_kind.values()) + own.node_of_id[places]
             of_kind[kind] = own
-    of_kind = with_times(of_kind, {kind: part.tables for kind, part in parts.items()})
-    check_edge_times(tables, reading, [each.times for each in of_kind.values()])
-    reading = replace(reading, spellings=options.spellings.settled())
-    notes = [note for each in tables for note in each.table.notes]
     relations = named_relations(edge_list, kinds, kinds_of_edge, options.like)
-    return joined(of_kind, replace(edge_list, pairs=pairs), relations, reading, like=like, name=name, notes=notes)
+    all_nodes = np.arange(sum(len(each.ids) for each in of_kind.values()), dtype=np.int32)
+    return graph_of(of_kind, replace(edge_list, id_of_code=all_nodes, pairs=pairs), relations, reading, options, name)
 
 
 def options_of_kind(options: Options, kind: str, has_column: Callable[[str], object] = bool) -> Options:
@@ -120,8 +118,10 @@ def options_of_kind(options: Options, kind: str, has_column: Callable[[str], obj
         for role in COLUMN_OPTIONS:
             given = reading.names("kind_ids" if role == "id" and reading.kind_ids else role)
             names = tuple(filter(None, (column(name, role) for name in given)))
-            is_single = role in ("id", "time") or (role == "label" and len(names) < 2)
-            changes[role] = next(iter(names), None) if is_single else names
+            is_single = role in ("id", "time")
+            changes[role] = (
+                one_or_several(names) if role == "label" else next(iter(names), None) if is_single else names
+            )
         return replace(reading, kind_ids=(), kinds=(), **changes)
 
     like = options.like and own(options.like, needs_kind=bool(options.like.kinds))
@@ -131,9 +131,7 @@ def options_of_kind(options: Options, kind: str, has_column: Callable[[str], obj
 def _with_ends(tables: list[EdgeSource], options: Options, kinds: list[str]) -> list[EdgeSource]:
     """Only the ends, as far as they can be told without the nodes."""
     plain = replace(options, stated=replace(options.stated, time=None, edge_time=None))
-    return with_columns(
-        tables, plain.stated, plain, [], [ends_naming_kinds(each, kinds, plain.stated.ignore) for each in tables]
-    )[0]
+    return with_roles(tables, plain.stated, plain, [], kinds)
 
 
 def _with_implied_kinds(
@@ -141,14 +139,15 @@ def _with_implied_kinds(
 ) -> tuple[list[Keyed], list[str]]:
     """Every node table with its kind, and all kinds. Those that are not given come from the headers of the edges."""
     tables = _with_ends(open_edge_tables(edges, options, kinds), options, kinds)
-    edge_list = read_edges([replace(each, time=None) for each in tables], [""] * len(tables), strict=False)
-    kinds = kinds or kinds_in_headers(tables, edge_list, nodes, options)
+    edge_list = read_edges([replace(each, time=None, others=()) for each in tables], strict=False)
+    kinds = kinds or kinds_in_headers(edge_list, nodes, options)
     if not kinds:
         return nodes, kinds
     found: dict[str, list[pl.Series]] = {}
-    for place, (each, given) in enumerate(zip(tables, edges, strict=True)):
-        key = remembered_kinds(each, given, options.like or Reading()) or given.key
-        for side, end in enumerate((key[0], key[-1]) if len(key) > 1 else each.ends or ()):
+    for place, each in enumerate(tables):
+        for side, end in enumerate(
+            remembered_kinds(each, options.remembered) or each.given.end_kinds or each.ends or ()
+        ):
             if kind := kind_named_by(end, kinds):
                 found.setdefault(kind, []).append(edge_list.ids[edge_list.ids_at(place, side)])
     ids = {kind: pl.concat(columns) for kind, columns in found.items()}
@@ -173,13 +172,13 @@ def _open_kinds(nodes: list[Keyed], features: list[Keyed], kinds: list[str], opt
 
 
 def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeSource], options: Options) -> None:
-    stated, is_links = options.stated, options.for_labels().predicts_links
+    stated = options.stated
     for role in COLUMN_OPTIONS[:-1]:
-        for name in Options(stated).names_in("kind_ids" if role == "id" and stated.kind_ids else role):
+        for name in stated.names("kind_ids" if role == "id" and stated.kind_ids else role):
             with_kind = any(name.casefold().startswith(f"{kind.casefold()}.") for kind in parts)
             owners = [kind for kind, part in parts.items() if part.find(name)]
             in_edges = role == "ignore" and any(each.table.find(name) for each in edge_tables)
-            if not (with_kind or owners or in_edges or (role == "time" and is_links)):
+            if not (with_kind or owners or in_edges or (role == "time" and options.time_is_of_edges)):
                 columns = [
                     f"{kind}.{each}" for kind, part in parts.items() for table in part.tables for each in table.columns
                 ]
@@ -203,36 +202,23 @@ def _read_kinds(parts: dict[str, NodeTables], edge_tables: list[EdgeSource], opt
         )
 
 
-def _kinds_of_edges(
-    tables: list[EdgeSource],
-    edges: list[Keyed],
-    edge_list: EdgeList,
-    kinds: list[str],
-    ids_of_kind: dict,
-    like: Reading,
-) -> np.ndarray:
+def _kinds_of_edges(edge_list: EdgeList, kinds: list[str], ids_of_kind: dict, like: Reading) -> np.ndarray:
     """(E, 2) places in `kinds`, which gains those that only the edges name."""
-    kinds_of_edge = np.zeros(edge_list.pairs.shape, np.int16)
-    ends = [(place, side) for place in range(len(tables)) for side in (0, 1)]
-    keys = [key for key, _ in edges]
-    for place, each in enumerate(tables):
-        if (remembered := remembered_kinds(each, edges[place], like)) and not any(
+    kinds_of_edge, names = np.zeros(edge_list.pairs.shape, np.int16), dict[tuple[int, int], Any]()
+    for place, each in enumerate(edge_list.tables):
+        remembered = remembered_kinds(each, like)
+        has_changed = any(
             are_of_another_kind(edge_list.ids[edge_list.ids_at(place, side)], kind, ids_of_kind)
             for side, kind in enumerate(remembered)
-        ):
-            keys[place] = remembered
-    names = {
-        (place, side): key[-side] if len(key) > 1 else each.ends[side] if each.ends and each.table.has_header else None
-        for place, (each, key) in enumerate(zip(tables, keys, strict=True))
-        for side in (0, 1)
-    }
+        )
+        named = (() if has_changed else remembered) or each.given.end_kinds or (each.table.has_header and each.ends)
+        names[place, 0], names[place, 1] = named or (None, None)
     # Names such as source come last, when all kinds are known.
-    for place, side in sorted(ends, key=lambda end: not kind_in(names[end] or "")):
+    for place, side in sorted(names, key=lambda end: not kind_in(names[end] or "")):
         used, rows = edge_list.ids_at(place, side), edge_list.rows_of(place)
         kind_of_id = np.zeros(len(edge_list.ids), np.int16)
-        kind_of_id[used] = kinds_at_end(
-            tables[place].table.name, names[place, side], edge_list.ids[used], kinds, ids_of_kind
-        )
+        where = edge_list.tables[place].table.name
+        kind_of_id[used] = kinds_at_end(where, names[place, side], edge_list.ids[used], kinds, ids_of_kind)
         kinds_of_edge[rows, side] = kind_of_id[edge_list.id_of_code[edge_list.pairs[rows, side]]]
     return kinds_of_edge
 

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
-from ...graph import Reading
 from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
 from ..options import Options
 from .ids import positions
@@ -46,10 +45,6 @@ class IdFinder:
     def __post_init__(self) -> None:
         self.rows_from = self.options.stated.rows_from
 
-    @property
-    def _like(self) -> Reading:
-        return self.options.like or Reading()
-
     def of_nodes(self, rows: NodeRows, wanted: pl.Series) -> pl.Series:
         """The ids of a node table. `wanted` are those in the edges, if any."""
         ids = self._column(rows, wanted) if len(wanted) else self._column_by_name(rows)
@@ -86,7 +81,7 @@ class IdFinder:
         readings: list[int | str] = [*firsts, "table"] if rows == len(listed) else [*firsts]
         if rows == len(listed) and all(listed.equals(_counting(first, rows)) for first in firsts):
             return listed.alias(ROW)
-        for choice in (self.options.stated.rows_from, self._like.rows_from):
+        for choice in (self.options.stated.rows_from, self.options.remembered.rows_from):
             if choice is not None and choice in readings:
                 self.rows_from = choice
                 return listed.alias(ROW) if isinstance(choice, str) else _counting(choice, rows)
@@ -108,7 +103,7 @@ class IdFinder:
             if not (positions(wanted, candidates[0]) >= 0).any():
                 raise _mismatch(rows, wanted, candidates[0])
             return candidates[0]
-        remembered = [ids for ids in candidates if ids.name == self._like.id and rows.table.has_header]
+        remembered = [ids for ids in candidates if ids.name == self.options.remembered.id and rows.table.has_header]
         if remembered and (positions(wanted, remembered[0]) >= 0).any():
             return remembered[0]
         by_row = self.options.stated.rows_from is not None
@@ -141,13 +136,17 @@ class IdFinder:
         """Without edges there is nothing to match, and only its name or its place tells the column of ids."""
         candidates = [ids for ids in rows.possible_ids if not ids.str.contains(r"^-?\d*\.\d+$").any()]
         for named in (
-            [ids for ids in rows.possible_ids if ids.name in (rows.stated_id, self._like.id)],
+            [ids for ids in rows.possible_ids if ids.name in (rows.stated_id, self.options.remembered.id)],
             [ids for ids in candidates if PLAIN_ID_NAME.fullmatch(ids.name)],
             [ids for ids in candidates if _is_named(ids, self.likely)],
         ):
             if len(named) == 1:
                 return named[0]
-        if not candidates or self.rows_from in (0, 1) or (self._like.rows_from is not None and not self._like.id):
+        if (
+            not candidates
+            or self.rows_from in (0, 1)
+            or (self.options.remembered.rows_from is not None and not self.options.remembered.id)
+        ):
             return None
         if len(candidates) == 1 and candidates[0].name == rows.free_columns[0]:
             return candidates[0]
@@ -166,7 +165,9 @@ class IdFinder:
                 f"--rows_from {stated} does not fit the {rows:,} rows of {name}, since the edges name node "
                 f"{0 if stated else rows}. Give --rows_from {firsts[0]}, or check that the files belong together."
             )
-        told = [first for first in (stated, self._like.rows_from) if isinstance(first, int) and first in firsts]
+        told = [
+            first for first in (stated, self.options.remembered.rows_from) if isinstance(first, int) and first in firsts
+        ]
         if len(firsts) > 1 and len(wanted) and not told:
             raise MindGCNError(
                 f"{name} has {rows:,} rows without ids, and the edges name neither node 0 nor node {rows}. "

@@ -20,35 +20,26 @@ from .kind_words import kind_in, kind_named_by
 from .node_rows import read_rows
 from .node_tables import WIDE
 from .numbering import numbering_of
-from .one_kind import header_of, one_or_two_kinds
-from .relations import RelationKey, relation_name
+from .one_kind import one_or_two_kinds
+from .relations import RelationKey
 
 MOSTLY = 0.9
 COINCIDENCE = 0.05  # the share of their ids that two kinds may have in common, without being numbered alike
 
 
-def ends_naming_kinds(edges: EdgeSource, kinds: list[str], ignored: tuple[str, ...]) -> Ends | None:
-    """The two columns that are named after kinds of node, if just two are."""
-    columns = [name for name in edges.table.columns if edges.table.has_header and name not in ignored]
-    named = [name for name in columns if kind_named_by(name, kinds)]
-    if len(named) != 2 or kind_named_by(named[0], kinds) == kind_named_by(named[1], kinds):
-        return None
-    return named[0], named[1]
-
-
-def kinds_in_headers(tables: list[EdgeSource], edges: EdgeList, nodes: list[Keyed], options: Options) -> list[str]:
+def kinds_in_headers(edges: EdgeList, nodes: list[Keyed], options: Options) -> list[str]:
     """The kinds that the headers name, where no table is given with its kind. Empty if there is only one."""
     possible = [_possible_ids(source, options) for _, source in nodes]
     kinds: list[str] = []
-    for header in dict.fromkeys(filter(None, map(header_of, tables))):
-        places = [place for place, each in enumerate(tables) if header_of(each) == header]
-        if name_two_kinds(*header) and _are_two_kinds(tables[places[0]].table.name, header, edges, places, possible):
+    for header in dict.fromkeys(each.header for each in edges.tables if each.header):
+        places = [place for place, each in enumerate(edges.tables) if each.header == header]
+        if name_two_kinds(*header) and _are_two_kinds(header, edges, places, possible):
             for end in header:
                 kinds += [] if kind_named_by(end, kinds) else [kind_in(end)]
     return kinds
 
 
-def _are_two_kinds(where: str, ends: Ends, edges: EdgeList, places: list[int], tables: list[list[pl.Series]]) -> bool:
+def _are_two_kinds(ends: Ends, edges: EdgeList, places: list[int], tables: list[list[pl.Series]]) -> bool:
     """For the edge tables at these places, whose ends are named by two nouns. `tables` hold the nodes' possible ids."""
     names = [kind_in(end) for end in ends]
     own = [[column for table in tables for column in table if kind_named_by(column.name, [name])] for name in names]
@@ -63,19 +54,19 @@ def _are_two_kinds(where: str, ends: Ends, edges: EdgeList, places: list[int], t
         return False
     if (numbering := numbering_of(edges, places)) and (numbering.counts_twice or numbering.beyond >= 0.5):
         return True
-    raise one_or_two_kinds(where, ends, shared[0])
+    raise one_or_two_kinds(edges.tables[places[0]].table.name, ends, shared[0])
 
 
-def remembered_kinds(table: EdgeSource, edges: Keyed, like: Reading) -> tuple[str, ...]:
+def remembered_kinds(edges: EdgeSource, like: Reading) -> tuple[str, ...]:
     """The kinds that this table joined at training, unless its key or its header says which it joins now."""
-    header = header_of(table) or ("", "")
+    header = edges.header or ("", "")
     of_column = {column: kind for kind, _, column in (name.partition(".") for name in like.kind_ids)}
     of_column = of_column if len(of_column) == len(like.kind_ids) else {}
     named = [kind_named_by(end, like.kinds) or of_column.get(end) for end in header]
-    if len(edges.key) > 1 or all(named) or not like.kinds:
+    if edges.given.end_kinds or all(named) or not like.kinds:
         return ()
     relations = list(map(RelationKey.from_text, like.relations))
-    same = [each for each in relations if each.name == relation_name(edges)]
+    same = [each for each in relations if each.name == edges.given.relation_name]
     has_new_noun = any(kind_in(end) and not kind for end, kind in zip(header, named, strict=True))
     pairs = {(each.source, each.target) for each in same or (() if has_new_noun else relations)}
     either_way = [way for pair in pairs for way in (pair, pair[::-1])] if len(pairs) == 1 else []
@@ -88,7 +79,7 @@ def kind_of_table(source: object, kinds: list[str], ids_of_kind: dict[str, pl.Se
     A kind that is new is added to `kinds`.
     """
     possible = _possible_ids(source, options)
-    remembered = [name.partition(".") for name in (options.like or Reading()).kind_ids]
+    remembered = [name.partition(".") for name in options.remembered.kind_ids]
     in_name = kind_named_by(stem_of(source), kinds) if is_path(source) else None
     plain = [ids for ids in possible if PLAIN_ID_NAME.fullmatch(ids.name)]
     by_column = {kind_named_by(ids.name, kinds) for ids in plain or possible}

@@ -10,7 +10,7 @@ from ...graph import Matrix, Reading
 from ...system.chunks import GrowingArray
 from ..calendars import may_be_dates
 from ..labels import Origin
-from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
+from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME, find_name
 from ..number_spellings import casts_plainly
 from ..parts import may_be_split
 from .cell_values import as_numbers, as_text, is_code, own_copy, parse_numbers
@@ -42,6 +42,7 @@ class NodeSource:
     name: str
     ids: pl.Series
     rows: np.ndarray
+    table: Table | None = None
     id_column: str | None = None
     id_type: pl.DataType | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
@@ -84,10 +85,7 @@ def read_rows(table: Table, reading: Reading, *, matrix_from: float) -> NodeRows
 def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     """`ids` is one of the table's columns, or is named ROW."""
     table, cells = rows.table, rows.cells
-    if (blank := (ids == "").arg_true()).len():
-        raise MindGCNError(
-            f"{table.name}: row {cells[ROW][blank[0]]:,} has no {ids.name!r}. Fill it in, or delete the row."
-        )
+    table.refuse(ids == "", cells[ROW], f"has no {ids.name!r}. Fill it in, or delete the row")
     stated = {*reading.numbers, *reading.categories, *reading.text}
     indices = [name for name in rows.free_columns if name not in (ids.name, *stated) and _numbers_rows(cells, name)]
     if indices:
@@ -95,13 +93,8 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     first = _distinct_rows(rows, cells.drop(ROW, *indices), ids)
     skipped = {ROW, ids.name, *indices, *_present(table, *reading.names("label"), reading.time, *reading.ignore)}
     columns = read_columns((each for each in cells if each.name not in skipped), table, reading, cells[ROW])
-    source = NodeSource(
-        table.name,
-        ids[first],
-        first,
-        columns=columns.attributes,
-        origin=Origin(table.name, table.separator, cells[ROW].to_numpy()),
-    )
+    origin = Origin(table.name, table.separator, cells[ROW].to_numpy())
+    source = NodeSource(table.name, ids[first], first, table, columns=columns.attributes, origin=origin)
     if ids.name != ROW:
         check_exact(cells[ids.name], f"Column {ids.name!r} of {table.name}")
         source.id_column, source.id_type = ids.name, cells[ids.name].dtype
@@ -121,10 +114,7 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
 
 
 def _present(table: Table, *names: str | None) -> set[str]:
-    wanted = {name.casefold() for name in names if name}
-    exact = set(names).intersection(table.columns)
-    wanted -= {str(name).casefold() for name in exact}
-    return {column for column in table.columns if column in exact or column.casefold() in wanted}
+    return {*filter(None, (find_name(name, table.columns) for name in names))}
 
 
 def _numbers_rows(cells: pl.DataFrame, name: str) -> bool:

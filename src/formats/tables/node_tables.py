@@ -12,7 +12,7 @@ from ...errors import MindGCNError
 from ...graph import Reading
 from ..keys import is_path
 from ..names import PLAIN_ID_NAME, name_two_kinds
-from ..options import COLUMN_ROLES, Options
+from ..options import COLUMN_ROLES, Options, one_or_several
 from .edges import EdgeList
 from .features import is_feature_table, read_matrix
 from .files import open_table
@@ -67,7 +67,7 @@ class NodeTables:
         check_same_nodes(self.tables, sources)
         listed = sources[0].ids if sources else None
         if edges.by_position:
-            edges = replace(edges, ids=finder.of_rows(edges.groups[0].table, len(edges.ids), listed, NO_IDS))
+            edges = replace(edges, ids=finder.of_rows(edges.tables[0].table.name, len(edges.ids), listed, NO_IDS))
         extras = []
         if self.feature_tables and listed is not None:
             own = _for_features(reading, self.tables)
@@ -78,17 +78,7 @@ class NodeTables:
 
         id_column = next((source.id_column for source in sources if source.id_column), None)
         reading = replace(reading, id=id_column, rows_from=finder.rows_from)
-        notes = [note for table in (*self.tables, *self.feature_tables) for note in table.notes]
-        return assemble(
-            edges,
-            sources,
-            extras,
-            reading,
-            name=name,
-            notes=notes,
-            ask=self.options.like is None,
-            spellings=self.options.spellings,
-        )
+        return assemble(edges, sources, extras, reading, self.options, name)
 
     def _column_roles(self, options: Options, of_edges: list[Table]) -> Reading:
         of_nodes = self.tables + self.feature_tables
@@ -100,12 +90,9 @@ class NodeTables:
 
         named_edges = [table for table in of_edges if table.has_header or not of_nodes]
         reading = options.for_columns([column for table in of_nodes + named_edges for column in table.columns], resolve)
-        label: Any
-        time: Any
-        label, time = (
-            name if isinstance(name, tuple) or (name and self.find(name)) else None
-            for name in (reading.label, reading.time)
-        )
+        # A remembered name may have matched a column of the edges.
+        label = reading.label if isinstance(reading.label, tuple) or self.find(reading.label or "") else None
+        time = reading.time if self.find(reading.time or "") else None
         return replace(reading, label=label, time=time)
 
 
@@ -116,8 +103,7 @@ def _for_features(reading: Reading, node_tables: list[Table]) -> Reading:
         role: tuple(name for name in getattr(reading, role) if name not in taken) for role in COLUMN_ROLES
     }
     for role in ("id", "label", "time"):
-        names = tuple(name for name in reading.names(role) if not (name in taken or name.isdecimal()))
-        roles[role] = names if len(names) > 1 else next(iter(names), None)
+        roles[role] = one_or_several([name for name in reading.names(role) if not (name in taken or name.isdecimal())])
     return replace(reading, **roles)
 
 

@@ -7,64 +7,42 @@ import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
-from ..keys import Keyed
 from ..names import name_two_kinds, named_pairs, words_of
-from .edge_formats import EdgeSource
 from .edges import EdgeList
 from .ends import Ends
 from .kind_words import kind_in
 from .numbering import Numbering, numbering_of
-from .relations import relation_name
 
 
-def header_of(edges: EdgeSource) -> Ends | None:
-    """The names of the two ends, if the user gave them any."""
-    return edges.ends if edges.is_list and edges.table.has_header else None
-
-
-def counted_twice(
-    tables: list[EdgeSource], edges: list[Keyed], edge_list: EdgeList, places: Iterable[int]
-) -> list[tuple[list[int], Numbering]]:
+def counted_twice(edges: EdgeList, places: Iterable[int]) -> list[tuple[list[int], Numbering]]:
     """Those of these tables whose columns seem to count through two kinds, and that nothing declares to be one.
 
     The parts of one table are judged together, since a part of a sorted list holds only its first starts.
     """
     parts: dict[tuple, list[int]] = {}
     for place in places:
-        header = header_of(tables[place])
-        if not (len(edges[place].key) > 1 or tables[place].by_position or named_pairs(header or ())):
-            parts.setdefault((relation_name(edges[place]), header), []).append(place)
-    found = [(own, numbering_of(edge_list, own)) for own in parts.values()]
+        each = edges.tables[place]
+        if not (each.given.end_kinds or each.by_position or named_pairs(each.header or ())):
+            parts.setdefault((each.given.relation_name, each.header), []).append(place)
+    found = [(own, numbering_of(edges, own)) for own in parts.values()]
     return [(own, numbering) for own, numbering in found if numbering and numbering.counts_twice]
 
 
-def check_numberings(tables: list[EdgeSource], doubts: list[tuple[list[int], Numbering]], *, of_kinds: bool) -> None:
+def check_numberings(edges: EdgeList, doubts: list[tuple[list[int], Numbering]], *, of_kinds: bool) -> None:
     """`of_kinds` says that the graph has several kinds in any case, so that --one_kind is no answer."""
     if doubts:
-        each = tables[doubts[0][0][0]]
+        each = edges.tables[doubts[0][0][0]]
         raise MindGCNError(
             f"{each.table.name}: the two ends of its edges count up to different numbers, as users and items do, so "
-            f"the same number may be one node or two. {_ways_out(header_of(each), of_kinds=of_kinds)}"
+            f"the same number may be one node or two. {_ways_out(each.header, of_kinds=of_kinds)}"
         )
 
 
-def check_unnamed_links(tables: list[EdgeSource], edges: list[Keyed], edge_list: EdgeList) -> None:
-    """Ends that share no id merge no nodes, but as one kind they would be scored against pairs that cannot occur."""
-    if any(map(header_of, tables)) or any(each.by_position for each in tables) or any(len(key) > 1 for key, _ in edges):
-        return
-    starts, ends = (np.concatenate([edge_list.ids_at(place, side) for place in range(len(tables))]) for side in (0, 1))
-    if len(starts) and not np.isin(starts, ends).any():
-        raise MindGCNError(
-            f"{tables[0].table.name}: no id is at both ends of the edges, so they may be one kind of node or two. "
-            + _ways_out(None)
-        )
-
-
-def check_headers(tables: list[EdgeSource], edges: EdgeList) -> None:
+def check_headers(edges: EdgeList) -> None:
     named = [
         (each.table.name, end, edges.ids_at(place, side))
-        for place, each in enumerate(tables)
-        if (header := header_of(each)) and name_two_kinds(*header)
+        for place, each in enumerate(edges.tables)
+        if (header := each.header) and name_two_kinds(*header)
         for side, end in enumerate(header)
     ]
     for (where, one, its_ids), (_, other, other_ids) in combinations(named, 2):

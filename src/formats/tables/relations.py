@@ -1,6 +1,5 @@
 """Which relation each edge belongs to, and the parts of a Graph that come from its edges."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,17 +11,8 @@ from scipy import sparse
 from ...errors import MindGCNError
 from ...graph import EdgeHistory, Reading, Relation, sum_of
 from ...system.wording import listing
-from ..keys import Keyed, is_path, stem_of
 from .edges import EdgeList, build_adjacency, renumbered
 from .table import counted
-
-MONTHS = (
-    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
-)
-PART_WORD = re.compile(
-    r"(?i)\d+|[a-z]|first|second|third|fourth|last|one|two|three|half|part|chunk|shard|batch|page|rest|more|extra|new|"
-    rf"old|later|earlier|latest|copy|train|val|valid|test|{MONTHS}"
-)
 
 
 class RelationKey(NamedTuple):
@@ -40,36 +30,22 @@ class RelationKey(NamedTuple):
         return cls(source, name, target)
 
 
-def relation_name(edges: Keyed) -> str:
-    """The name that is given, or else the file's without the words that only tell its parts apart. A frame has none."""
-    key, source = edges
-    if len(key) % 2:
-        return key[len(key) // 2]
-    if not is_path(source):
-        return ""
-    stem = re.sub(r"(?i)(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])", "", stem_of(source))  # dates, and Spark's UUIDs
-    words = re.findall(r"(?i)(?:layer|relation|rel|type)[_-]?\d+|[^\W\d_]+|\d+", stem)
-    return "_".join(word.casefold() for word in words if not PART_WORD.fullmatch(word))
+Relations = tuple[list[RelationKey], np.ndarray]  # in order of their names, and each edge's place among them
 
 
 def edge_fields(
-    edges: EdgeList,
-    node_of_id: np.ndarray,
-    nodes: int,
-    times: np.ndarray | None,
-    relations: tuple[Sequence[RelationKey], np.ndarray] | None,
-    notes: list[str],
+    edges: EdgeList, nodes: int, times: np.ndarray | None, relations: Relations | None, notes: list[str]
 ) -> dict[str, Any]:
-    """`adjacency`, `relations` and `history`. `relations` are their keys and each edge's place among them."""
+    """`adjacency`, `relations` and `history`, from edges whose codes lead to nodes."""
     made: list[Relation] = []
     if relations is None:
-        adjacency = build_adjacency(edges, node_of_id, nodes)
+        adjacency = build_adjacency(edges, nodes)
     else:
         keys, of_edge = relations
         by_relation = np.split(np.argsort(of_edge, kind="stable"), np.bincount(of_edge, minlength=len(keys)).cumsum())
         for key, rows in zip(keys, by_relation, strict=False):
             weights = None if edges.weights is None else edges.weights[rows]
-            own = build_adjacency(replace(edges, pairs=edges.pairs[rows], weights=weights), node_of_id, nodes)
+            own = build_adjacency(replace(edges, pairs=edges.pairs[rows], weights=weights), nodes)
             made.append(Relation(key.name, key.source or None, key.target or None, own))
         adjacency = sum_of(made) if made else sparse.csr_array((nodes, nodes), dtype=np.float32)
         notes += [f"Relations: {listing([_described(relation) for relation in made], 12)}."] if made else []
@@ -78,12 +54,12 @@ def edge_fields(
     notes += counted(np.count_nonzero(adjacency.diagonal()), "Self-loops")
     history = None
     if times is not None:
-        ends = node_of_id.astype(np.int32)[edges.id_of_code][edges.pairs]
+        ends = edges.id_of_code[edges.pairs]
         history = EdgeHistory(ends, times, edges.weights, relations[1] if relations and made else None)
     return {"adjacency": adjacency, "relations": tuple(made), "history": history}
 
 
-def relations_within_one_kind(edges: EdgeList, like: Reading | None) -> tuple[list[RelationKey], np.ndarray] | None:
+def relations_within_one_kind(edges: EdgeList, like: Reading | None) -> Relations | None:
     """None for one relation. A model that was trained on one takes all edges for that."""
     has_several = like.relations if like else len({group.name for group in edges.groups}) > 1
     if not has_several:
@@ -93,8 +69,8 @@ def relations_within_one_kind(edges: EdgeList, like: Reading | None) -> tuple[li
 
 def named_relations(
     edges: EdgeList, kinds: Sequence[str], kinds_of_edge: np.ndarray, like: Reading | None
-) -> tuple[list[RelationKey], np.ndarray]:
-    """The relations in order of their names, and each edge's place among them. `kinds_of_edge` is (E, 2)."""
+) -> Relations:
+    """`kinds_of_edge` is (E, 2) places in `kinds`."""
     shape = len(edges.groups), len(kinds), len(kinds)
     codes, of_edge = renumbered(np.ravel_multi_index((edges.group_of_edge(), *kinds_of_edge.T), shape))
     groups, starts, ends = np.unravel_index(codes, shape)
@@ -117,10 +93,6 @@ def named_relations(
             keys[place] = alike[0]
     distinct = sorted(set(keys), key=lambda key: key.name)
     return distinct, np.array([*map(distinct.index, keys)], np.int16)[of_edge]
-
-
-def as_remembered(relations: Sequence[Relation]) -> tuple[str, ...]:
-    return tuple(f"{each.source or ''}:{each.name}:{each.target or ''}" for each in relations)
 
 
 def _with_own_name(key: RelationKey, is_shared: bool, remembered: list[RelationKey]) -> RelationKey:

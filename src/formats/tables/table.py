@@ -1,13 +1,15 @@
 """An open table: named columns, and its rows as a stream of chunks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
+import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
 from ...system.wording import listing
+from ..names import find_name
 from ..spellings import Spelling, Spellings
 
 ROW = "\0row"  # a column in every chunk: the row's number in its file, for messages
@@ -28,6 +30,10 @@ class Table:
     spellings: Spellings = field(default_factory=Spellings)
 
     @classmethod
+    def of_frame(cls, name: str, role: str, frame: pl.DataFrame) -> "Table":
+        return cls(name, role, [column for column in frame.columns if column != ROW], frame, iter([frame]))
+
+    @classmethod
     def of_column(cls, spelling: Spelling) -> "Table":
         """For reading one column of a graph again, under its full name."""
         return cls(spelling.table, "nodes", spellings=Spellings(own={spelling.name: spelling}))
@@ -38,14 +44,21 @@ class Table:
     def find(self, wanted: object) -> str | None:
         """The column of that name, in any letter case, or with that number, counted from 1."""
         name = str(wanted).strip()
-        alike = (column for column in self.columns if column.casefold() == name.casefold())
         numbered = self.columns[int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(self.columns) else None
-        return name if name in self.columns else next(alike, numbered)
+        return find_name(name, self.columns) or numbered
 
     def column(self, wanted: object, flag: str) -> str:
         if found := self.find(wanted):
             return found
         raise MindGCNError(f"{self.name} has no column {wanted!r}. Give {flag} one of: {listing(self.columns, 20)}.")
+
+    def refuse(self, wrong: np.ndarray | pl.Series, rows: pl.Series, problem: str | Callable[[int], str]) -> None:
+        """Stop at the first of these rows that is wrong. The problem may be worded from that row's place."""
+        if wrong.any():
+            place = int(wrong.arg_true()[0] if isinstance(wrong, pl.Series) else wrong.argmax())
+            raise MindGCNError(
+                f"{self.name}: row {rows[place]:,} {problem if isinstance(problem, str) else problem(place)}."
+            )
 
     def whole(self, most_rows: int) -> pl.DataFrame | None:
         """All rows, or None if there are more than that. They stay in `chunks` either way."""

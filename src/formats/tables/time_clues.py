@@ -1,20 +1,16 @@
-"""Whether a column could say when its row came about, and which one does for a kind of node."""
+"""Whether a column could say when its row came about. Its cells tell, and never its name."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from ...errors import MindGCNError
-from ...system.wording import listing
-from ..calendars import are_serial_days, fitting_forms
-from ..date_spellings import MONTH
+from ..calendars import are_serial_days, fitting_forms, look_like_dates
+from ..date_spellings import MONTH, share_of_dates
 from ..names import ID_NAME
-from ..spellings import Spelling
+from ..spellings import DATES_AS_NUMBERS, Spelling
 from .cell_values import as_text
-from .table import Table
-from .times import Times, overlap, own_name, read_attribute_times
+from .times import Times, overlap
 
 SAMPLE_ROWS = 2000
 LONG_RUN = 20  # so many rows are not in order by chance
@@ -55,41 +51,21 @@ def numbers_in(cells: pl.Series) -> np.ndarray:
     return known if len(known) > len(cells) / 2 else known[:0]
 
 
-def time_among(
-    columns: Mapping[str, np.ndarray], beside: Times, table: Table, own: Times | None = None
-) -> Times | None:
-    """The time of a kind of node without labels, from its attributes. `beside` is one that --time names.
-
-    That is the column that is stated or remembered, or else the only one that holds dates or has the other's name.
-    `own` is the kind's column of that name, which may be a mere copy of another table's.
-    """
-    spellings = {name: table.spelling(name) for name in columns}
-    names = [name for name in columns if not spellings[name].told("not_time")]
-    chosen = [name for name in names if "time" in spellings[name].stated]
-    chosen = chosen or [name for name in names if spellings[name].remembers("time")]
-    if not chosen and beside.spelling.remembered is None and not (own and own.spelling.told("time")):
-        chosen = [name for name in names if name.casefold() == own_name(beside) or "dates" in spellings[name].found]
-        if own and chosen:
-            raise _which_time([*(spellings[name] for name in chosen), own.spelling])
-        doubtful = [] if chosen or own else [name for name in names if not ID_NAME.search(name)]
-        if possible := [name for name in doubtful if _could_date_nodes(columns[name], beside)]:
-            raise _which_time([spellings[name] for name in possible])
-    if len(chosen) > 1:
-        raise _which_time([spellings[name] for name in chosen])
-    if not chosen:
-        return own
-    values, spelling = columns[chosen[0]], spellings[chosen[0]]
-    spelling.found.add("time")
-    # The column stays a feature, so it is read apart from the spelling that it has as one.
-    apart = replace(spelling, found=set(spelling.found))
-    times = read_attribute_times(_as_cells(values, apart.name), Table.of_column(apart))
-    spelling.found.update(apart.found & {"steps"})
-    return times
+def holds_dates(cells: pl.Series, spelling: Spelling) -> bool:
+    if cells.dtype in (pl.Date, pl.Datetime) or spelling.stated.intersection(DATES_AS_NUMBERS):
+        return True
+    are_numbers = not ID_NAME.search(cells.name) and look_like_dates(numbers_in(cells))
+    return are_numbers or share_of_dates(as_text(cells)) > 1 / 2
 
 
-def _could_date_nodes(values: np.ndarray, beside: Times) -> bool:
+def sample_of(cells: pl.Series) -> pl.Series:
+    cells = cells.drop_nulls()
+    return cells.gather_every(max(1, len(cells) // SAMPLE_ROWS))
+
+
+def could_date_nodes(values: np.ndarray, beside: Times) -> bool:
     """Nodes have many measurements, so of numbers only whole ones with many values, or years, are in question."""
-    cells = _as_cells(values[:: max(1, len(values) // SAMPLE_ROWS)]).drop_nulls()
+    cells = as_cells(values[:: max(1, len(values) // SAMPLE_ROWS)]).drop_nulls()
     cells = cells.filter(as_text(cells) != "")
     numbers = numbers_in(cells)
     if not numbers.size or not ((numbers % 1).any() or len(np.unique(numbers)) <= MOST_COUNTS):
@@ -98,13 +74,5 @@ def _could_date_nodes(values: np.ndarray, beside: Times) -> bool:
     return bool(is_like_steps or fitting_forms(numbers, ("years",)) or are_serial_days(numbers))
 
 
-def _as_cells(values: np.ndarray, name: str = "") -> pl.Series:
+def as_cells(values: np.ndarray, name: str = "") -> pl.Series:
     return pl.Series(name, values, pl.String if values.dtype == object else pl.Float64, nan_to_null=True)
-
-
-def _which_time(spellings: list[Spelling]) -> MindGCNError:
-    return MindGCNError(
-        f"{spellings[0].table}: {listing([each.name for each in spellings])} may say when a node came about, and "
-        f"training must see no later node. Name the column that does, as in {spellings[0].flag('time')}, or rule out "
-        f"each, as in {spellings[0].flag('not_time')}."
-    )

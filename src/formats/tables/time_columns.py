@@ -1,58 +1,84 @@
-"""Which column of a table of edges says when an edge came about. Its cells tell, and never its name."""
+"""Which column of a table says when an edge, or a node without a label, came about."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-import polars as pl
+import numpy as np
 
 from ...errors import MindGCNError
 from ...system.wording import listing
-from ..calendars import are_serial_days, look_like_dates
-from ..date_spellings import share_of_dates
+from ..calendars import are_serial_days
 from ..names import ID_NAME
-from ..spellings import DATES_AS_NUMBERS
+from ..spellings import EDGES, Spelling
 from .cell_values import as_text
 from .table import Table
-from .time_clues import SAMPLE_ROWS, could_count_time, numbers_in
-from .times import Times
+from .time_clues import as_cells, could_count_time, could_date_nodes, holds_dates, numbers_in, sample_of
+from .times import Times, own_name, read_attribute_times
 
 
-def only_time(table: Table, columns: Iterable[str]) -> str | None:
-    """The one of these columns that is stated or remembered to date the edges, or whose cells plainly do."""
-    names = _in_question(table, columns)
-    found = [name for name in names if table.spelling(name).told("time")]
-    if not found and table.spellings.remembered is None:
-        found = [name for name in names if _holds_dates(table, name)]
-    if len(found) > 1:
-        raise _which_time(table, found)
-    return next(iter(found), None)
+def time_of_edges(table: Table, columns: Iterable[str], namesake: str | None = None) -> str | None:
+    """One of these columns, or else the `namesake`, which has the name of the nodes' time."""
+
+    def looks_dated(name: str) -> bool:
+        cells = sample_of(table.head[name])
+        return holds_dates(cells, table.spelling(name)) or bool(namesake and are_serial_days(numbers_in(cells)))
+
+    return _chosen(table, columns, looks_dated, table.spelling(namesake) if namesake else None) or namesake
 
 
-def time_besides(table: Table, namesake: str, columns: Iterable[str]) -> str:
-    """A column with the name of the nodes' time may be a copy of theirs, so any other one of dates is a rival."""
-    if table.spelling(namesake).told("time"):
-        return namesake
-    names = _in_question(table, columns)
-    if stated := [name for name in names if table.spelling(name).told("time")]:
-        return stated[0]
-    rivals = [name for name in names if _holds_dates(table, name) or are_serial_days(numbers_in(_sample(table, name)))]
-    if rivals:
-        raise _which_time(table, [*rivals, namesake])
-    return namesake
+def time_of_kind(columns: Mapping[str, np.ndarray], beside: Times, table: Table, own: Times | None) -> Times | None:
+    """The time of a kind of node, from its attributes. --time names `beside`, and `own` is the kind's of that name."""
+
+    def looks_dated(name: str) -> bool:
+        return name.casefold() == own_name(beside) or "dates" in table.spelling(name).found
+
+    if not (name := _chosen(table, columns, looks_dated, own.spelling if own else None)):
+        if not own and table.spellings.remembered is None:
+            doubtful = [name for name in _in_question(table, columns) if not ID_NAME.search(name)]
+            _ask(table, [table.spelling(name) for name in doubtful if could_date_nodes(columns[name], beside)])
+        return own
+    spelling = table.spelling(name)
+    spelling.found.add("time")
+    # The column stays a feature, so it is read apart from the spelling that it has as one.
+    apart = replace(spelling, found=set(spelling.found))
+    times = read_attribute_times(as_cells(columns[name], apart.name), Table.of_column(apart))
+    spelling.found.update(apart.found & {"steps"})
+    return times
 
 
 def possible_times(table: Table, columns: Iterable[str], of_nodes: Sequence[Times] = ()) -> list[str]:
-    """Those of these columns that could date the edges, beside these times of nodes."""
-    names = _in_question(table, columns)
-    sure = [name for name in names if _holds_dates(table, name)]
-    return sure or [
-        name for name in names if could_count_time(_sample(table, name), of_nodes) or _is_blank(table, name, of_nodes)
+    """Those of these columns that could date the edges. Beside times of nodes, so could one whose cells are blank."""
+    samples = {name: sample_of(table.head[name]) for name in _in_question(table, columns)}
+    may_be_blank = bool(of_nodes) and len(table.head) > 0
+    return [name for name, cells in samples.items() if holds_dates(cells, table.spelling(name))] or [
+        name
+        for name, cells in samples.items()
+        if could_count_time(cells, of_nodes) or (may_be_blank and (as_text(cells) == "").all())
     ]
 
 
 def check_undated(table: Table, columns: Iterable[str], of_nodes: Sequence[Times]) -> None:
-    """Before the edges of this table are taken to have no times."""
-    if table.spellings.remembered is None and (possible := possible_times(table, columns, of_nodes)):
-        raise _which_time(table, possible)
+    """In a graph with times, a table of edges goes without them only if none of its columns could hold them."""
+    if table.spellings.remembered is None:
+        _ask(table, [*map(table.spelling, possible_times(table, columns, of_nodes))])
+
+
+def _chosen(
+    table: Table, columns: Iterable[str], looks_dated: Callable[[str], bool], namesake: Spelling | None
+) -> str | None:
+    """The column that is stated or remembered, or else the only one that looks dated.
+
+    A column with the name of the labelled nodes' time may be a copy of theirs, so it outranks none of those.
+    """
+    names = _in_question(table, columns)
+    found = [name for name in names if "time" in table.spelling(name).stated]
+    found = found or [name for name in names if table.spelling(name).remembers("time")]
+    rivals = []
+    if not found and table.spellings.remembered is None and not (namesake and namesake.told("time")):
+        found, rivals = [*filter(looks_dated, names)], [namesake] if namesake else []
+    if len(found) + len(rivals) > 1:
+        _ask(table, [*map(table.spelling, found), *rivals])
+    return next(iter(found), None)
 
 
 def _in_question(table: Table, columns: Iterable[str]) -> list[str]:
@@ -61,25 +87,13 @@ def _in_question(table: Table, columns: Iterable[str]) -> list[str]:
     return [name for name in names if not table.spelling(name).told("not_time")]
 
 
-def _sample(table: Table, name: str) -> pl.Series:
-    cells = table.head[name].drop_nulls()
-    return cells.gather_every(max(1, len(cells) // SAMPLE_ROWS))
-
-
-def _holds_dates(table: Table, name: str) -> bool:
-    cells = _sample(table, name)
-    if cells.dtype in (pl.Date, pl.Datetime) or table.spelling(name).stated.intersection(DATES_AS_NUMBERS):
-        return True
-    return share_of_dates(as_text(cells)) > 1 / 2 or (not ID_NAME.search(name) and look_like_dates(numbers_in(cells)))
-
-
-def _is_blank(table: Table, name: str, of_nodes: Sequence[Times]) -> bool:
-    """Its cells then tell nothing."""
-    return bool(of_nodes) and len(table.head) > 0 and (as_text(_sample(table, name)) == "").all()
-
-
-def _which_time(table: Table, names: list[str]) -> MindGCNError:
-    return MindGCNError(
-        f"{table.name}: {listing(names)} may say when an edge came about, and training must see no later edge. Name "
-        f"that column with --edge_time, or rule out each, as in {table.spelling(names[0]).flag('not_time')}."
+def _ask(table: Table, possible: list[Spelling]) -> None:
+    if not possible:
+        return
+    names, is_edge = [each.name.removeprefix(f"{EDGES}.") for each in possible], table.role == "edges"
+    one, row = ("an edge", "edge") if is_edge else ("a node", "node")
+    way_out = "that column with --edge_time" if is_edge else f"the column that does, as in {possible[0].flag('time')}"
+    raise MindGCNError(
+        f"{table.name}: {listing(names)} may say when {one} came about, and training must see no later {row}. "
+        f"Name {way_out}, or rule out each, as in {possible[0].flag('not_time')}."
     )
