@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import InitVar, asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -55,29 +55,44 @@ class Relation:
 
 
 @dataclass(frozen=True, eq=False)
-class EdgeHistory:
-    """Every edge as it was listed, repeats included, with its time. Each array has a row per edge.
+class EdgeTable:
+    """Every edge as it was listed, repeats included. Each array has a row per edge.
 
     Attributes:
         ends: (E, 2) nodes.
-        times: On the scale of `Graph.times`. An edge from a table without times has always been there, at -inf.
+        times: On the scale of `Graph.times`, or None if no edge has one. An edge from a table without times has
+            always been there, at -inf.
         weights: None where repeated edges count once.
         relations: Places in `Graph.relations`, or None if that is empty.
+        columns: All else that is known of the edges, in the types of `Graph.attributes`.
     """
 
     ends: np.ndarray
-    times: np.ndarray
+    times: np.ndarray | None = None
     weights: np.ndarray | None = None
     relations: np.ndarray | None = None
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
 
-    def rows(self, kept: np.ndarray) -> "EdgeHistory":
-        columns: Any = (None if column is None else column[kept] for column in vars(self).values())
-        return EdgeHistory(*columns)
+    def arrays(self) -> dict[str, Any]:
+        """Those that it has beside `columns`, by the name of their field."""
+        return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+
+    def rows(self, kept: np.ndarray) -> "EdgeTable":
+        columns = {name: values[kept] for name, values in self.columns.items()}
+        return EdgeTable(**{name: values[kept] for name, values in self.arrays().items()}, columns=columns)
+
+    def among(self, places: np.ndarray) -> "EdgeTable":
+        """The edges under new numbers for the nodes, (N,), without those at a node whose number is -1."""
+        ends = places[self.ends]
+        return replace(self, ends=ends).rows((ends >= 0).all(axis=1))
 
     def adjacency(self, nodes: int) -> sparse.csr_array:
         adjacency = merged(self.ends[:, 0], self.ends[:, 1], self.weights, (nodes, nodes)).astype(np.float32)
         adjacency.eliminate_zeros()
         return adjacency
+
+
+EdgeHistory = EdgeTable
 
 
 class LabelColumn(NamedTuple):
@@ -181,7 +196,7 @@ class Graph:
         notes: What the reader dropped, merged or decided, as sentences for the summary.
         reading: How its tables were read.
         times: (N,) float64 with NaN for a blank, by which the nodes are split. Dates are seconds since 1970.
-        history: The edges with their times, if they have any.
+        edges: The rows that `adjacency` sums up. None if they have neither times nor columns, and so add nothing.
         kinds: None for one kind of node. With several, columns are named `kind.column` and blank on other kinds.
         relations: The kinds of edge, whose sum is `adjacency`. Empty for one kind of node with one kind of edge.
         made_up_ids: The kinds whose nodes had no ids, so that the reader numbered them. "" is a graph's only kind.
@@ -200,16 +215,23 @@ class Graph:
     notes: tuple[str, ...] = ()
     reading: Reading = Reading()
     times: np.ndarray | None = None
-    history: EdgeHistory | None = None
+    edges: EdgeTable | None = None
     kinds: Kinds | None = None
     relations: tuple[Relation, ...] = ()
     made_up_ids: tuple[str, ...] = ()
     label_columns: tuple[LabelColumn, ...] = ()
+    history: InitVar[EdgeTable | None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, history: EdgeTable | None) -> None:
+        if history is not None:
+            object.__setattr__(self, "edges", history)
         problem = self._matrix_problem() or self._edge_problem() or self._kind_problem()
         problem = (
-            problem or self._history_problem() or self._node_problem() or self._label_problem() or self._split_problem()
+            problem
+            or self._edge_table_problem()
+            or self._node_problem()
+            or self._label_problem()
+            or self._split_problem()
         )
         if problem:
             raise MindGCNError(f"{self.name}: {problem}")
@@ -312,18 +334,20 @@ class Graph:
             bands.append(without_self_loops(both_ways, top))
         return bands.finish(self.num_nodes)
 
+    @property
+    def has_edge_times(self) -> bool:
+        return self.edges is not None and self.edges.times is not None
+
     @cached_property
     def edge_times(self) -> sparse.csr_array | None:
         """The earliest time of each edge, stored in the same places as the adjacency. A stored 0 is the time 0."""
-        if self.history is None:
+        if not (self.edges and self.has_edge_times):
             return None
-        history, adjacency = replace(self.history, times=self._history_times), self.adjacency
-        history = history if history.weights is None else history.rows(history.weights > 0)
-        pairs, places = np.unique(
-            history.ends[:, 0].astype(np.int64) * self.num_nodes + history.ends[:, 1], return_inverse=True
-        )
+        counts, adjacency = slice(None) if self.edges.weights is None else self.edges.weights > 0, self.adjacency
+        starts, ends = self.edges.ends[counts].T
+        pairs, places = np.unique(starts.astype(np.int64) * self.num_nodes + ends, return_inverse=True)
         earliest = np.full(len(pairs), np.inf)
-        np.minimum.at(earliest, places, history.times)
+        np.minimum.at(earliest, places, self._times_of_rows[counts])
         entries = adjacency.tocoo()
         times = earliest[np.searchsorted(pairs, entries.row.astype(np.int64) * self.num_nodes + entries.col)]
         return sparse.csr_array((times, adjacency.indices, adjacency.indptr), adjacency.shape)
@@ -340,18 +364,21 @@ class Graph:
 
     def until(self, time: float) -> "Graph":
         """The graph with only the edges of that time or earlier. Later nodes stay in their places, without edges."""
-        if self.history is None:
-            is_there = np.ones(self.num_nodes, bool) if self.times is None else ~(self.times > time)
-            return self if is_there.all() else self._with_edges(lambda edges: _among(edges, is_there))
-        if (kept := self._history_times <= time).all():
+        if not (self.edges and self.has_edge_times):
+            if self.times is None or (is_there := ~(self.times > time)).all():
+                return self
+            edges = self.edges and self.edges.rows(is_there[self.edges.ends].all(axis=1))
+            return self.with_adjacencies(lambda matrix: _among(matrix, is_there), edges=edges)
+        if (kept := self._times_of_rows <= time).all():
             return self
-        history = self.history.rows(kept)
+        edges = self.edges.rows(kept)
+        bare = replace(edges, columns={})
         relations = tuple(
-            replace(relation, adjacency=history.rows(np.asarray(history.relations) == place).adjacency(self.num_nodes))
+            replace(relation, adjacency=bare.rows(np.asarray(edges.relations) == place).adjacency(self.num_nodes))
             for place, relation in enumerate(self.relations)
         )
-        adjacency = sum_of(relations) if relations else history.adjacency(self.num_nodes)
-        return replace(self, adjacency=adjacency, history=history, relations=relations)
+        adjacency = sum_of(relations) if relations else edges.adjacency(self.num_nodes)
+        return replace(self, adjacency=adjacency, edges=edges, relations=relations)
 
     def period_of(self, nodes: np.ndarray) -> tuple["Graph", np.ndarray]:
         """`known_at` without the later nodes too, and the places of the given nodes in that smaller graph."""
@@ -363,27 +390,32 @@ class Graph:
         return graph.subgraph(kept), np.searchsorted(kept, nodes)
 
     def subgraph(self, nodes: np.ndarray) -> "Graph":
-        """These nodes, in this order, and the edges among them. It has neither splits nor a history of its edges."""
+        """These nodes, in this order, and the edges among them. It has no splits."""
         by_node = {name: getattr(self, name) for name in ("ids", "features", "labels", "times")}
-        return self._with_edges(
-            lambda edges: edges[nodes][:, nodes].sorted_indices(),
+        places = np.full(self.num_nodes, -1, np.int32)
+        places[nodes] = np.arange(len(nodes))
+        return self.with_adjacencies(
+            lambda matrix: matrix[nodes][:, nodes].sorted_indices(),
             **{name: values[nodes] for name, values in by_node.items() if values is not None},
             attributes={name: values[nodes] for name, values in self.attributes.items()},
             kinds=self.kinds and replace(self.kinds, of_node=self.kinds.of_node[nodes]),
             splits=(),
-            history=None,
+            edges=self.edges and self.edges.among(places),
         )
 
-    def _with_edges(self, change: Callable[[sparse.csr_array], sparse.csr_array], **others: Any) -> "Graph":
+    def with_adjacencies(
+        self, change: Callable[[sparse.csr_array], Any], edges: EdgeTable | None, **others: Any
+    ) -> "Graph":
+        """With this change to the adjacency and to that of each relation, and the table of edges that goes with it."""
         relations = tuple(replace(relation, adjacency=change(relation.adjacency)) for relation in self.relations)
-        return replace(self, adjacency=change(self.adjacency), relations=relations, **others)
+        return replace(self, adjacency=change(self.adjacency), relations=relations, edges=edges, **others)
 
     @cached_property
-    def _history_times(self) -> np.ndarray:
+    def _times_of_rows(self) -> np.ndarray:
         """An edge is no older than the nodes that it joins."""
-        assert self.history is not None
-        ends = () if self.times is None else self.times[self.history.ends.T]
-        return np.fmax.reduce([self.history.times, *ends])
+        assert self.edges is not None and self.edges.times is not None
+        ends = () if self.times is None else self.times[self.edges.ends.T]
+        return np.fmax.reduce([self.edges.times, *ends])
 
     def _matrix_problem(self) -> str | None:
         """The compiled kernels trust these indices."""
@@ -407,12 +439,12 @@ class Graph:
                 return f"the relation {relation.name} does not fit its nodes. Export it again."
         return None
 
-    def _history_problem(self) -> str | None:
-        if self.history is None or not self.history.ends.size:
+    def _edge_table_problem(self) -> str | None:
+        if (edges := self.edges) is None or not edges.ends.size:
             return None
-        lengths = {len(column) for column in vars(self.history).values() if column is not None}
-        if len(lengths) > 1 or not 0 <= self.history.ends.min() <= self.history.ends.max() < self.num_nodes:
-            return "the times of its edges do not fit the edges. Export them again."
+        lengths = set(map(len, (*edges.arrays().values(), *edges.columns.values())))
+        if len(lengths) > 1 or not 0 <= edges.ends.min() <= edges.ends.max() < self.num_nodes:
+            return "the times or columns of its edges do not fit the edges. Export them again."
         return None
 
     def _edge_problem(self) -> str | None:

@@ -20,24 +20,30 @@ def assert_same_array(actual, expected):
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
+def assert_same_columns(actual, expected):
+    assert list(actual) == list(expected)
+    for name, column in expected.items():
+        assert_same_array(actual[name], column)
+
+
 def assert_same_graph(actual, expected):
     for field in ("adjacency", "ids", "features", "labels", "times"):
         assert_same_array(getattr(actual, field), getattr(expected, field))
     for field in ("name", "feature_names", "class_names", "label_columns", "notes", "reading", "made_up_ids"):
         assert getattr(actual, field) == getattr(expected, field)
     assert list(map(type, actual.class_names)) == list(map(type, expected.class_names))
-    assert list(actual.attributes) == list(expected.attributes)
-    for name, column in expected.attributes.items():
-        assert_same_array(actual.attributes[name], column)
+    assert_same_columns(actual.attributes, expected.attributes)
     for ours, theirs in zip(
-        (actual.kinds, actual.history, *actual.relations),
-        (expected.kinds, expected.history, *expected.relations),
+        (actual.kinds, actual.edges, *actual.relations),
+        (expected.kinds, expected.edges, *expected.relations),
         strict=True,
     ):
         assert type(ours) is type(theirs)
         for field, value in vars(theirs).items() if theirs else ():
             if hasattr(value, "shape"):
                 assert_same_array(getattr(ours, field), value)
+            elif field == "columns":
+                assert_same_columns(ours.columns, value)
             else:
                 assert getattr(ours, field) == value
     for ours, theirs in zip(actual.splits, expected.splits, strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import UNLABELLED, Graph, Matrix, Reading, Split, as_scalar, merged
+from ..graph import UNLABELLED, EdgeTable, Graph, Matrix, Reading, Split, as_scalar, merged
 from . import limits
 from .label_columns import encode_each
 from .labels import EncodedLabels, encode_labels, from_marks
@@ -73,6 +73,18 @@ def adjacency_from_edges(sources: Any, targets: Any, num_nodes: int, weights: An
     if values is not None and (values < 0).any():  # before a repeat of the edge hides it
         raise ValueError(f"edge number {np.argmax(values < 0) + 1} has a negative weight")
     return as_csr(merged(sources, targets, values, (num_nodes, num_nodes)))
+
+
+def edge_table(name: str, features: Any, sources: Any, targets: Any, weights: Any = None) -> EdgeTable | None:
+    """For the edges of `adjacency_from_edges`. None unless `features` has a number, or a row of them, for each."""
+    if features is None or features.dtype.kind not in "biuf" or features.shape[:1] != (len(sources),):
+        return None
+    if not 0 < features.size <= limits.EDGE_CELLS:
+        return None
+    values = np.array(features.reshape(len(sources), -1).T, float, order="C")
+    names = [name] if features.ndim == 1 else [f"{name}[{place}]" for place in range(len(values))]
+    ends, weights = np.column_stack([sources, targets]), None if weights is None else np.array(weights, np.float32)
+    return EdgeTable(ends.astype(np.int32), weights=weights, columns=dict(zip(names, values, strict=True)))
 
 
 def as_csr(matrix: Any) -> sparse.csr_array:

@@ -17,6 +17,7 @@ from .damage import reading
 from .download import DOWNLOADS
 from .mindrecord_files import first_shard, is_mindrecord, set_name
 from .options import ATTRIBUTE_OPTIONS, COLUMN_ROLES, Options
+from .restating import with_column_roles
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -26,17 +27,18 @@ if TYPE_CHECKING:
 class Format:
     title: str
     module: str
-    options: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # that its reader applies
+    roles: tuple[str, ...] = ()  # options that are applied to the graph that it returns
 
 
 PLANETOID = Format("Planetoid files", "planetoid")
-MINDRECORD = Format("MindRecord", "mindrecord", ("time", "spellings", *COLUMN_ROLES))
-OGB = Format("an OGB folder", "ogb", ("unlabelled",))
+MINDRECORD = Format("MindRecord", "mindrecord", roles=("time", "spellings", *COLUMN_ROLES))
+OGB = Format("an OGB folder", "ogb", ("unlabelled",), ("ignore",))
 LINQS = Format("LINQS files", "linqs", ("unlabelled",))
 BY_SUFFIX = {
     ".content": LINQS,
     ".cites": LINQS,
-    ".npz": Format("NumPy .npz", "npz", ("unlabelled",)),
+    ".npz": Format("NumPy .npz", "npz", ("unlabelled",), ("ignore",)),
     ".graphml": Format("GraphML", "networks", ATTRIBUTE_OPTIONS),
     ".gml": Format("GML", "networks", ATTRIBUTE_OPTIONS),
     ".gexf": Format("GEXF", "networks", ATTRIBUTE_OPTIONS),
@@ -85,10 +87,11 @@ def _archive(path: Path, dataset: str | None) -> Path | None:
 
 def _read_unpacked(path: Path, dataset: str | None, options: Options) -> Graph:
     found, notes = _choose(path, dataset)
-    options.allow_only(found.path, *found.format.options)
+    options.allow_only(found.path, *found.format.options, *found.format.roles)
     reader = import_module(f".{found.format.module}", __package__)
     with reading(found.path, found.format.title):
         graph = reader.read(found.path, options) if found.format.options else reader.read(found.path)
+        graph = with_column_roles(graph, options) if found.format.roles else graph
     return replace(graph, notes=(*notes, *graph.notes)) if notes else graph
 
 

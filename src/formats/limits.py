@@ -15,6 +15,7 @@ FEATURES = 2**24
 LABEL_COLUMNS = 100
 LABEL_CELLS = 2**30
 ATTRIBUTE_CELLS = 2**28
+EDGE_CELLS = 2**27  # beyond this, the columns of edges are left out, and the edges are still read
 SHEET_CELLS = 2**26
 XML_DEPTH = 100
 

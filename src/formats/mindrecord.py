@@ -9,7 +9,7 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,14 +19,12 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import EdgeHistory, Graph, Kinds, LabelColumn, Reading, Relation, Split, as_scalar, numbered
+from ..graph import EdgeTable, Graph, Kinds, LabelColumn, Reading, Relation, Split, as_scalar, numbered
 from ..system.atomic import atomic_path
 from ..system.chunks import row_chunks
 from ..system.progress import log, progress_bar
 from . import model_zoo
 from .mindrecord_files import Shards, check_target, open_shards, read_rows, write_rows
-from .options import Options
-from .restating import with_column_roles
 
 VERSION = 3
 FIELDS = {"array": {"type": "string"}, "offset": {"type": "int64"}, "data": {"type": "bytes"}}
@@ -70,12 +68,8 @@ def write(graph: Graph, target: Path, shards: int | None = None) -> list[Path]:
     )
 
 
-def read(path: Path, options: Options | None = None) -> Graph:
+def read(path: Path) -> Graph:
     """`path` is any one shard."""
-    return with_column_roles(_read(path), options or Options())
-
-
-def _read(path: Path) -> Graph:
     shards = open_shards(path)
     if model_zoo.FIELDS.issubset(shards.fields):
         return model_zoo.read(shards)
@@ -171,6 +165,7 @@ def _to_arrays(graph: Graph) -> Arrays:
         "feature_names": graph.feature_names,
         "num_features": None if graph.features is None else int(graph.features.shape[1]),
         "attributes": list(graph.attributes),
+        "edge_columns": list(graph.edges.columns) if graph.edges else [],
         "num_splits": len(graph.splits),
         "reading": graph.reading.as_json(),
         "kinds": graph.kinds and {"names": graph.kinds.names, "labelled": graph.kinds.labelled},
@@ -186,18 +181,31 @@ def _to_arrays(graph: Graph) -> Arrays:
     matrices: dict[str, Any] = {name: getattr(graph, name) for name in ("adjacency", "features", "labels", "times")}
     matrices["kinds"] = graph.kinds and graph.kinds.of_node
     matrices |= {f"relation.{number}": each.adjacency for number, each in enumerate(graph.relations)}
-    matrices |= {f"history.{name}": column for name, column in vars(graph.history).items()} if graph.history else {}
+    matrices |= _from_columns(graph.attributes, "")
+    if graph.edges:
+        matrices |= {f"edges.{name}": values for name, values in graph.edges.arrays().items()}
+        matrices |= _from_columns(graph.edges.columns, "edge_")
     for name, matrix in matrices.items():
         if isinstance(matrix, sparse.csr_array):
             arrays |= {f"{name}.{part}": getattr(matrix, part) for part in CSR_PARTS}
         elif matrix is not None:
             arrays[name] = matrix
-    for number, column in enumerate(graph.attributes.values()):
-        is_text = column.dtype == object
-        arrays[f"{'text' if is_text else 'numbers'}.{number}"] = _to_json(column.tolist()) if is_text else column
     for number, split in enumerate(graph.splits):
         arrays |= {f"split.{number}.{part}": nodes for part, nodes in split.parts().items()}
     return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+def _from_columns(columns: Mapping[str, np.ndarray], prefix: str) -> Arrays:
+    """Text is stored as its distinct values, and each row's place among them."""
+    arrays: Arrays = {}
+    for number, column in enumerate(columns.values()):
+        if column.dtype == object:
+            place_of: dict[str, int] = {}
+            places = np.fromiter((place_of.setdefault(text, len(place_of)) for text in column), np.int32, len(column))
+            arrays |= {f"{prefix}text.{number}": _to_json(list(place_of)), f"{prefix}places.{number}": places}
+        else:
+            arrays[f"{prefix}numbers.{number}"] = column
+    return arrays
 
 
 def _to_graph(arrays: Arrays) -> Graph:
@@ -207,17 +215,23 @@ def _to_graph(arrays: Arrays) -> Graph:
     def csr(name: str, columns: int) -> sparse.csr_array:
         return sparse.csr_array(tuple(arrays[f"{name}.{part}"] for part in CSR_PARTS), shape=(len(ids), columns))
 
-    def attribute(number: int) -> np.ndarray:
-        return _to_texts(arrays[f"text.{number}"]) if f"text.{number}" in arrays else arrays[f"numbers.{number}"]
+    def columns(names: list[str], prefix: str) -> Arrays:
+        def column(number: int) -> np.ndarray:
+            if (texts := arrays.get(f"{prefix}text.{number}")) is None:
+                return arrays[f"{prefix}numbers.{number}"]
+            return _to_texts(texts)[arrays.get(f"{prefix}places.{number}", slice(None))]  # none before version 3
+
+        return {name: column(number) for number, name in enumerate(names)}
 
     kinds = about.get("kinds")  # version 1 has no kinds, relations, times or reading
-    history = {name.removeprefix("history."): array for name, array in arrays.items() if name.startswith("history.")}
+    table = ("edges.", "history.")  # as version 2 calls it
+    edges = {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(table)}
     graph = Graph(
         csr("adjacency", len(ids)),
         ids,
         features=csr("features", about["num_features"]) if "features.data" in arrays else arrays.get("features"),
         feature_names=tuple(about["feature_names"]),
-        attributes={name: attribute(number) for number, name in enumerate(about["attributes"])},
+        attributes=columns(about["attributes"], ""),
         labels=arrays.get("labels"),
         class_names=tuple(about["class_names"]),
         splits=tuple(
@@ -228,7 +242,7 @@ def _to_graph(arrays: Arrays) -> Graph:
         notes=tuple(about["notes"]),
         reading=Reading.from_json(about.get("reading", {})),
         times=arrays.get("times"),
-        history=EdgeHistory(**history) if history else None,
+        edges=EdgeTable(**edges, columns=columns(about.get("edge_columns", []), "edge_")) if edges else None,
         kinds=kinds and Kinds(tuple(kinds["names"]), arrays["kinds"], kinds["labelled"]),
         relations=tuple(
             Relation(name, source, target, csr(f"relation.{number}", len(ids)))

@@ -120,7 +120,7 @@ def _read_edges(
     if not time and reading.time and options.like is None:
         time = find_name(reading.time, others) or time_of_edges(table, others)
     if others := [key for key in others if key != time]:
-        notes.append(f"Left out the edge attributes {', '.join(others)}; --weight takes one as the weight.")
+        notes.append(f"A model uses none of the edge attributes {', '.join(others)}; --weight takes one as the weight.")
     edges = read_edges([EdgeSource(table, ENDS, weight, time, others=tuple(others), is_list=False)], strict=True)
     edges = replace(edges, id_of_code=edges.ids.cast(pl.Int32).to_numpy()[edges.id_of_code])
     return edges, replace(reading, time=time if options.time_is_of_edges else reading.time, edge_time=time)

@@ -11,7 +11,7 @@ from scipy import sparse
 from ..errors import MindGCNError
 from ..graph import Graph
 from . import limits
-from .arrays import adjacency_from_edges, graph_from_arrays, splits_from_masks
+from .arrays import adjacency_from_edges, edge_table, graph_from_arrays, splits_from_masks
 from .options import Options
 
 MASKS = ("train_masks", "val_masks", "test_masks")
@@ -32,7 +32,10 @@ def read(path: Path, options: Options) -> Graph:
         limits.check_nodes(path, count, sum(array.size for array in arrays.values()))
         splits = splits_from_masks(*(arrays[key] for key in MASKS)) if MASKS[0] in arrays else ()
         adjacency = adjacency_from_edges(sources, targets, count)
-        return graph_from_arrays(path.stem, adjacency, features, labels, options=options, splits=splits, notes=notes)
+        table = edge_table("edge_features", arrays.get("edge_features"), sources, targets)
+        return graph_from_arrays(
+            path.stem, adjacency, features, labels, options=options, splits=splits, notes=notes, edges=table
+        )
 
     if (adjacency := _matrix(arrays, "adj")) is None:
         raise MindGCNError(

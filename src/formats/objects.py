@@ -1,5 +1,6 @@
 """Graphs that are already in memory: networkx, PyTorch Geometric, SciPy and NumPy."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import sparse
 
 from ..errors import MindGCNError
 from ..graph import Graph
-from .arrays import ONE_GRAPH, adjacency_from_edges, graph_from_arrays, splits_from_masks
+from .arrays import ONE_GRAPH, adjacency_from_edges, edge_table, graph_from_arrays, splits_from_masks
 from .options import ATTRIBUTE_OPTIONS, COLUMN_ROLES, Options
 from .restating import with_column_roles
 
@@ -44,8 +45,8 @@ def _convert(source: Any, options: Options) -> Graph:
             "edge_index.T, ...} and features={kind: x, ...} as NumPy arrays, and nodes={kind: table} with the label."
         )
     if getattr(source, "edge_index", None) is not None:
-        options.allow_only("a PyG graph", "label", "weight", "unlabelled")
-        return _from_pyg(source, options)
+        options.allow_only("a PyG graph", "label", "weight", "unlabelled", "ignore")
+        return with_column_roles(_from_pyg(source, options), options)
     if isinstance(source, list | tuple) and any(
         hasattr(each, "edge_index") or hasattr(each, "nodes") for each in source
     ):
@@ -71,13 +72,19 @@ def _from_pyg(data: Any, options: Options) -> Graph:
         raise MindGCNError(f"These labels belong to whole graphs. {ONE_GRAPH}. Give a label for each node.")
     splits = splits_from_masks(*(mask.T for mask in masks)) if all(mask is not None for mask in masks) else ()
     partial = not splits and any(mask is not None for mask in masks)
+    weights, table = None if weights is None else weights.ravel(), None
+    with suppress(TypeError, ValueError):  # NumPy lacks some types of tensor, and no model needs this one
+        table = (
+            None if weight == "edge_attr" else edge_table("edge_attr", array("edge_attr"), edges[0], edges[1], weights)
+        )
     return graph_from_arrays(
         "graph",
-        adjacency_from_edges(edges[0], edges[1], count, None if weights is None else weights.ravel()),
+        adjacency_from_edges(edges[0], edges[1], count, weights),
         features,
         labels,
         options=options,
         splits=splits,
+        edges=table,
         notes=("Left out its masks, since a split needs train_mask, val_mask and test_mask.",) if partial else (),
     )
 

@@ -1,6 +1,7 @@
 """A node-property folder of the Open Graph Benchmark (Hu et al. 2020), in its CSV or its binary form."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..errors import MindGCNError
 from ..graph import Graph, Split
 from . import limits
 from .archives import unpack
-from .arrays import ONE_GRAPH, adjacency_from_edges, graph_from_arrays
+from .arrays import ONE_GRAPH, adjacency_from_edges, edge_table, graph_from_arrays
 from .damage import reading
 from .npz import read_arrays
 from .options import Options
@@ -25,14 +26,18 @@ def read(path: Path, options: Options) -> Graph:
         )
     features: np.ndarray | None
     labels: np.ndarray | None
+    edge_features: np.ndarray | None = None
     if (raw / "data.npz").exists():
         arrays, _ = read_arrays(raw / "data.npz")
         counts, edges, features = arrays["num_nodes_list"], arrays["edge_index"].T, arrays.get("node_feat")
+        edge_features = arrays.get("edge_feat")
         labels = read_arrays(raw / "node-label.npz")[0]["node_label"] if (raw / "node-label.npz").exists() else None
     else:
         counts, edges = _numbers(raw, "num-node-list"), _numbers(raw, "edge")
         features = _numbers(raw, "node-feat", pl.Float32) if _file(raw, "node-feat") else None
         labels = _numbers(raw, "node-label", pl.Float32) if _file(raw, "node-label") else None
+        with suppress(MindGCNError):  # no model needs them, so they may be absent, damaged or too many
+            edge_features = _numbers(raw, "edge-feat", pl.Float64, limits.EDGE_CELLS // max(1, len(edges)))
         if _file(raw, "num-edge-list") and len(edges) != (declared := _numbers(raw, "num-edge-list").sum()):
             raise ValueError(f"it declares {declared:,} edges and holds {len(edges):,}")
     if edges.shape[1:] != (2,):
@@ -53,11 +58,13 @@ def read(path: Path, options: Options) -> Graph:
         for folder in sorted(path.glob("split/*"))
         if folder.is_dir()
     )
-    unused = sorted(file.name for pattern in ("edge-feat.*", "node_*", "edge_*") for file in raw.glob(pattern))
+    table = edge_table("edge_feat", edge_features, edges[:, 0], edges[:, 1])
+    patterns = ["node_*", "edge_*"] + ["edge-feat.*"] * (table is None)
+    unused = sorted(file.name for pattern in patterns for file in raw.glob(pattern))
     notes = (f"Left out {', '.join(unused)}.",) if unused else ()
     adjacency = adjacency_from_edges(edges[:, 0], edges[:, 1], counts.item())
     return graph_from_arrays(
-        path.resolve().name, adjacency, features, labels, options=options, splits=splits, notes=notes
+        path.resolve().name, adjacency, features, labels, options=options, splits=splits, notes=notes, edges=table
     )
 
 
@@ -65,7 +72,9 @@ def _file(folder: Path, name: str) -> Path | None:
     return next((file for file in (folder / f"{name}.csv", folder / f"{name}.csv.gz") if file.exists()), None)
 
 
-def _numbers(folder: Path, name: str, kind: type[pl.DataType] = pl.Int64) -> np.ndarray:
+def _numbers(
+    folder: Path, name: str, kind: type[pl.DataType] = pl.Int64, most_columns: int | None = None
+) -> np.ndarray:
     file = _file(folder, name)
     if file is None:
         raise MindGCNError(f"{folder / name}.csv.gz is missing. Unpack the whole data set again.")
@@ -75,6 +84,7 @@ def _numbers(folder: Path, name: str, kind: type[pl.DataType] = pl.Int64) -> np.
             file = Path(scratch, file.stem)
         with file.open("rb") as stream:
             width = stream.readline().count(b",") + 1
+        limits.check_count(file, width, width if most_columns is None else most_columns, "columns")
         schema = {str(column): kind for column in range(width)}
         table = pl.read_csv(file, has_header=False, schema=schema, glob=False, raise_if_empty=False)
         if width > 1 and table[:, -1].is_null().all():  # a comma at the end of each row

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import MindGCNError
 from ..graph import Graph
 from .options import Options
-from .spellings import ASSUMED, DATES_AS_NUMBERS, MARKS, ORDERS, UNIT, UNITS, UNRECORDED, Spelling, by_column
+from .spellings import ASSUMED, DATES_AS_NUMBERS, EDGES, MARKS, ORDERS, UNIT, UNITS, UNRECORDED, Spelling, by_column
 
 AS_WRITTEN = {"text", "number", "decimal_point", ASSUMED, "time", "steps"}  # such cells are still much as they were
 MEANINGS = [("decimal_point", "thousands_comma"), ("decimal_comma", "thousands_point"), *((each,) for each in ORDERS)]
@@ -19,6 +19,9 @@ def respelled(graph: Graph, options: Options) -> Graph:
     if not spellings.stated and spellings.remembered is None:
         return graph
     names = {entry.rpartition("=")[0] for entry in graph.reading.spellings} | graph.attributes.keys()
+    # No model uses the columns of the edges, so it does not matter how those were read.
+    unused = {f"{EDGES}.{name}".casefold() for name in graph.edges.columns} if graph.edges else set()
+    names = {name for name in names if name.casefold() not in unused}
     attributes, words = dict(graph.attributes), {}
     for name in sorted(names):
         spelling, then = spellings.of(name, graph.name), found.get(name.casefold(), frozenset())

@@ -1,5 +1,6 @@
 """What the user states about a graph that has been read already, such as one from MindRecord."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from .labels import EncodedLabels, encode_labels
 from .names import MULTI_LABEL, find_name
 from .options import COLUMN_ROLES, Options
 from .respelling import respelled
-from .spellings import SHEET, by_column
+from .spellings import EDGES, SHEET, by_column
 
 
 def with_what_is_stated(graph: Graph, options: Options) -> Graph:
@@ -87,9 +88,12 @@ def with_column_roles(graph: Graph, options: Options) -> Graph:
     from .tables.columns import read_columns
     from .tables.table import Table
 
+    # A list of numbers on the edges is ignored as a whole.
+    of_edges = {name: re.sub(r"\[\d+]$", "", name) for name in graph.edges.columns} if graph.edges else {}
+
     def resolve(name: str, flag: str) -> str:
-        in_matrix = graph.feature_names if flag in ("--ignore", "--numbers") else ()
-        return find_attribute(graph.name, name, [*graph.attributes, *in_matrix], flag)
+        others = {"--ignore": (*graph.feature_names, *of_edges.values()), "--numbers": graph.feature_names}
+        return find_attribute(graph.name, name, dict.fromkeys([*graph.attributes, *others.get(flag, ())]), flag)
 
     now = Options(Reading(**roles)).for_columns((), resolve)
     named = {name for role in COLUMN_ROLES for name in getattr(now, role)}
@@ -102,11 +106,17 @@ def with_column_roles(graph: Graph, options: Options) -> Graph:
     if graph.features is not None and len(kept) < len(graph.feature_names):
         changes["features"] = graph.features[:, kept] if kept else None
         changes["feature_names"] = tuple(graph.feature_names[place] for place in kept)
+    if edges := graph.edges:
+        columns = {
+            name: edges.columns[name] for name in of_edges if not find_name(of_edges[name], options.stated.ignore)
+        }
+        changes["edges"] = replace(edges, columns=columns) if columns or graph.has_edge_times else None
     merged: dict[str, Any] = {
         role: (*(name for name in getattr(graph.reading, role) if name not in named), *getattr(now, role))
         for role in COLUMN_ROLES
     }
-    merged["spellings"] = tuple(entry for entry in graph.reading.spellings if entry.rpartition("=")[0] not in named)
+    stale = named | {f"{EDGES}.{name}" for name in of_edges.values() if find_name(name, options.stated.ignore)}
+    merged["spellings"] = tuple(entry for entry in graph.reading.spellings if entry.rpartition("=")[0] not in stale)
     return replace(
         graph, attributes=attributes, notes=tuple(table.notes), reading=replace(graph.reading, **merged), **changes
     )
@@ -117,17 +127,17 @@ def _with_time(graph: Graph, options: Options) -> Graph:
     if wanted is None:
         return graph
     if options.time_is_of_edges:
-        if graph.history is None or wanted.casefold() != (reading.edge_time or "").casefold():
+        if not graph.has_edge_times or wanted.casefold() != (reading.edge_time or "").casefold():
             raise MindGCNError(f"{graph.name} has no times of edges named {wanted!r}. Convert it with that --time.")
         return replace(graph, reading=replace(reading, time=reading.edge_time))
     if graph.times is not None:
         if wanted.rpartition(".")[2].casefold() != (reading.time or "").rpartition(".")[2].casefold():
             raise MindGCNError(f"{graph.name} is split by {reading.time} already. Leave out --time.")
         return graph
-    if reading.edge_time and graph.history is None:
+    if reading.edge_time and not graph.has_edge_times:
         raise MindGCNError(
-            f"{graph.name} was stored without the {reading.edge_time} of its edges, so training would see later ones. "
-            f"Read or convert its tables with --time {wanted}."
+            f"{graph.name} was stored without taking {reading.edge_time} as the time of its edges, so training would "
+            f"see later ones. Read or convert its tables with --time {wanted}."
         )
     from .tables.cell_values import as_series
     from .tables.table import Table
@@ -154,7 +164,7 @@ def _with_time(graph: Graph, options: Options) -> Graph:
         graph,
         attributes=attributes,
         times=np.fmax.reduce(times),
-        notes=(*graph.notes, *time_notes(reading, has_edge_times=graph.history is not None)),
+        notes=(*graph.notes, *time_notes(reading, has_edge_times=graph.has_edge_times)),
         reading=reading,
     )
 

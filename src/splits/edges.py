@@ -77,7 +77,7 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
     periods, is_by_time = [graph] * 3, False  # the graph as it is known by the end of each part
     if config.has_split_file:
         parts = _from_table(graph, pairs, config, random)
-    elif graph.edge_times is not None:
+    elif graph.has_edge_times:
         parts, last_times = _by_time(graph, pairs, shares)
         periods, is_by_time = [*map(graph.until, last_times), graph], True  # without later repeats and reverses
     else:
@@ -124,20 +124,19 @@ def linked(edges: np.ndarray, nodes: int, directed: bool = False) -> sparse.csr_
 def with_only(graph: Graph, edges: np.ndarray) -> Graph:
     """The same nodes and features with only these of its edges, and without labels, times or splits."""
     kept = linked(edges, graph.num_nodes)
-
-    def cut(adjacency: sparse.csr_array) -> sparse.csr_array:
-        return sparse.csr_array(adjacency.multiply(kept), dtype=np.float32)
-
-    relations = tuple(replace(relation, adjacency=cut(relation.adjacency)) for relation in graph.relations)
-    bare: dict = {"labels": None, "class_names": (), "label_columns": (), "splits": (), "times": None, "history": None}
-    return replace(graph, adjacency=cut(graph.adjacency), relations=relations, **bare)
+    table = graph.edges if graph.edges and graph.edges.columns else None
+    table = table and replace(table, times=None).rows(has_edges(kept, table.ends))
+    bare: dict = {"labels": None, "class_names": (), "label_columns": (), "splits": (), "times": None}
+    return graph.with_adjacencies(
+        lambda matrix: sparse.csr_array(matrix.multiply(kept), dtype=np.float32), table, **bare
+    )
 
 
 def _check(graph: Graph, config: ConfigGCN) -> None:
     for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num"):
         if getattr(config, name) is not None:
             raise MindGCNError(f"--{name} counts nodes, and --task links splits the edges. Use --split_shares.")
-    if graph.times is not None and graph.history is None:
+    if graph.times is not None and not graph.has_edge_times:
         raise MindGCNError(f"{graph.name}: links are split by the times of edges. Give --time a column of --edges.")
     if graph.num_edges < LEAST_EDGES:
         raise MindGCNError(

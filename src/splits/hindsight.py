@@ -39,10 +39,10 @@ def _check_undated(graph: Graph, times: np.ndarray, kinds: Kinds) -> None:
     """An undated order among dated ones may be the latest of all, and an undated edge would show it to training."""
     is_doubtful = np.isnan(times) & np.isin(kinds.of_node, kinds.of_node[~np.isnan(times)])
     is_doubtful &= np.array(kinds.names, object)[kinds.of_node] != kinds.labelled
-    if graph.history is None:
-        is_doubtful &= np.diff(graph.undirected.indptr) > 0
+    if graph.edges and graph.has_edge_times:
+        is_doubtful &= np.isin(np.arange(graph.num_nodes), graph.edges.ends[graph.edges.times == -np.inf])
     else:
-        is_doubtful &= np.isin(np.arange(graph.num_nodes), graph.history.ends[graph.history.times == -np.inf])
+        is_doubtful &= np.diff(graph.undirected.indptr) > 0
     if is_doubtful.any():
         others = f", nor have {is_doubtful.sum() - 1:,} others" if is_doubtful.sum() > 1 else ""
         raise MindGCNError(

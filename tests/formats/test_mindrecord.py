@@ -19,7 +19,7 @@ from src.errors import MindGCNError
 from src.formats import load, mindrecord
 from src.formats.mindrecord_files import open_shards, read_rows
 from src.framework import ms
-from src.graph import EdgeHistory, Graph, Kinds, Reading, Relation, Split, numbered
+from src.graph import EdgeTable, Graph, Kinds, LabelColumn, Reading, Relation, Split, numbered
 
 
 def texts(*values):
@@ -45,7 +45,7 @@ TYPED = replace(
     reading=Reading(source="from", label="bought", categories=("town",), task="classes", rows_from=1),
 )
 
-HISTORY = EdgeHistory(
+EDGE_TABLE = EdgeTable(
     np.array([[0, 1], [1, 0], [2, 1], [2, 2], [2, 2]], np.int32),
     np.array([5, 6, -np.inf, 7, 9]),
     np.array([2.5, 1, 1, 3, 1], np.float32),
@@ -57,10 +57,10 @@ OF_KINDS = replace(
     labels=np.array([0.25, -3e9, np.nan]),
     class_names=(),
     times=np.array([5, 6.5, np.nan]),
-    history=HISTORY,
+    edges=EDGE_TABLE,
     kinds=Kinds(("user", "shop"), np.array([0, 0, 1], np.int16), "user"),
     relations=tuple(
-        Relation(*names, HISTORY.rows(HISTORY.relations == place).adjacency(3))
+        Relation(*names, EDGE_TABLE.rows(EDGE_TABLE.relations == place).adjacency(3))
         for place, names in enumerate([("knows", "user", "user"), ("serves", "shop", "user"), ("owns", "shop", "shop")])
     ),
     reading=Reading(label="user.spend", task="numbers", time="joined", kinds=("user", "shop"), kind_ids=("user.id",)),
@@ -68,7 +68,18 @@ OF_KINDS = replace(
 SPELLED = replace(
     OF_KINDS,
     made_up_ids=("shop",),
-    reading=replace(OF_KINDS.reading, spellings=("edges.day=excel", "user.spend=decimal_comma", "user.spend=unit:€")),
+    labels=np.array([[0.25, 1], [np.nan, 0], [np.nan, np.nan]]),
+    label_columns=(LabelColumn("user.spend", ()), LabelColumn("user.left", (False, True))),
+    edges=replace(
+        EDGE_TABLE, columns={"fee": np.array([-1, 0, np.nan, 2.5, 1]), "via": texts("a", "", "李", "a", "a")}
+    ),
+    reading=replace(
+        OF_KINDS.reading,
+        label=("user.spend", "user.left"),
+        task="auto",
+        label_meanings=(("numbers",), ("classes", "-1")),
+        spellings=("edges.day=excel", "user.spend=decimal_comma", "user.spend=unit:€"),
+    ),
 )
 
 

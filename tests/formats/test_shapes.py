@@ -288,7 +288,7 @@ def test_movielens_as_it_is_shipped(tmp_path):
     for name, rows in tables.items():
         (tmp_path / f"{name}.dat").write_text("".join("::".join(map(str, row)) + "\n" for row in rows), "cp1252")
     ratings, users, movies = (tmp_path / f"{name}.dat" for name in tables)
-    assert rated(load(edges=ratings)) == RATED and load(edges=ratings, task="links", time=4).history is not None
+    assert rated(load(edges=ratings)) == RATED and load(edges=ratings, task="links", time=4).has_edge_times
     trained = load(edges=f"user:movie={ratings}", nodes={"user": users, "movie": movies}, label="user.2")
     for graph in (trained, load(edges=ratings, nodes=[users, movies], like=trained.reading)):
         assert rated(graph) == RATED and graph.class_names == ("F", "M")

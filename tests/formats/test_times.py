@@ -69,8 +69,10 @@ def test_the_known_graph_is_that_of_the_earlier_rows(rows, options, node):
 
 def test_without_the_flag_nothing_has_times():
     graph = read(time=None)
-    assert graph.times is graph.history is graph.edge_times is None and "joined" in graph.attributes
-    assert graph.known_at(np.array([0])) is graph and load(edges=EDGES, nodes=NODES, like=graph.reading).history is None
+    assert graph.times is graph.edges.times is graph.edge_times is None and "joined" in graph.attributes
+    assert (
+        graph.known_at(np.array([0])) is graph and load(edges=EDGES, nodes=NODES, like=graph.reading).edge_times is None
+    )
 
 
 def test_unix_times_compare_with_dates_and_a_table_without_times_is_as_old_as_its_nodes():
@@ -127,16 +129,16 @@ EVIDENT = st.sampled_from(
 @given(of_nodes=EVIDENT, of_edges=EVIDENT, column=st.sampled_from(["createdAt", "joined", "x7"]))
 def test_times_that_show_their_scale_come_out_alike_under_any_name(of_nodes, of_edges, column):
     graph = load(**long_tables(of_nodes, of_edges, column))
-    assert graph.times.tolist() == seconds(JOINED).tolist() and graph.history.times.tolist() == seconds(MADE).tolist()
+    assert graph.times.tolist() == seconds(JOINED).tolist() and graph.edges.times.tolist() == seconds(MADE).tolist()
 
 
 @pytest.mark.parametrize("form", ["%Y%m", "%m.%Y", "%m%Y", "%Y.%m", "%Y.%-m", "%m/%Y", "%Y-%m", "%b %Y"])
 def test_months_are_in_their_order_and_beside_days_count_from_their_end(form):
     graph = load(**long_tables(form, form, "joined"))
     assert graph.times.tolist() == seconds(JOINED.to_period("M").start_time).tolist()
-    assert graph.history.times.tolist() == seconds(MADE.to_period("M").start_time).tolist()
+    assert graph.edges.times.tolist() == seconds(MADE.to_period("M").start_time).tolist()
     assert (
-        load(**long_tables(1, form, "joined")).history.times.tolist()
+        load(**long_tables(1, form, "joined")).edges.times.tolist()
         == (seconds((MADE.to_period("M") + 1).start_time) - 1).tolist()
     )
 
@@ -156,17 +158,17 @@ def test_a_scale_in_doubt_is_asked_for_and_remembered(of_nodes, of_edges, spelli
     message = refusal(**tables, edge_time="createdAt")
     assert all(f"--spelling {each}" in message for each in spelling.split())
     graph = load(**tables, spelling=spelling.split(), edge_time="createdAt")
-    for times, days in ((graph.times, JOINED), (graph.history.times, MADE)):
+    for times, days in ((graph.times, JOINED), (graph.edges.times, MADE)):
         assert (pd.to_datetime(times, unit="s").year == days.year).all()
     again = load(edges=tables["edges"][:1], nodes=tables["nodes"], like=graph.reading)
-    assert (again.times[0], again.history.times[0]) == (graph.times[0], graph.history.times[0])
+    assert (again.times[0], again.edges.times[0]) == (graph.times[0], graph.edges.times[0])
 
 
 def test_plain_steps_are_compared_only_on_evidence():
     tables = long_tables("days", "days", "joined")
-    assert load(**tables).history.times.tolist() == written(MADE, "days").tolist()
+    assert load(**tables).edges.times.tolist() == written(MADE, "days").tolist()
     weeks = tables | {"edges": tables["edges"].assign(joined=written(MADE, "days") // 7)}
-    assert "--spelling steps" in refusal(**weeks) and load(**weeks, spelling="steps").history is not None
+    assert "--spelling steps" in refusal(**weeks) and load(**weeks, spelling="steps").has_edge_times
     assert load(**long_tables("%Y", "%Y"), edge_time="createdAt").times[0] == 2021
 
 
@@ -176,20 +178,20 @@ def test_plain_steps_are_compared_only_on_evidence():
 def test_a_column_that_could_date_the_edges_is_asked_about(cells):
     tables = {"edges": LONG_EDGES.assign(x7=cells), "nodes": LONG_NODES, "label": "y", "time": "joined"}
     assert "--edge_time" in refusal(**tables) and "--spelling edges.x7=not_time" in refusal(**tables)
-    assert load(**tables, spelling="edges.x7=not_time").history is load(**tables, ignore="x7").history is None
+    assert load(**tables, spelling="edges.x7=not_time").edge_times is load(**tables, ignore="x7").edges is None
 
 
 def test_counts_amounts_and_words_are_no_times():
     random = np.random.default_rng(0)
     edges = LONG_EDGES.assign(time=random.geometric(0.25, 60), date=random.lognormal(3, 1, 60), year=["a", "b"] * 30)
-    assert read(edges, LONG_NODES).history is None
+    assert read(edges, LONG_NODES).edge_times is None
 
 
 def test_each_table_of_edges_has_its_own_times():
     edges = [LONG_EDGES.assign(made=MADE), LONG_EDGES.assign(at=written(MADE, 1))]
     graph = read(edges, LONG_NODES, edge_time="made")
     for each in (graph, load(edges=edges, nodes=LONG_NODES, like=graph.reading)):
-        assert each.history.times.tolist() == 2 * seconds(MADE).tolist()
+        assert each.edges.times.tolist() == 2 * seconds(MADE).tolist()
 
 
 @pytest.mark.parametrize(("form", "odd"), [("%d%m%Y", "32012023"), (1, 1_700_000_000_000)])
@@ -236,7 +238,7 @@ def test_every_kind_of_node_has_its_times(tmp_path):
 def test_other_routes(tmp_path):
     graph = read(weight="amount")
     assert_same_graph(load(mindrecord.write(graph, tmp_path / "timed")[0], time="joined"), graph)
-    assert "stored without the day of its edges" in refusal(read(time=None), time="joined")
+    assert "without taking day as the time of its edges" in refusal(read(time=None), time="joined")
     later = load(mindrecord.write(read(time=None, ignore=["day", "amount"]), tmp_path / "plain")[0], time="joined")
     assert later.times.tolist() == SECONDS and list(later.attributes) == ["size"] and "no times" in later.notes[-1]
     network = nx.from_pandas_edgelist(EDGES.astype({"day": str}), edge_attr=True, create_using=nx.MultiDiGraph)

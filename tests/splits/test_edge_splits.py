@@ -64,7 +64,7 @@ def test_time_holds_out_the_latest_pairs_and_their_later_weight():
         [*range(85, 90)],
         [*range(90, 100)],
     ]
-    assert shown.adjacency.sum() == 85 and shown.history is None
+    assert shown.adjacency.sum() == 85 and shown.edges is None
 
 
 def test_non_edges_join_only_kinds_that_are_linked():

@@ -10,7 +10,7 @@ from ...errors import MindGCNError
 from ...graph import as_scalar, text_of
 from ..calendars import as_moments, dates_in
 from ..date_spellings import read_dates
-from ..names import ID_NAME
+from ..names import ID_NAME, INDEX_NAME
 from ..number_spellings import read_numerals
 from ..spellings import DATES_AS_NUMBERS
 from .table import Table
@@ -24,7 +24,7 @@ def as_series(name: str, values: list[Any]) -> pl.Series:
     if set(map(type, values)) <= {str, type(None)}:
         return pl.Series(name, values, pl.String)
     cells = [value.tolist() if hasattr(value, "tolist") else value for value in values]
-    cells = [None if cell == "" or cell != cell else cell for cell in cells]
+    cells = [cell if (cell == cell) is True and cell != "" else None for cell in cells]  # pandas' NA equals nothing
     if any(isinstance(cell, LISTS) for cell in cells):
         lists = [None if cell is None else list(cell) if isinstance(cell, LISTS) else [cell] for cell in cells]
         inner = _common_type({type(item) for items in lists if items for item in items})
@@ -37,6 +37,11 @@ def as_series(name: str, values: list[Any]) -> pl.Series:
                 name, [float(cell) if dtype is pl.Float64 and cell is not None else cell for cell in cells], dtype
             )
     return pl.Series(name, [None if cell is None else str(as_scalar(cell)) for cell in cells], pl.String)
+
+
+def as_cells(values: np.ndarray, name: str = "") -> pl.Series:
+    """From a column as `Graph.attributes` holds it."""
+    return pl.Series(name, values, pl.String if values.dtype == object else pl.Float64, nan_to_null=True)
 
 
 def _common_type(types: set[type]) -> type[pl.DataType] | None:
@@ -123,6 +128,22 @@ def as_stated_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> np.nda
             f"Cells of {cells.name} read as blank, since they are no numbers: {is_word.sum():,}, such as {example}."
         )
     return numbers.to_numpy()
+
+
+def numbers_rows(cells: pl.DataFrame, name: str) -> bool:
+    """Whether this is the index that pandas or R saved with the table. Stacked tables repeat theirs."""
+    if not INDEX_NAME.fullmatch(name) or name not in cells:
+        return False
+    text = as_text(cells[name])
+    return bool(text.str.contains(r"^\d*$").all()) and (
+        name.lower().startswith("unnamed") or text.filter(text != "").is_unique().all()
+    )
+
+
+def factorized(cells: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct cells in order, and each cell's place among them."""
+    distinct = cells.unique().sort()
+    return distinct, cells.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.Int32, eager=True)).to_numpy()
 
 
 def is_code(cells: pl.Series) -> bool:

@@ -13,7 +13,9 @@ from ...graph import merged
 from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
 from ...system.wording import listing
-from .cell_values import as_numbers, as_text, as_written, own_copy
+from .. import limits
+from .cell_values import as_numbers, as_text, as_written, factorized, numbers_rows, own_copy
+from .edge_columns import EdgeColumns, read_edge_columns, stacked_columns
 from .edge_formats import EdgeSource
 from .ids import as_ids, check_exact, natural_order
 from .table import ROW, Table
@@ -43,6 +45,7 @@ class EdgeList:
         sizes: The number of edges in each table.
         times: Those of each table, or None.
         group_codes: For each table, the place of each edge in `groups`, or one place for all.
+        columns: As in an EdgeTable.
     """
 
     tables: list[EdgeSource]
@@ -54,6 +57,7 @@ class EdgeList:
     times: list[Times | None]
     groups: list[EdgeGroup]
     group_codes: list[np.ndarray | int]
+    columns: EdgeColumns
 
     @property
     def by_position(self) -> bool:
@@ -87,18 +91,20 @@ def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
     times: list[Times | None] = []
     groups: list[EdgeGroup] = []
     group_codes: list[np.ndarray | int] = []
+    columns: list[EdgeColumns] = []
     for each in tables:
         table, ends, weight = each.table, each.ends or (), each.weight
         if each.is_list and (
             unused := [name for name in table.columns if name not in (*ends, weight, each.time, each.relation)]
         ):
             table.notes.append(
-                f"Edges run from {' to '.join(ends)}. Left out of {table.name}: {listing(unused)}"
+                f"Edges run from {' to '.join(ends)}. A model uses no other column of {table.name}: {listing(unused)}"
                 + ("." if weight else "; --weight names a column of weights.")
             )
         last_code = max([last_code, *each.nodes.cast(in_use.dtype).to_physical().top_k(1)])
         kept = list(dict.fromkeys(filter(None, (each.time, each.relation))))
-        details, size = [], 0
+        others = [name for name in each.others if not numbers_rows(table.head, name)]
+        details, other_cells, size = [], list[pl.DataFrame](), 0
         for chunk in filter(len, table.chunks):
             written = _written_ends(chunk, ends, table)
             coded = written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c")
@@ -111,6 +117,12 @@ def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
             if kept:
                 details.append(pl.DataFrame([own_copy(chunk[column]) for column in (ROW, *kept)]))
             size += len(chunk)
+            if size * len(others) > limits.EDGE_CELLS:
+                table.notes.append(f"{table.name} is too large to keep those columns. --ignore some to keep the rest.")
+                others, other_cells = [], []
+            if others:
+                other_cells.append(pl.DataFrame([own_copy(chunk[column]) for column in others]))
+        columns.append(read_edge_columns(other_cells, table) if other_cells else {})
         cells = pl.concat(details) if details else None
         sizes.append(size)
         times.append(_times(cells[each.time], cells[ROW], table, strict) if cells is not None and each.time else None)
@@ -134,7 +146,8 @@ def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
     id_of_code = np.zeros(len(by_code), np.int32)
     id_of_code[codes[order]] = np.cumsum(is_new.to_numpy()) - 1
     ids, all_weights = ids.filter(is_new).rechunk(), weights.finish() if weighted else None
-    return EdgeList(tables, ids, id_of_code, pairs.finish(), all_weights, sizes, times, groups, group_codes)
+    stacked = stacked_columns(columns, sizes)
+    return EdgeList(tables, ids, id_of_code, pairs.finish(), all_weights, sizes, times, groups, group_codes, stacked)
 
 
 def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> pl.DataFrame:
@@ -158,13 +171,13 @@ def _relations(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[list[st
     """The distinct values, and each cell's place among them."""
     text = as_text(cells)
     table.refuse(text == "", rows, f"has no {cells.name!r}. Fill it in, or delete the row")
-    values = text.unique().sort()
+    values, places = factorized(text)
     if len(values) > MOST_RELATIONS:
         raise MindGCNError(
             f"{table.name}: column {cells.name!r} names {len(values):,} relations, and mindgcn takes up to "
             f"{MOST_RELATIONS}. Check --relation."
         )
-    return values.to_list(), text.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int32)
+    return values.to_list(), places
 
 
 def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

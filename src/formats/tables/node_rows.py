@@ -13,7 +13,7 @@ from ..labels import Origin
 from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME, find_name
 from ..number_spellings import casts_plainly
 from ..parts import may_be_split
-from .cell_values import as_numbers, as_text, is_code, own_copy, parse_numbers
+from .cell_values import as_numbers, as_text, is_code, numbers_rows, own_copy, parse_numbers
 from .columns import read_columns
 from .ids import as_ids, check_exact
 from .table import ROW, Table
@@ -87,7 +87,7 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     table, cells = rows.table, rows.cells
     table.refuse(ids == "", cells[ROW], f"has no {ids.name!r}. Fill it in, or delete the row")
     stated = {*reading.numbers, *reading.categories, *reading.text}
-    indices = [name for name in rows.free_columns if name not in (ids.name, *stated) and _numbers_rows(cells, name)]
+    indices = [name for name in rows.free_columns if name not in (ids.name, *stated) and numbers_rows(cells, name)]
     if indices:
         table.notes.append(f"Left out {', '.join(indices)} of {table.name}, which numbers its rows.")
     first = _distinct_rows(rows, cells.drop(ROW, *indices), ids)
@@ -115,16 +115,6 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
 
 def _present(table: Table, *names: str | None) -> set[str]:
     return {*filter(None, (find_name(name, table.columns) for name in names))}
-
-
-def _numbers_rows(cells: pl.DataFrame, name: str) -> bool:
-    """Whether this is the index that pandas or R saved with the table. Stacked tables repeat theirs."""
-    if not INDEX_NAME.fullmatch(name) or name not in cells:
-        return False
-    text = as_text(cells[name])
-    return bool(text.str.contains(r"^\d*$").all()) and (
-        name.lower().startswith("unnamed") or text.filter(text != "").is_unique().all()
-    )
 
 
 def _distinct_rows(rows: NodeRows, cells: pl.DataFrame, ids: pl.Series) -> np.ndarray:

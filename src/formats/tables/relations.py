@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ...errors import MindGCNError
-from ...graph import EdgeHistory, Reading, Relation, sum_of
+from ...graph import EdgeTable, Reading, Relation, sum_of
 from ...system.wording import listing
 from .edges import EdgeList, build_adjacency, renumbered
 from .table import counted
@@ -36,7 +36,7 @@ Relations = tuple[list[RelationKey], np.ndarray]  # in order of their names, and
 def edge_fields(
     edges: EdgeList, nodes: int, times: np.ndarray | None, relations: Relations | None, notes: list[str]
 ) -> dict[str, Any]:
-    """`adjacency`, `relations` and `history`, from edges whose codes lead to nodes."""
+    """`adjacency`, `relations` and `edges`, from edges whose codes lead to nodes."""
     made: list[Relation] = []
     if relations is None:
         adjacency = build_adjacency(edges, nodes)
@@ -52,11 +52,11 @@ def edge_fields(
     merged = "Repeated edges, counted once" if edges.weights is None else "Repeated edges, added up, or of weight 0"
     notes += counted(len(edges.pairs) - (sum(each.adjacency.nnz for each in made) or adjacency.nnz), merged)
     notes += counted(np.count_nonzero(adjacency.diagonal()), "Self-loops")
-    history = None
-    if times is not None:
-        ends = edges.id_of_code[edges.pairs]
-        history = EdgeHistory(ends, times, edges.weights, relations[1] if relations and made else None)
-    return {"adjacency": adjacency, "relations": tuple(made), "history": history}
+    table = None
+    if times is not None or edges.columns:
+        places = relations[1] if relations and made else None
+        table = EdgeTable(edges.id_of_code[edges.pairs], times, edges.weights, places, edges.columns)
+    return {"adjacency": adjacency, "relations": tuple(made), "edges": table}
 
 
 def relations_within_one_kind(edges: EdgeList, like: Reading | None) -> Relations | None:

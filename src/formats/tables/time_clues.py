@@ -9,7 +9,7 @@ from ..calendars import are_serial_days, fitting_forms, look_like_dates
 from ..date_spellings import MONTH, share_of_dates
 from ..names import ID_NAME
 from ..spellings import DATES_AS_NUMBERS, Spelling
-from .cell_values import as_text
+from .cell_values import as_cells, as_text
 from .times import Times, overlap
 
 SAMPLE_ROWS = 2000
@@ -72,7 +72,3 @@ def could_date_nodes(values: np.ndarray, beside: Times) -> bool:
         return could_count_time(cells, [beside])
     is_like_steps = not beside.are_dates and np.ptp(numbers) > 0 and overlap(numbers, beside.values) > 1 / 2
     return bool(is_like_steps or fitting_forms(numbers, ("years",)) or are_serial_days(numbers))
-
-
-def as_cells(values: np.ndarray, name: str = "") -> pl.Series:
-    return pl.Series(name, values, pl.String if values.dtype == object else pl.Float64, nan_to_null=True)

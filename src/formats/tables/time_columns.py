@@ -10,9 +10,9 @@ from ...system.wording import listing
 from ..calendars import are_serial_days
 from ..names import ID_NAME
 from ..spellings import EDGES, Spelling
-from .cell_values import as_text
+from .cell_values import as_cells, as_text
 from .table import Table
-from .time_clues import as_cells, could_count_time, could_date_nodes, holds_dates, numbers_in, sample_of
+from .time_clues import could_count_time, could_date_nodes, holds_dates, numbers_in, sample_of
 from .times import Times, own_name, read_attribute_times
 
 
