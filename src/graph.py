@@ -338,19 +338,14 @@ class Graph:
     def has_edge_times(self) -> bool:
         return self.edges is not None and self.edges.times is not None
 
-    @cached_property
-    def edge_times(self) -> sparse.csr_array | None:
-        """The earliest time of each edge, stored in the same places as the adjacency. A stored 0 is the time 0."""
-        if not (self.edges and self.has_edge_times):
-            return None
-        counts, adjacency = slice(None) if self.edges.weights is None else self.edges.weights > 0, self.adjacency
-        starts, ends = self.edges.ends[counts].T
-        pairs, places = np.unique(starts.astype(np.int64) * self.num_nodes + ends, return_inverse=True)
-        earliest = np.full(len(pairs), np.inf)
+    def first_times(self, pairs: np.ndarray) -> np.ndarray:
+        """When each of these (P, 2) pairs, which all have an edge, was first linked in either direction."""
+        assert self.edges is not None
+        counts, as_key = slice(None) if self.edges.weights is None else self.edges.weights > 0, [self.num_nodes, 1]
+        keys, places = np.unique(np.sort(self.edges.ends[counts], axis=1) @ as_key, return_inverse=True)
+        earliest = np.full(len(keys), np.inf)
         np.minimum.at(earliest, places, self._times_of_rows[counts])
-        entries = adjacency.tocoo()
-        times = earliest[np.searchsorted(pairs, entries.row.astype(np.int64) * self.num_nodes + entries.col)]
-        return sparse.csr_array((times, adjacency.indices, adjacency.indptr), adjacency.shape)
+        return earliest[np.searchsorted(keys, np.sort(pairs, axis=1) @ as_key)]
 
     def known_at(self, nodes: np.ndarray) -> "Graph":
         """The graph without any edge, or share of a weight, from after the latest of these nodes."""

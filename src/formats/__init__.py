@@ -108,27 +108,22 @@ def load(
     names_a_column = isinstance(label, str | int) or (is_list and not hasattr(source, "shape"))
     ids = tuple(dict.fromkeys(_names(id)))
     is_links = task == "links" or (task == "auto" and like is not None and like.task == "links")
+    single = {"target": target, "time": time, "edge_time": edge_time, "relation": relation, "weight": weight}
+    listed = {"ignore": ignore, "numbers": numbers, "categories": categories, "text": text, "allow_leak": allow_leak}
+    columns: dict[str, Any] = {role: str(name) for role, name in single.items() if name is not None}
+    columns |= {role: _names(names) for role, names in listed.items()}
     stated = Reading(
-        source=_name(source) if edges is not None and isinstance(source, str | int) else None,
-        target=_name(target),
+        source=str(source) if edges is not None and isinstance(source, str | int) else None,
         id=ids[0] if len(ids) == 1 else None,
         kind_ids=ids if len(ids) > 1 else (),
-        time=_name(time),
-        edge_time=_name(edge_time),
-        relation=_name(relation),
         label=_label_columns(_names(label), task, like) if names_a_column else None,
-        weight=_name(weight),
-        ignore=_names(ignore),
-        numbers=_names(numbers),
-        categories=_names(categories),
-        text=_names(text),
         unlabelled=_names(unlabelled),
         task="links" if is_links else task,
         rows_from=rows_from,
         edge_format=edge_format,
         one_kind=one_kind,
-        allow_leak=_names(allow_leak),
         spellings=_entries(spelling),
+        **columns,
     )
     _check_choices(stated)
     if task == "links" and label is not None:
@@ -183,10 +178,6 @@ def _check_choices(stated: Reading) -> None:
             raise MindGCNError(
                 f"--{name} is {value!r}. Choose from {', '.join(str(c) for c in choices if c is not None)}."
             )
-
-
-def _name(column: object) -> str | None:
-    return None if column is None else str(column)
 
 
 def _names(values: Any) -> tuple[str, ...]:

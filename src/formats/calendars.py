@@ -7,6 +7,7 @@ import polars as pl
 
 from .names import ID_NAME
 from .spellings import DATES_AS_NUMBERS, DOUBTFUL_PACKED, PACKED, UNIX, UNRECORDED, Spelling
+from .written import Written
 
 DAY = 86_400
 EXCEL_EPOCH = -25_569 * DAY
@@ -104,13 +105,12 @@ def may_be_dates(numbers: np.ndarray, spelling: Spelling) -> bool:
     return not ID_NAME.search(spelling.name) and (are_days or look_like_dates(numbers))
 
 
-def dates_in(
-    numbers: np.ndarray, cells: pl.Series, rows: pl.Series, spelling: Spelling, *, is_time: bool
-) -> np.ndarray | None:
-    """The seconds since 1970, or None for plain numbers. A 0 among dates is a blank. `cells` are for messages.
+def dates_in(numbers: np.ndarray, column: Written, *, is_time: bool) -> np.ndarray | None:
+    """The seconds since 1970, or None for plain numbers. A 0 among dates is a blank.
 
     A feature must show that it holds dates. For a time, or a column that held dates in training, one row is enough.
     """
+    spelling = column.spelling
     is_expected = is_time or spelling.remembers("dates")
     stated = spelling.stated.intersection(DATES_AS_NUMBERS)
     are_steps = not stated and ("number" in spelling.stated or spelling.told("steps"))
@@ -122,20 +122,12 @@ def dates_in(
     forms = sorted(stated) or _likeliest_forms(numbers, spelling)
     if not (forms and np.isfinite(numbers).any()):
         if is_time and not spelling.remembers(UNRECORDED):
-            _refuse_hidden_order(numbers, cells, rows, spelling)
+            _refuse_hidden_order(numbers, column)
         elif not is_time and are_serial_days(numbers):
-            place = int((numbers > 0).argmax())
-            raise spelling.doubt(
-                cells[place], rows[place], "may be one of Excel's dates or a number", "excel", "number"
-            )
+            raise column.doubt(numbers > 0, "may be one of Excel's dates or a number", "excel", "number")
         return None
     form, plain = forms[0], "steps" if is_time else "number"
     seconds = as_seconds(numbers, form)
-
-    def doubt(where: np.ndarray, problem: str, *words: str) -> Exception:
-        place = int(where.argmax())
-        return spelling.doubt(cells[place], rows[place], problem, *words)
-
     is_told = bool(stated) or spelling.remembers(form)
     filled = ~np.isnan(numbers)
     odd = filled & (np.isnan(seconds) if is_told else ~_is_likely(numbers, form))
@@ -144,13 +136,12 @@ def dates_in(
         return None
     if odd.any():
         words = [plain] if np.isnan(seconds[odd]).any() else [form, plain]
-        raise doubt(
-            odd, f"is no likely date in the form {form}. Correct that cell, or say what the column holds", *words
-        )
+        problem = f"is no likely date in the form {form}. Correct that cell, or say what the column holds"
+        raise column.doubt(odd, problem, *words)
     if np.any(differ):
-        raise doubt(np.any(differ, axis=0), "may give the day or the month first", *forms)
+        raise column.doubt(np.any(differ, axis=0), "may give the day or the month first", *forms)
     if not (is_told or is_expected or _is_evident(seconds[filled], form)):
-        raise doubt(filled, "may be a date or a plain number", form, plain)
+        raise column.doubt(filled, "may be a date or a plain number", form, plain)
     spelling.found.discard("number")
     spelling.found.update({"dates", form})
     return seconds
@@ -191,21 +182,19 @@ def _is_evident(seconds: np.ndarray, form: str) -> bool:
     return len(np.unique(seconds)) >= CONVINCING and (form not in UNIX or not (seconds % 60).any())
 
 
-def _refuse_hidden_order(numbers: np.ndarray, cells: pl.Series, rows: pl.Series, spelling: Spelling) -> None:
+def _refuse_hidden_order(numbers: np.ndarray, column: Written) -> None:
     """Stop at times that would be sorted as numbers, although they may be dates that follow another order."""
-    sample = _sample(numbers)
+    sample, filled = _sample(numbers), ~np.isnan(numbers)
     likely = {form: _is_likely(sample, form) for form in SELF_EVIDENT}
     forms = sorted((form for form in likely if likely[form].any()), key=lambda form: -likely[form].sum())
     if len(forms) > 1 and np.any(list(likely.values()), axis=0).all() and not likely[forms[0]].all():
-        place = int((~np.isnan(numbers) & ~_is_likely(numbers, forms[0])).argmax())
         problem = f"is not in the form {forms[0]}, as most are. Write all alike, or say that they are no dates"
-        raise spelling.doubt(cells[place], rows[place], problem, "steps")
-    place = int((~np.isnan(numbers)).argmax())
+        raise column.doubt(filled & ~_is_likely(numbers, forms[0]), problem, "steps")
     if set(doubtful := fitting_forms(numbers, DOUBTFUL_PACKED)) - {"yymmdd"}:
-        raise spelling.doubt(cells[place], rows[place], "may be a date or a plain number", *doubtful, "steps")
+        raise column.doubt(filled, "may be a date or a plain number", *doubtful, "steps")
     if _ends_in_a_period(np.unique(sample)):
         problem = "may end in a year or a month. Write such dates as 2024-01-31, or say that they are no dates"
-        raise spelling.doubt(cells[place], rows[place], problem, "steps")
+        raise column.doubt(filled, problem, "steps")
 
 
 def _ends_in_a_period(distinct: np.ndarray) -> bool:

@@ -9,7 +9,8 @@ import polars as pl
 from ..errors import MindGCNError
 from .calendars import NEARLY_ALL, SAMPLE, SELF_EVIDENT, as_seconds, fitting_forms, in_full, seconds_of
 from .number_spellings import MISSING
-from .spellings import ASSUMED, ORDERS, UNRECORDED, Spelling
+from .spellings import ASSUMED, ORDERS, UNRECORDED
+from .written import Written
 
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(MONTHS.split(), 1) for length in (3, 4, 9)}
@@ -41,15 +42,16 @@ REWRITINGS = {
 }
 
 
-def read_dates(cells: pl.Series, rows: pl.Series, spelling: Spelling, *, expected: bool) -> np.ndarray | None:
+def read_dates(column: Written, *, expected: bool) -> np.ndarray | None:
     """Seconds since 1970, with NaN for a blank. None if these are no dates, unless they are `expected` to be."""
+    cells, spelling = column.cells, column.spelling
     if cells.dtype in (pl.Date, pl.Datetime):
         spelling.found.add("dates")
         return (cells.dt.epoch("us") / 1e6).to_numpy()
     if not (expected or share_of_dates(cells) >= NEARLY_ALL / 2):
         return None
     first = cells.is_first_distinct()  # dates repeat, and parsing them is slow
-    written, rows = cells.filter(first), rows.filter(first)
+    column = Written(written := cells.filter(first), column.rows.filter(first), spelling)
     readings, is_filled, words = _readings(written)
     most = max(np.isfinite(seconds).sum() for seconds in readings.values())
     usual = [readings[order] for order in ORDERS if spelling.remembers(order) and not spelling.stated & {*ORDERS}]
@@ -57,21 +59,15 @@ def read_dates(cells: pl.Series, rows: pl.Series, spelling: Spelling, *, expecte
     if len(usual) == 1 and not spelling.remembers(*readings):  # one slip must not turn the other rows around
         order, other = next(iter(readings.items()))
         if (np.isfinite(usual[0]) & (usual[0] != other)).any():
-            place = int((np.isnan(usual[0]) & np.isfinite(other)).argmax())
             problem = "does not give day and month in the order of training. Correct that cell, if it is a slip"
-            raise spelling.doubt(written[place], rows[place], problem, order)
+            raise column.doubt(np.isnan(usual[0]) & np.isfinite(other), problem, order)
     if most < is_filled.sum():
-        if not (expected or most >= max(10, NEARLY_ALL * is_filled.sum())) or (
-            spelling.remembered is not None and not expected
-        ):
+        if not expected and (most < max(10, NEARLY_ALL * is_filled.sum()) or spelling.remembered is not None):
             return None
-        place = int((is_filled & np.isnan(next(iter(readings.values())))).argmax())
-        raise MindGCNError(
-            f"{spelling.table}: {written[place][:40]!r} in row {rows[place]:,} of column {spelling.name!r} "
-            "cannot be read as a date. Write it as 2024-01-31 or 2024-01-31 14:30, or empty that cell"
-            + ("." if expected else f", or give --categories {shlex.quote(spelling.name)}.")
-        )
-    if (seconds := _one_reading(readings, written, rows, spelling, "dotted" in words, expected)) is None:
+        problem = "cannot be read as a date. Write it as 2024-01-31 or 2024-01-31 14:30, or empty that cell"
+        problem += "" if expected else f", or give --categories {shlex.quote(spelling.name)}"
+        raise column.error(is_filled & np.isnan(next(iter(readings.values()))), problem)
+    if (seconds := _one_reading(readings, column, "dotted" in words, expected)) is None:
         return None
     spelling.found.update({"dates"}, words - {"dotted"})
     if len(written) == len(cells):
@@ -165,14 +161,10 @@ def _readings(cells: pl.Series) -> tuple[dict[str, np.ndarray], np.ndarray, set[
 
 
 def _one_reading(
-    readings: dict[str, np.ndarray],
-    cells: pl.Series,
-    rows: pl.Series,
-    spelling: Spelling,
-    is_dotted: bool,
-    expected: bool,
+    readings: dict[str, np.ndarray], column: Written, is_dotted: bool, expected: bool
 ) -> np.ndarray | None:
     """The one order that fits every cell, or that is stated, remembered or customary."""
+    spelling = column.spelling
     orders = sorted(spelling.stated.intersection(readings))
     if all(np.array_equal(*pair, equal_nan=True) for pair in pairwise(readings.values())):
         spelling.found.update(readings if len(readings) == 1 else ())
@@ -180,7 +172,7 @@ def _one_reading(
     starts_with_year = spelling.remembers("dates") and not spelling.remembers(*ORDERS[:2], UNRECORDED)  # in training
     if not orders and "year_first" in readings and len(readings) > 1 and not starts_with_year:
         # 23/01/17 is rarely meant as 2023. It shows in a column whose last part takes many more values than its first.
-        ends = cells.str.extract_groups(r"(\d+)\D+\w+\D+(\d+)").struct.unnest()
+        ends = column.cells.str.extract_groups(r"(\d+)\D+\w+\D+(\d+)").struct.unnest()
         first, last = (each.n_unique() for each in ends)
         readings = readings if last >= max(5, 2 * first) else {k: v for k, v in readings.items() if k != "year_first"}
     usual = next(iter(readings.values()))
@@ -195,10 +187,7 @@ def _one_reading(
             return None
         spelling.found.add(ASSUMED)
     if len(orders) != 1:
-        place = int(differ.argmax())
-        problem = (
-            "may give the year first or last" if "year_first" in readings else "may give the day or the month first"
-        )
-        raise spelling.doubt(cells[place], rows[place], problem, *readings)
+        what = "the year first or last" if "year_first" in readings else "the day or the month first"
+        raise column.doubt(differ, f"may give {what}", *readings)
     spelling.found.add(orders[0])
     return readings[orders[0]]

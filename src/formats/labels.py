@@ -183,6 +183,7 @@ def _as_numbers(
     import polars as pl
 
     from .number_spellings import read_numerals
+    from .written import Written
 
     if not all(isinstance(cell, str) for cell in cells):
         raise MindGCNError(f"{where} holds lists. To predict a number, give one for each node.")
@@ -190,14 +191,9 @@ def _as_numbers(
     row_of_cell = np.zeros(len(cells), np.int64)
     row_of_cell[codes[::-1]] = rows[::-1]
     texts = [None if _is_blank(text := str(cell).strip(), reading) else text for cell in cells]
-    parsed, is_word = read_numerals(
-        pl.Series(_name(reading), texts, pl.String),
-        pl.Series(row_of_cell),
-        spelling,
-        SHEET if is_typed else separator,
-        expected=True,
-        scale_matters=True,
-    )
+    written = pl.Series(_name(reading), texts, pl.String)
+    column = Written(written, pl.Series(row_of_cell), spelling, SHEET if is_typed else separator)
+    parsed, is_word = read_numerals(column, expected=True, scale_matters=True)
     numbers = parsed.to_numpy(writable=True)
     wrong = np.flatnonzero(is_word.to_numpy() | np.isinf(numbers))
     if wrong.size and ask:

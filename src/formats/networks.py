@@ -31,7 +31,7 @@ from .tables.graph_assembly import graph_of
 from .tables.node_assembly import Nodes
 from .tables.table import ROW, Table
 from .tables.time_columns import time_of_edges
-from .tables.times import read_attribute_times
+from .tables.times import read_times
 from .text import read_text
 
 ENDS = ("\0start", "\0end")  # no attribute has such a name
@@ -77,7 +77,7 @@ def _read_nodes(network: nx.Graph, name: str, cells: dict[str, list], reading: R
     elif cells and options.like is None:
         table.notes.append(f"No label is named. --label takes one of the node attributes: {', '.join(cells)}.")
     if reading.time and reading.time in cells:
-        fields["times"] = read_attribute_times(as_series(reading.time, cells.pop(reading.time)), table)
+        fields["times"] = read_times(table.written(as_series(reading.time, cells.pop(reading.time))))
     columns = read_columns(_as_cells(cells, "node", table.notes), table, reading)
     if columns.vectors:
         fields["features"], fields["feature_names"] = np.hstack(columns.vectors), tuple(columns.vector_names)

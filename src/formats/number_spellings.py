@@ -3,6 +3,7 @@
 import polars as pl
 
 from .spellings import ASSUMED, CURRENCY_NAME, CURRENCY_SIGN, MARKS, SHEET, UNIT, UNITS, UNRECORDED, Spelling
+from .written import Written
 
 MISSING = r"(?i)^(|na|n/a|nan|null|none|<na>|\?|-+|\.|#[a-z/0]+[!?]|#n/a)$"
 POINT_NUMBER = r"^[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$"
@@ -19,26 +20,21 @@ MANY = 10  # with no more different cells than this, 5K and 10K may as well be c
 
 
 def read_numerals(
-    cells: pl.Series,
-    rows: pl.Series,
-    spelling: Spelling,
-    separator: str,
-    *,
-    expected: bool = False,
-    scale_matters: bool = False,
+    column: Written, *, expected: bool = False, scale_matters: bool = False
 ) -> tuple[pl.Series, pl.Series]:
     """The numbers, and which cells are neither a number nor missing.
 
     Args:
-        rows: The number of each cell's row, for messages.
-        separator: That of the file, or "".
         expected: Whether the column is known to hold numbers.
         scale_matters: A feature may be a thousand times too small throughout, as it is standardised. A label may not.
     """
+    cells, spelling = column.cells, column.spelling
     numbers = cells.cast(pl.Float64, strict=False)
     if cells.dtype != pl.String or (numbers.null_count() == cells.null_count() and _is_plain(cells, spelling)):
-        return _in_one_unit(numbers, None, cells, rows, spelling), numbers.is_null() & cells.is_not_null()
+        return _in_one_unit(numbers, None, column), numbers.is_null() & cells.is_not_null()
 
+    if cells.str.contains(r"^(\d{4}-\d\d-\d\d.*)?$").all():  # dates are common, and slow to rule out by the rules below
+        return numbers, (cells != "").fill_null(False)
     text = cells.str.normalize("NFKC").str.strip_chars()
     text = text.set(text.str.contains(MISSING).fill_null(False), None).str.replace_all("−", "-", literal=True)
     signs, units = UNRECORDED_SIGNS if spelling.remembers(UNRECORDED) else SIGNS, None
@@ -53,7 +49,7 @@ def read_numerals(
     by_point, by_comma = text.str.contains(POINT_NUMBER), text.str.contains(COMMA_NUMBER)
     if not (lead := int(by_comma.sum()) - int(by_point.sum())):
         either = text.set(~(by_point & by_comma).fill_null(False), "?").zip_with(text.is_not_null(), text)
-        lead = _settle_mark(either, cells, rows, spelling, separator, is_money=is_money, scale_matters=scale_matters)
+        lead = _settle_mark(either, column, is_money=is_money, scale_matters=scale_matters)
     if lead > 0:
         plain = text.str.replace_all(".", "", literal=True).str.replace(",", ".").zip_with(by_comma, text + "?")
     else:
@@ -62,9 +58,12 @@ def read_numerals(
     is_word, read = numbers.is_null() & text.is_not_null(), text.filter(numbers.is_not_null())
     roles = ("thousands_point", "decimal_comma") if lead > 0 else ("decimal_point", "thousands_comma")
     marks = {role for mark, role in zip(".,", roles, strict=True) if read.str.contains(mark, literal=True).any()}
-    _record_marks(marks, cells, rows, spelling)
+    spelling.found.update(marks)
+    # A large table is read in chunks, and a later one may show that the first were misread.
+    if ASSUMED in spelling.found and len({_sense(word) for word in spelling.found.intersection(MARKS)}) > 1:
+        raise column.doubt(cells.str.contains("[.,]"), "is spelled unlike the rows above", *MARKS[:2])
     if expected or is_word.sum() < len(read):
-        numbers = _in_one_unit(numbers, units, cells, rows, spelling)
+        numbers = _in_one_unit(numbers, units, column)
     return numbers, is_word
 
 
@@ -124,22 +123,12 @@ def _without_tails(
     return text, None, units
 
 
-def _settle_mark(
-    text: pl.Series,
-    cells: pl.Series,
-    rows: pl.Series,
-    spelling: Spelling,
-    separator: str,
-    *,
-    is_money: bool,
-    scale_matters: bool,
-) -> int:
+def _settle_mark(text: pl.Series, column: Written, *, is_money: bool, scale_matters: bool) -> int:
     """1 for a decimal comma and -1 for a point, where as many cells fit the one as the other."""
-    marked = text.str.contains("[.,]")
+    marked, spelling, separator = text.str.contains("[.,]"), column.spelling, column.separator
     if not marked.any():
         return -1
-    place = marked.arg_true()[0]
-    has_comma = "," in text[place]
+    has_comma = "," in text.filter(marked)[0]
     decimal, thousands = MARKS[1::2] if has_comma else MARKS[0::2]
     as_decimal = 1 if has_comma else -1
     is_unrecorded = spelling.remembers(UNRECORDED)
@@ -159,9 +148,7 @@ def _settle_mark(
         is_unclear |= separator != "," if has_comma else separator == ";" and (scale_matters or has_whole_ones)
         is_unclear |= is_money and not (has_comma or is_unrecorded)
     if is_unclear:
-        raise spelling.doubt(
-            cells[place], rows[place], "may hold a decimal mark or a thousands mark", decimal, thousands
-        )
+        raise column.doubt(marked, "may hold a decimal mark or a thousands mark", decimal, thousands)
     return -1
 
 
@@ -169,18 +156,9 @@ def _sense(word: str) -> int:
     return 1 if word in ("decimal_comma", "thousands_point") else -1
 
 
-def _record_marks(marks: set[str], cells: pl.Series, rows: pl.Series, spelling: Spelling) -> None:
-    """A large table is read in chunks, and a later one may show that the first were misread."""
-    spelling.found.update(marks)
-    if ASSUMED in spelling.found and len({_sense(word) for word in spelling.found.intersection(MARKS)}) > 1:
-        place = cells.str.contains("[.,]").arg_true()[0]
-        raise spelling.doubt(cells[place], rows[place], "is spelled unlike the rows above", *MARKS[:2])
-
-
-def _in_one_unit(
-    numbers: pl.Series, units: pl.Series | None, cells: pl.Series, rows: pl.Series, spelling: Spelling
-) -> pl.Series:
+def _in_one_unit(numbers: pl.Series, units: pl.Series | None, column: Written) -> pl.Series:
     """A percentage counts in points, so that 12% is 12, unless the column is said to hold fractions."""
+    spelling = column.spelling
     spelling.found.update(["number"] if numbers.count() else [])
     was_percent = spelling.remembers(f"{UNIT}%")
     if spelling.remembers(UNRECORDED) or (units is None and not was_percent):
@@ -190,10 +168,10 @@ def _in_one_unit(
     seen, bare = set(units.drop_nulls().unique()), numbers.filter(units.is_null()).abs()
     if words := unit_in_doubt(seen, (bare > 0).any(), (bare > 1).any(), spelling):
         places = units.is_first_distinct() & numbers.is_not_null()
-        place = (places & units.is_not_null()).arg_true()[-1] if seen else places.arg_true()[0]
+        odd = (places & units.is_not_null()).cum_sum() == len(seen) if seen else places  # from the last new unit on
         others = "the other cells" if places.sum() > 1 or spelling.remembered is None else "the column in training"
         way_out = "Convert them, or take the amounts as they stand" if len(words) == 1 else "Say what bare numbers are"
-        raise spelling.doubt(cells[place], rows[place], f"is not in the unit of {others}. {way_out}", *words)
+        raise column.doubt(odd, f"is not in the unit of {others}. {way_out}", *words)
     spelling.found.update(spelling.told(*UNITS))
     if spelling.told("fraction", "percent") != {"fraction"}:
         spelling.found.update(UNIT + unit for unit in seen)

@@ -9,6 +9,7 @@ from ..graph import Reading
 from .names import find_name
 from .spellings import Spellings
 
+SINGLE_ROLES = ("label", "id", "time")  # each usually names one column
 COLUMN_ROLES = ("ignore", "numbers", "categories", "text")
 ATTRIBUTE_OPTIONS = ("label", "weight", "unlabelled", "time", "edge_time", "spellings", *COLUMN_ROLES)
 ALWAYS_USABLE = ("task", "allow_leak")

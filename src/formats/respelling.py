@@ -47,13 +47,13 @@ def _retyped(values: np.ndarray, spelling: Spelling, then: frozenset[str]) -> np
     from .calendars import as_numbers
     from .date_spellings import read_dates
     from .tables.cell_values import as_attribute, as_series
-    from .tables.table import Table, numbered_rows
+    from .tables.table import Table
 
-    cells, rows = as_series(spelling.name, values.tolist()), numbered_rows(len(values))
+    column = Table(spelling.table, "nodes").written(as_series(spelling.name, values.tolist()))
     if forms:
-        seconds = np.asarray(read_dates(cells, rows, Spelling(spelling.name), expected=True))
-        cells = as_series(spelling.name, as_numbers(seconds, min(forms)).tolist())
-    return as_attribute(cells, rows, Table.of_column(spelling))
+        seconds = np.asarray(read_dates(column, expected=True))
+        column = column._replace(cells=as_series(spelling.name, as_numbers(seconds, min(forms)).tolist()))
+    return as_attribute(column._replace(spelling=spelling))
 
 
 def _check_same_reading(graph: Graph, spelling: Spelling, then: frozenset[str]) -> None:

@@ -22,18 +22,12 @@ from .spellings import EDGES, SHEET, by_column
 def with_what_is_stated(graph: Graph, options: Options) -> Graph:
     """Applies the options that every format takes."""
     stated = options.stated
-    changes: dict[str, Any] = {}
     if graph.labels is not None and stated.task in ("classes", MULTI_LABEL, "numbers"):
         graph = _relabelled(graph, graph.labels, stated.task)
-    if graph.labels is not None and stated.task == "classes" and graph.labels.ndim == 2 and not graph.label_columns:
-        raise MindGCNError(f"{graph.name} has nodes with several labels. Give --task labels, or leave --task out.")
-    if graph.labels is not None and stated.task == MULTI_LABEL and graph.labels.ndim == 1 and graph.num_classes:
-        marks = graph.labels[:, None] == np.arange(graph.num_classes)
-        changes["labels"] = np.where(graph.labelled[:, None], marks, np.int8(UNLABELLED))
     allowed = _in_full(graph, stated.allow_leak)
     leaks = (*graph.reading.allow_leak, *(find_name(name, _column_names(graph)) or name for name in allowed))
     reading = Reading(task=stated.task, allow_leak=tuple(dict.fromkeys(leaks))).filled_from(graph.reading)
-    return graph if reading == graph.reading and not changes else replace(graph, reading=reading, **changes)
+    return graph if reading == graph.reading else replace(graph, reading=reading)
 
 
 def with_remembered_labels(graph: Graph, options: Options) -> Graph:
@@ -58,7 +52,7 @@ def _with_targets(graph: Graph, reading: Reading, targets: dict[str, Graph]) -> 
 
 
 def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
-    """Classes whose names are numbers as a quantity, or the reverse."""
+    """Classes whose names are numbers as a quantity, or the reverse, and either as multi-label."""
     if graph.label_columns and task == MULTI_LABEL:
         raise MindGCNError(f"{graph.name} has {graph.target_text}, each in a column of its own. Leave --task out.")
     if graph.label_columns:
@@ -66,16 +60,18 @@ def _relabelled(graph: Graph, labels: np.ndarray, task: str) -> Graph:
             return graph
         targets = {name: _relabelled(each, np.asarray(each.labels), task) for name, each in graph.by_target.items()}
         return _with_targets(graph, replace(graph.reading, label=tuple(targets)), targets)
-    if graph.has_numbers == (task == "numbers"):
-        return graph
-    if graph.labels is not None and graph.labels.ndim == 2:
-        raise MindGCNError(f"{graph.name} has nodes with several labels, and no number. Leave --task out.")
-    values = labels if graph.has_numbers else np.array([*graph.class_names, None], object)[labels]
-    reading = replace(graph.reading, task=task, unlabelled=graph.reading.unlabelled or ("",))
-    encoded = encode_labels(values, f"{graph.name}: the label", reading)
-    return replace(
-        graph, labels=encoded.values, class_names=encoded.class_names, reading=replace(graph.reading, task=task)
-    )
+    if labels.ndim == 2 and task != MULTI_LABEL:
+        raise MindGCNError(f"{graph.name} has nodes with several labels. Give --task labels, or leave --task out.")
+    if graph.has_numbers != (task == "numbers"):
+        values = labels if graph.has_numbers else np.array([*graph.class_names, None], object)[labels]
+        reading = replace(graph.reading, task=task, unlabelled=graph.reading.unlabelled or ("",))
+        encoded = encode_labels(values, f"{graph.name}: the label", reading)
+        reading = replace(graph.reading, task=task)
+        return replace(graph, labels=encoded.values, class_names=encoded.class_names, reading=reading)
+    if labels.ndim == 1 and task == MULTI_LABEL and graph.num_classes:
+        marks = labels[:, None] == np.arange(graph.num_classes)
+        return replace(graph, labels=np.where(graph.labelled[:, None], marks, np.int8(UNLABELLED)))
+    return graph
 
 
 def with_column_roles(graph: Graph, options: Options) -> Graph:
@@ -142,13 +138,13 @@ def _with_time(graph: Graph, options: Options) -> Graph:
     from .tables.cell_values import as_series
     from .tables.table import Table
     from .tables.time_columns import time_of_kind
-    from .tables.times import on_one_scale, read_attribute_times, time_notes
+    from .tables.times import on_one_scale, read_times, time_notes
 
     names = [find_attribute(graph.name, name, graph.attributes, "--time") for name in _in_full(graph, [wanted])]
     table, known = Table(graph.name, "nodes", spellings=options.spellings.within()), by_column(graph.reading.spellings)
     for name in graph.attributes:
         table.spelling(name).found.update(known.get(name.casefold(), ()))
-    columns = [read_attribute_times(as_series(name, graph.attributes[name].tolist()), table) for name in names]
+    columns = [read_times(table.written(as_series(name, graph.attributes[name].tolist()))) for name in names]
     attributes = {name: values for name, values in graph.attributes.items() if name not in names}
     if graph.kinds:
         named, of_kind = columns[0], {name.partition(".")[0]: each for name, each in zip(names, columns, strict=True)}

@@ -57,12 +57,6 @@ class Spelling:
     def flag(self, *words: str) -> str:
         return " or ".join(f"--spelling {shlex.quote(f'{self.name}={word}')}" for word in words)
 
-    def doubt(self, cell: object, row: int, problem: str, *words: str) -> MindGCNError:
-        return MindGCNError(
-            f"{self.table}: {str(cell)[:40]!r} in row {row:,} of column {self.name!r} {problem}. "
-            f"Give {self.flag(*words)}."
-        )
-
 
 @dataclass(frozen=True)
 class Spellings:

@@ -87,7 +87,7 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
         graphs = shown, *map(with_only, periods[1:], parts[1:])
         parts = [edges_of(each, order, directed=True) for each in graphs]
     split = EdgeSplit.of(graph, parts, order, config.directed)
-    return shown, replace(split, train_times=_first_times(graph, parts[0])) if is_by_time else split
+    return shown, replace(split, train_times=graph.first_times(parts[0])) if is_by_time else split
 
 
 def _listed(graph: Graph, is_trained: np.ndarray) -> np.ndarray:
@@ -163,7 +163,7 @@ def _at_random(pairs: np.ndarray, shares: np.ndarray, random: np.random.Generato
 
 def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts, list[float]]:
     """The parts, and when the first two end. A pair counts from its first edge, and equal times share a part."""
-    times, place, counts = np.unique(_first_times(graph, pairs), return_inverse=True, return_counts=True)
+    times, place, counts = np.unique(graph.first_times(pairs), return_inverse=True, return_counts=True)
     has_test = int(shares[2] > 0)
     if len(times) < 2 + has_test:
         raise MindGCNError(f"{graph.name}: its edges have too few different times to split by. Leave out --time.")
@@ -172,17 +172,6 @@ def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts
     val = min(max(val, train + 1), len(times) - 1 - has_test)
     parts = [pairs[place <= train], pairs[(train < place) & (place <= val)], pairs[val < place]]
     return parts, times[[train, val]].tolist()
-
-
-def _first_times(graph: Graph, pairs: np.ndarray) -> np.ndarray:
-    """When each pair was first linked, in either direction."""
-    stored = graph.edge_times
-    assert stored is not None
-    both_ways = [
-        np.where(has_edges(graph.adjacency, ends), np.ravel(stored[ends[:, 0], ends[:, 1]]), np.inf)
-        for ends in (pairs, pairs[:, ::-1])
-    ]
-    return np.minimum(*both_ways)
 
 
 def _from_table(graph: Graph, pairs: np.ndarray, config: ConfigGCN, random: np.random.Generator) -> Parts:

@@ -28,7 +28,9 @@ def parsed(*flags):
 def test_a_reading_holds_what_was_stated_and_settled():
     settled = {"ignore": ("note",), "categories": ("zone",), "unlabelled": ("",), "id": "id", "task": "classes"}
     assert TRAINED.reading == Reading(
-        **STATED | settled, edge_time="r", spellings=("edges.calls=number", "score=number", "zone=text")
+        **STATED | settled,
+        edge_time="r",
+        spellings=("edges.calls=number", "edges.r=number", "score=number", "zone=text"),
     )
     assert Reading.from_json(json.loads(json.dumps(TRAINED.reading.as_json()))) == TRAINED.reading
 

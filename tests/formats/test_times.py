@@ -23,6 +23,10 @@ def read(edges=EDGES, nodes=NODES, **options):
     return load(edges=edges, nodes=nodes, **{"label": "y", "time": "joined"} | options)
 
 
+def first_times(graph):
+    return graph.first_times(np.column_stack(graph.adjacency.nonzero())).tolist()
+
+
 def weights(graph):
     entries = graph.adjacency.tocoo()
     return {graph.ids[i] + graph.ids[j]: w for i, j, w in zip(entries.row, entries.col, entries.data, strict=True)}
@@ -43,7 +47,7 @@ def test_a_later_share_of_a_weight_is_not_known():
         {"ab": 3, "ac": 4},
     ]
     assert graph.known_at(np.array([3])) is graph
-    assert graph.edge_times.data.tolist() == SECONDS[1:]
+    assert first_times(graph) == SECONDS[1:]
 
 
 @given(
@@ -63,16 +67,16 @@ def test_the_known_graph_is_that_of_the_earlier_rows(rows, options, node):
     earlier = read(edges[edges.joined <= node].reset_index(drop=True), nodes, **options)
     assert weights(known) == weights(earlier)
     assert sum(each.adjacency.sum() for each in known.relations or [known]) == known.adjacency.sum()
-    first = (edges[edges.w > 0] if "weight" in options else edges).groupby(["source", "target"]).joined.min()
-    assert graph.edge_times.data.tolist() == first.tolist()
+    edges = edges[edges.w > 0] if "weight" in options else edges
+    pairs = [{*pair} for pair in zip(edges.source, edges.target, strict=True)]
+    assert first_times(graph) == [edges.joined[[{*ends} == pair for pair in pairs]].min() for ends in weights(graph)]
 
 
 def test_without_the_flag_nothing_has_times():
     graph = read(time=None)
-    assert graph.times is graph.edges.times is graph.edge_times is None and "joined" in graph.attributes
-    assert (
-        graph.known_at(np.array([0])) is graph and load(edges=EDGES, nodes=NODES, like=graph.reading).edge_times is None
-    )
+    assert graph.times is graph.edges.times is None and "joined" in graph.attributes
+    assert graph.known_at(np.array([0])) is graph
+    assert not load(edges=EDGES, nodes=NODES, like=graph.reading).has_edge_times
 
 
 def test_unix_times_compare_with_dates_and_a_table_without_times_is_as_old_as_its_nodes():
@@ -83,8 +87,8 @@ def test_unix_times_compare_with_dates_and_a_table_without_times_is_as_old_as_it
 
 def test_links_take_the_time_from_the_edges():
     graph = load(edges=EDGES, task="links", time="day")
-    assert graph.times is None and graph.edge_times.data.tolist() == SECONDS[1:]
-    assert load(edges=EDGES.drop(columns="day"), like=graph.reading).edge_times is None
+    assert graph.times is None and first_times(graph) == SECONDS[1:]
+    assert not load(edges=EDGES.drop(columns="day"), like=graph.reading).has_edge_times
 
 
 def test_a_prediction_needs_no_times():
@@ -178,13 +182,13 @@ def test_plain_steps_are_compared_only_on_evidence():
 def test_a_column_that_could_date_the_edges_is_asked_about(cells):
     tables = {"edges": LONG_EDGES.assign(x7=cells), "nodes": LONG_NODES, "label": "y", "time": "joined"}
     assert "--edge_time" in refusal(**tables) and "--spelling edges.x7=not_time" in refusal(**tables)
-    assert load(**tables, spelling="edges.x7=not_time").edge_times is load(**tables, ignore="x7").edges is None
+    assert load(**tables, spelling="edges.x7=not_time").edges.times is load(**tables, ignore="x7").edges is None
 
 
 def test_counts_amounts_and_words_are_no_times():
     random = np.random.default_rng(0)
     edges = LONG_EDGES.assign(time=random.geometric(0.25, 60), date=random.lognormal(3, 1, 60), year=["a", "b"] * 30)
-    assert read(edges, LONG_NODES).edge_times is None
+    assert read(edges, LONG_NODES).edges.times is None
 
 
 def test_each_table_of_edges_has_its_own_times():

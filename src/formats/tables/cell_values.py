@@ -13,7 +13,7 @@ from ..date_spellings import read_dates
 from ..names import ID_NAME, INDEX_NAME
 from ..number_spellings import read_numerals
 from ..spellings import DATES_AS_NUMBERS
-from .table import Table
+from ..written import Written
 
 LISTS = (list, tuple, set, frozenset)
 MISSING_TEXT = r"^(|NaN|nan|NULL|null|N/A|n/a|#N/A|<NA>|\?)$"  # "NA" and "None" may be real categories
@@ -70,20 +70,21 @@ def as_text(cells: pl.Series) -> pl.Series:
     return as_written(cells).str.strip_chars().fill_null("")
 
 
-def as_attribute(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
+def as_attribute(column: Written) -> np.ndarray:
     """A column for `Graph.attributes`. Dates come out in ISO form."""
-    spelling = table.spelling(cells.name)
+    cells, spelling = column.cells, column.spelling
     spelling.found.clear()  # of what its first rows seemed to show
     is_text = spelling.told("text", "number", *DATES_AS_NUMBERS) == {"text"}
     if is_text and ("text" in spelling.stated or not cells.dtype.is_numeric()):
         spelling.found.add("text")
         return as_stated_text(cells)
     if cells.dtype in (pl.Date, pl.Datetime):
-        return as_iso(np.asarray(read_dates(cells, rows, spelling, expected=True)))
+        return as_iso(np.asarray(read_dates(column, expected=True)))
     text = cells if cells.dtype.is_numeric() else as_text(cells).str.normalize("NFKC").str.strip_chars()
-    numbers, is_word = parse_numbers(text, rows, table)
+    column = column._replace(cells=text)
+    numbers, is_word = parse_numbers(column)
     if not is_word.any():
-        if (seconds := dates_in(numbers.to_numpy(), text, rows, spelling, is_time=False)) is not None:
+        if (seconds := dates_in(numbers.to_numpy(), column, is_time=False)) is not None:
             return as_iso(seconds)
         if not is_code(text) or "number" in spelling.stated:
             return numbers.to_numpy()
@@ -94,10 +95,10 @@ def as_attribute(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
             f"Correct that cell, or give --numbers {cells.name} to read such cells as blank, "
             f"or --categories {cells.name} if these are codes"
         )
-        raise _not_a_number(text, rows, is_word, table, way_out)
+        raise _not_a_number(column, is_word, way_out)
     spelling.found.clear()
     text = text.set(text.str.contains(MISSING_TEXT), "")
-    if (seconds := read_dates(text, rows, spelling, expected=spelling.remembers("dates"))) is not None:
+    if (seconds := read_dates(column._replace(cells=text), expected=spelling.remembers("dates"))) is not None:
         return as_iso(seconds)
     spelling.found.add("text")
     return text.to_numpy()
@@ -113,18 +114,18 @@ def as_stated_text(cells: pl.Series) -> np.ndarray:
     return text.set(text.str.contains(MISSING_TEXT), "").to_numpy()
 
 
-def as_stated_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
+def as_stated_numbers(column: Written, notes: list[str]) -> np.ndarray:
     """Any cell that is no number becomes a blank."""
-    cells = cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells
-    numbers, is_word = parse_numbers(cells, rows, table, expected=True)
+    cells = column.cells.cast(pl.UInt8) if column.cells.dtype == pl.Boolean else column.cells
+    numbers, is_word = parse_numbers(column._replace(cells=cells), expected=True)
     if is_word.any():
         example = as_text(cells)[is_word.arg_true()[0]][:40]
         if not numbers.count():
             raise MindGCNError(
-                f"{table.name}: column {cells.name!r} holds no numbers, only text such as {example!r}. "
+                f"{column.spelling.table}: column {cells.name!r} holds no numbers, only text such as {example!r}. "
                 "Leave it out of --numbers."
             )
-        table.notes.append(
+        notes.append(
             f"Cells of {cells.name} read as blank, since they are no numbers: {is_word.sum():,}, such as {example}."
         )
     return numbers.to_numpy()
@@ -160,26 +161,21 @@ def _are_measurements(text: pl.Series, numbers: pl.Series, is_word: pl.Series) -
     return numbers.n_unique() > 10 and (numbers.count() >= 9 * len(words) or words.n_unique() <= 3)
 
 
-def as_numbers(cells: pl.Series, rows: pl.Series, table: Table, way_out: str = "Correct that cell") -> pl.Series:
+def as_numbers(column: Written, way_out: str = "Correct that cell") -> pl.Series:
     """Float64, with null for a missing value."""
-    numbers, is_word = parse_numbers(cells, rows, table, expected=True)
+    numbers, is_word = parse_numbers(column, expected=True)
     if is_word.any():
-        raise _not_a_number(cells, rows, is_word, table, way_out)
+        raise _not_a_number(column, is_word, way_out)
     return numbers
 
 
-def parse_numbers(
-    cells: pl.Series, rows: pl.Series, table: Table, *, expected: bool = False
-) -> tuple[pl.Series, pl.Series]:
+def parse_numbers(column: Written, *, expected: bool = False) -> tuple[pl.Series, pl.Series]:
     """The numbers, and which cells are neither a number nor missing."""
-    cells = cells if cells.dtype.is_numeric() else as_written(cells)
-    spelling = table.spelling(cells.name)
-    return read_numerals(cells, rows, spelling, table.separator, expected=expected or "number" in spelling.stated)
+    cells = column.cells if column.cells.dtype.is_numeric() else as_written(column.cells)
+    return read_numerals(column._replace(cells=cells), expected=expected or "number" in column.spelling.stated)
 
 
-def _not_a_number(cells: pl.Series, rows: pl.Series, is_word: pl.Series, table: Table, way_out: str) -> MindGCNError:
-    place = is_word.arg_true()[0]
-    return MindGCNError(
-        f"{table.name}: column {cells.name!r} holds numbers, but row {rows[place]:,} has {str(cells[place])[:40]!r}. "
-        f"{way_out}."
-    )
+def _not_a_number(column: Written, is_word: pl.Series, way_out: str) -> MindGCNError:
+    (cells, rows, spelling, _), place = column, is_word.arg_true()[0]
+    found = f"row {rows[place]:,} has {str(cells[place])[:40]!r}"
+    return MindGCNError(f"{spelling.table}: column {cells.name!r} holds numbers, but {found}. {way_out}.")

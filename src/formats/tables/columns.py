@@ -9,8 +9,9 @@ import polars as pl
 from ...errors import MindGCNError
 from ...graph import Reading
 from .. import limits
+from ..written import Written
 from .cell_values import as_attribute, as_stated_numbers, as_stated_text
-from .table import Table, numbered_rows
+from .table import Table
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan)"
 
@@ -28,21 +29,24 @@ def read_columns(
     """`rows` are the numbers of the rows in their file, for messages."""
     result, as_text, as_numbers = Columns(), {*reading.categories, *reading.text}, set(reading.numbers)
     for cells in columns:
-        rows = numbered_rows(len(cells)) if rows is None else rows
+        column = table.written(cells, rows)
         if cells.name in as_text:
             result.attributes[cells.name] = as_stated_text(cells)
-            table.spelling(cells.name).found.add("text")
-        elif (vectors := _as_vectors(cells, rows, table)) is not None:
+            column.spelling.found.add("text")
+        elif (vectors := _as_vectors(column)) is not None:
             result.vectors.append(vectors)
             result.vector_names += [f"{cells.name}[{place}]" for place in range(vectors.shape[1])]
         else:
-            read = as_stated_numbers if cells.name in as_numbers else as_attribute
-            result.attributes[cells.name] = read(cells, rows, table)
+            is_stated = cells.name in as_numbers
+            result.attributes[cells.name] = (
+                as_stated_numbers(column, table.notes) if is_stated else as_attribute(column)
+            )
     return result
 
 
-def _as_vectors(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray | None:
+def _as_vectors(column: Written) -> np.ndarray | None:
     """One row per node, if the cells are equally long lists of numbers, or such lists saved as text."""
+    cells, rows, table = column.cells, column.rows, column.spelling.table
     if cells.dtype == pl.String:
         text = cells.str.strip_chars().replace("", None)
         if not (text.str.starts_with("[").all() and text.str.contains(rf"^\[(?:{NUMBER}|[\s,])*\]$").all()):
@@ -60,10 +64,10 @@ def _as_vectors(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray |
         if not (values % 1 > 0).any():  # whole numbers in lists of any length are tags, and so words
             return None
         raise MindGCNError(
-            f"{table.name}: column {cells.name!r} holds lists of {width:,} numbers, but row {rows[int(odd[0])]:,} has "
+            f"{table}: column {cells.name!r} holds lists of {width:,} numbers, but row {rows[int(odd[0])]:,} has "
             f"{lengths[odd[0]]:,}. Correct or empty that cell, or leave the column out with --ignore."
         )
-    limits.check_count(f"Column {cells.name!r} of {table.name}", width * len(cells), limits.LABEL_CELLS, "cells")
+    limits.check_count(f"Column {cells.name!r} of {table}", width * len(cells), limits.LABEL_CELLS, "cells")
     vectors = np.full((len(cells), width), np.nan, np.float32)
     vectors[filled] = values.reshape(-1, width)
     return vectors

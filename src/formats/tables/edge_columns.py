@@ -1,5 +1,7 @@
 """The columns of edges that have no role, typed as those of nodes are."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -14,14 +16,11 @@ from .table import Table
 EdgeColumns = dict[str, np.ndarray]
 
 
-def read_edge_columns(chunks: list[pl.DataFrame], table: Table) -> EdgeColumns:
-    """No model needs them, so one that cannot be read without doubt stays text, and does not stop the reading.
-
-    The chunks are emptied, so that the cells of a column are let go once it is read.
-    """
+def read_edge_columns(cells: Iterable[pl.Series], table: Table) -> EdgeColumns:
+    """No model needs them, so one that cannot be read without doubt stays text, and does not stop the reading."""
     columns, doubtful = EdgeColumns(), []
-    for name in chunks[0].columns:
-        written, spelling = pl.concat([chunk.drop_in_place(name) for chunk in chunks]), table.spelling(name)
+    for written in cells:
+        name, spelling = written.name, table.spelling(written.name)
         # Edges repeat their values. Each is then parsed once, and its text is held once.
         is_parsed = written.dtype in (pl.String, pl.Date, pl.Datetime)
         repeats = is_parsed and 2 * np.asarray(written.to_physical().approx_n_unique()) < len(written)

@@ -7,6 +7,7 @@ import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import Reading
+from ...system.wording import listing
 from ..keys import Keyed, is_path
 from ..names import find_name
 from ..options import Options
@@ -39,24 +40,25 @@ def read_edge_tables(
         return next(filter(None, columns), None)
 
     lists, stated = [each for each in tables if each.is_list], options.stated
-    if (
-        not kinds
-        and (ends := tables[0].ends)
-        and tables[0].is_list
-        and (tables[0].header or stated.source or stated.target)
-    ):
+    for each in lists:
+        table, ends = each.table, each.ends or ()
+        if unused := [name for name in table.columns if name not in (*ends, each.weight, each.time, each.relation)]:
+            table.notes.append(
+                f"Edges run from {' to '.join(ends)}. A model uses no other column of {table.name}: {listing(unused)}"
+                + ("." if each.weight else "; --weight names a column of weights.")
+            )
+    is_named = tables[0].header or (tables[0].is_list and (stated.source or stated.target))
+    if is_named and not kinds and (ends := tables[0].ends or ()):
         reading = replace(reading, source=ends[0], target=ends[1])
     time = first(each.time for each in lists)
     # A graph that is stored without times must know of those that were left out.
-    unread = (
-        () if time or reading.time else (name for each in lists for name in possible_times(each.table, each.others))
-    )
+    unread = [name for each in lists if not (time or reading.time) for name in possible_times(each.table, each.others)]
     reading = replace(
         reading,
         weight=first(each.weight for each in lists),
         relation=first(each.relation for each in lists),
         time=time if options.time_is_of_edges else reading.time,
-        edge_time=time or first([*unread]),
+        edge_time=time or first(unread),
         one_kind=stated.one_kind or options.remembered.one_kind,
     )
     return read_edges(tables, strict=options.like is None), reading

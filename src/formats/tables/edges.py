@@ -12,10 +12,9 @@ from ...errors import MindGCNError
 from ...graph import merged
 from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
-from ...system.wording import listing
 from .. import limits
 from .cell_values import as_numbers, as_text, as_written, factorized, numbers_rows, own_copy
-from .edge_columns import EdgeColumns, read_edge_columns, stacked_columns
+from .edge_columns import EdgeColumns, read_edge_columns
 from .edge_formats import EdgeSource
 from .ids import as_ids, check_exact, natural_order
 from .table import ROW, Table
@@ -25,12 +24,19 @@ EDGES_AT_ONCE = 2**23
 MOST_RELATIONS = 500
 
 
-class EdgeGroup(NamedTuple):
-    """The edges of one table under one name: the table's, or a value in its column of relations."""
+class EdgeDetails(NamedTuple):
+    """What one table says beside the ends and weights of its edges.
 
-    table: str
-    name: str
-    is_value: bool
+    Attributes:
+        names: Of its relations: the values in its column of those, or else the table's own name.
+        places: Each edge's place in `names`, or one place for all.
+    """
+
+    size: int
+    times: Times | None
+    names: list[str]
+    places: np.ndarray
+    columns: EdgeColumns
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,7 @@ class EdgeList:
         ids: In natural order.
         id_of_code: Each code's place in `ids`.
         pairs: (E, 2) codes.
-        sizes: The number of edges in each table.
-        times: Those of each table, or None.
-        group_codes: For each table, the place of each edge in `groups`, or one place for all.
-        columns: As in an EdgeTable.
+        details: For each table.
     """
 
     tables: list[EdgeSource]
@@ -53,11 +56,7 @@ class EdgeList:
     id_of_code: np.ndarray
     pairs: np.ndarray
     weights: np.ndarray | None
-    sizes: list[int]
-    times: list[Times | None]
-    groups: list[EdgeGroup]
-    group_codes: list[np.ndarray | int]
-    columns: EdgeColumns
+    details: list[EdgeDetails]
 
     @property
     def by_position(self) -> bool:
@@ -69,14 +68,12 @@ class EdgeList:
         return next((dtype for dtype in types if not dtype.is_numeric()), types[0])
 
     def rows_of(self, table: int) -> slice:
-        return slice(sum(self.sizes[:table]), sum(self.sizes[: table + 1]))
+        first = sum(each.size for each in self.details[:table])
+        return slice(first, first + self.details[table].size)
 
     def ids_at(self, table: int, side: int) -> np.ndarray:
         """The places in `ids` of those at the start (0) or the end (1) of that table's edges."""
         return np.flatnonzero(np.bincount(self.id_of_code[self.pairs[self.rows_of(table), side]]))
-
-    def group_of_edge(self) -> np.ndarray:
-        return np.concatenate([np.broadcast_to(*each) for each in zip(self.group_codes, self.sizes, strict=True)])
 
 
 def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
@@ -87,24 +84,13 @@ def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
     pairs, weights, last_code = GrowingArray(), GrowingArray(), -1
     pairs.append(np.zeros((0, 2), np.uint32))
     weights.append(np.zeros(0, np.float32))
-    sizes: list[int] = []
-    times: list[Times | None] = []
-    groups: list[EdgeGroup] = []
-    group_codes: list[np.ndarray | int] = []
-    columns: list[EdgeColumns] = []
+    details = []
     for each in tables:
         table, ends, weight = each.table, each.ends or (), each.weight
-        if each.is_list and (
-            unused := [name for name in table.columns if name not in (*ends, weight, each.time, each.relation)]
-        ):
-            table.notes.append(
-                f"Edges run from {' to '.join(ends)}. A model uses no other column of {table.name}: {listing(unused)}"
-                + ("." if weight else "; --weight names a column of weights.")
-            )
         last_code = max([last_code, *each.nodes.cast(in_use.dtype).to_physical().top_k(1)])
-        kept = list(dict.fromkeys(filter(None, (each.time, each.relation))))
+        roles = [ROW, *{*filter(None, (each.time, each.relation))}]
         others = [name for name in each.others if not numbers_rows(table.head, name)]
-        details, other_cells, size = [], list[pl.DataFrame](), 0
+        chunks, size = list[pl.DataFrame](), 0
         for chunk in filter(len, table.chunks):
             written = _written_ends(chunk, ends, table)
             coded = written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c")
@@ -114,29 +100,17 @@ def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
                 weights.append(
                     _weights(chunk[weight], chunk[ROW], table) if weight else np.ones(len(chunk), np.float32)
                 )
-            if kept:
-                details.append(pl.DataFrame([own_copy(chunk[column]) for column in (ROW, *kept)]))
             size += len(chunk)
             if size * len(others) > limits.EDGE_CELLS:
-                table.notes.append(f"{table.name} is too large to keep those columns. --ignore some to keep the rest.")
-                others, other_cells = [], []
-            if others:
-                other_cells.append(pl.DataFrame([own_copy(chunk[column]) for column in others]))
-        columns.append(read_edge_columns(other_cells, table) if other_cells else {})
-        cells = pl.concat(details) if details else None
-        sizes.append(size)
-        times.append(_times(cells[each.time], cells[ROW], table, strict) if cells is not None and each.time else None)
-        if cells is not None and each.relation:
-            values, codes = _relations(cells[each.relation], cells[ROW], table)
-            group_codes.append(codes + len(groups))
-            groups += [EdgeGroup(table.name, value, True) for value in values]
-        else:
-            group_codes.append(len(groups))
-            groups.append(EdgeGroup(table.name, each.given.relation_name, False))
+                table.notes.append(f"{table.name} is too large to keep its other columns. --ignore some of them.")
+                others, chunks = [], [earlier[roles] for earlier in chunks]
+            if len(kept := roles + others) > 1:
+                chunks.append(pl.DataFrame([own_copy(chunk[column]) for column in kept]))
+        cells, chunks = pl.concat(chunks or [pl.DataFrame()]), []
+        details.append(_details(each, cells, size, strict))
 
-    by_code = (
-        pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True).cat.to(in_use.dtype, strict=False).cast(pl.String)
-    )
+    all_codes = pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True)
+    by_code = all_codes.cat.to(in_use.dtype, strict=False).cast(pl.String)
     codes = by_code.is_not_null().arg_true().to_numpy()
     check_exact(by_code[codes], " and ".join(each.table.name for each in tables))
     ids = as_ids(by_code[codes])
@@ -145,9 +119,8 @@ def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
     is_new = (ids != ids.shift(1)).fill_null(True)  # 1 and 1.0 have a code each
     id_of_code = np.zeros(len(by_code), np.int32)
     id_of_code[codes[order]] = np.cumsum(is_new.to_numpy()) - 1
-    ids, all_weights = ids.filter(is_new).rechunk(), weights.finish() if weighted else None
-    stacked = stacked_columns(columns, sizes)
-    return EdgeList(tables, ids, id_of_code, pairs.finish(), all_weights, sizes, times, groups, group_codes, stacked)
+    ids = ids.filter(is_new).rechunk()
+    return EdgeList(tables, ids, id_of_code, pairs.finish(), weights.finish() if weighted else None, details)
 
 
 def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> pl.DataFrame:
@@ -160,24 +133,24 @@ def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> p
     return written
 
 
-def _times(cells: pl.Series, rows: pl.Series, table: Table, strict: bool) -> Times:
-    times = read_times(cells, rows, table)
-    problem = "so it is not known whether training may see that edge. Fill it in, or delete the row"
-    table.refuse(np.isnan(times.values) & strict, rows, f"has no {cells.name!r}, {problem}")
-    return times
-
-
-def _relations(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[list[str], np.ndarray]:
-    """The distinct values, and each cell's place among them."""
-    text = as_text(cells)
-    table.refuse(text == "", rows, f"has no {cells.name!r}. Fill it in, or delete the row")
-    values, places = factorized(text)
-    if len(values) > MOST_RELATIONS:
-        raise MindGCNError(
-            f"{table.name}: column {cells.name!r} names {len(values):,} relations, and mindgcn takes up to "
-            f"{MOST_RELATIONS}. Check --relation."
-        )
-    return values.to_list(), places
+def _details(source: EdgeSource, cells: pl.DataFrame, size: int, strict: bool) -> EdgeDetails:
+    """`cells` has the columns that were kept, and lets go of each once it is read."""
+    table, times, names, places = source.table, None, [source.given.relation_name], np.zeros(1, np.int32)
+    if size and source.time:
+        times = read_times(table.written(cells[source.time], cells[ROW]))
+        problem = "so it is not known whether training may see that edge. Fill it in, or delete the row"
+        table.refuse(np.isnan(times.values) & strict, cells[ROW], f"has no {source.time!r}, {problem}")
+    if size and source.relation:
+        text = as_text(cells[source.relation])
+        table.refuse(text == "", cells[ROW], f"has no {source.relation!r}. Fill it in, or delete the row")
+        values, places = factorized(text)
+        if len(names := values.to_list()) > MOST_RELATIONS:
+            raise MindGCNError(
+                f"{table.name}: column {source.relation!r} names {len(names):,} relations, and mindgcn takes up to "
+                f"{MOST_RELATIONS}. Check --relation."
+            )
+    others = (cells.drop_in_place(name) for name in source.others if name in cells)
+    return EdgeDetails(size, times, names, places, read_edge_columns(others, table))
 
 
 def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -226,7 +199,7 @@ def _kept(values: np.ndarray, edges: int) -> np.ndarray:
 
 
 def _weights(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
-    weights = as_numbers(cells, rows, table).cast(pl.Float32).to_numpy()
+    weights = as_numbers(table.written(cells, rows)).cast(pl.Float32).to_numpy()
 
     def problem(place: int) -> str:
         written = "no weight" if cells[place] is None else f"the weight {cells[place]}"

@@ -96,11 +96,11 @@ def _on_one_scale(of_nodes: list[Times], edges: EdgeList) -> tuple[list[np.ndarr
     for each in edges.tables:
         if (of_nodes or any(table.time for table in edges.tables)) and not each.time:
             check_undated(each.table, each.others, of_nodes)
-    scaled = on_one_scale(of_nodes, [*filter(None, edges.times)])
-    if not any(edges.times):
+    scaled = on_one_scale(of_nodes, [each.times for each in edges.details if each.times])
+    if len(scaled) == len(of_nodes):
         return scaled, None
-    of_edges, sizes = iter(scaled[len(of_nodes) :]), zip(edges.times, edges.sizes, strict=True)
-    times = np.concatenate([next(of_edges) if is_dated else np.full(size, -np.inf) for is_dated, size in sizes])
+    of_edges = iter(scaled[len(of_nodes) :])
+    times = np.concatenate([next(of_edges) if each.times else np.full(each.size, -np.inf) for each in edges.details])
     times[np.isnan(times)] = np.inf  # at a prediction, where every edge counts
     return scaled[: len(of_nodes)], times
 

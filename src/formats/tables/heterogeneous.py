@@ -13,7 +13,7 @@ from ...graph import Graph, Reading
 from ...system.wording import listing
 from ..keys import Keyed
 from ..names import name_two_kinds
-from ..options import COLUMN_ROLES, Options, one_or_several
+from ..options import COLUMN_ROLES, SINGLE_ROLES, Options, one_or_several
 from .edge_formats import EdgeSource
 from .edge_roles import open_edge_tables, read_edge_tables, with_roles
 from .edges import EdgeList, read_edges, renumbered
@@ -32,7 +32,7 @@ from .node_tables import NodeTables
 from .one_kind import check_numberings, counted_twice
 from .relations import named_relations
 
-COLUMN_OPTIONS = ("label", "id", "time", *COLUMN_ROLES, "allow_leak")
+COLUMN_OPTIONS = (*SINGLE_ROLES, *COLUMN_ROLES, "allow_leak")
 
 
 def may_have_kinds(tables: list[EdgeSource], options: Options) -> bool:
@@ -87,10 +87,8 @@ def read_kinds(
     edge_list, kinds_of_edge = _facing_as_remembered(edge_list, kinds_of_edge, kinds, like)
 
     of_kind: dict[str, Nodes] = {}
-    pairs, ends = (
-        np.zeros(edge_list.pairs.shape, np.int32),
-        [end for each in edge_list.tables for end in each.ends or ()],
-    )
+    pairs = np.zeros(edge_list.pairs.shape, np.int32)
+    ends = [end for each in edge_list.tables for end in each.ends or ()]
     for place, kind in enumerate(kinds):
         at_kind = kinds_of_edge == place
         used, places = renumbered(edge_list.id_of_code[edge_list.pairs[at_kind]])
@@ -118,10 +116,7 @@ def options_of_kind(options: Options, kind: str, has_column: Callable[[str], obj
         for role in COLUMN_OPTIONS:
             given = reading.names("kind_ids" if role == "id" and reading.kind_ids else role)
             names = tuple(filter(None, (column(name, role) for name in given)))
-            is_single = role in ("id", "time")
-            changes[role] = (
-                one_or_several(names) if role == "label" else next(iter(names), None) if is_single else names
-            )
+            changes[role] = one_or_several(names if role == "label" else names[:1]) if role in SINGLE_ROLES else names
         return replace(reading, kind_ids=(), kinds=(), **changes)
 
     like = options.like and own(options.like, needs_kind=bool(options.like.kinds))
@@ -145,9 +140,8 @@ def _with_implied_kinds(
         return nodes, kinds
     found: dict[str, list[pl.Series]] = {}
     for place, each in enumerate(tables):
-        for side, end in enumerate(
-            remembered_kinds(each, options.remembered) or each.given.end_kinds or each.ends or ()
-        ):
+        names = remembered_kinds(each, options.remembered) or each.given.end_kinds or each.ends
+        for side, end in enumerate(names or ()):
             if kind := kind_named_by(end, kinds):
                 found.setdefault(kind, []).append(edge_list.ids[edge_list.ids_at(place, side)])
     ids = {kind: pl.concat(columns) for kind, columns in found.items()}

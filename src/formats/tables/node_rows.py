@@ -109,7 +109,7 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
             )
             source.labels[label] = np.fromiter(column.to_list(), object) if is_typed else as_text(column).to_numpy()
     for time in _present(table, reading.time):
-        source.times = read_times(cells[time], cells[ROW], table)
+        source.times = read_times(table.written(cells[time], cells[ROW]))
     return source
 
 
@@ -142,7 +142,7 @@ def _measurements(table: Table, columns: list[str]) -> list[str]:
     def is_measurement(cells: pl.Series) -> bool:
         if cells.dtype.is_nested() or ID_NAME.search(cells.name) or INDEX_NAME.fullmatch(cells.name) or is_code(cells):
             return False
-        numbers, is_word = parse_numbers(cells, table.head[ROW], table)
+        numbers, is_word = parse_numbers(table.written(cells, table.head[ROW]))
         values = numbers.to_numpy()
         return (
             not is_word.any()
@@ -160,7 +160,5 @@ def _as_matrix(chunk: pl.DataFrame, columns: list[str], table: Table) -> np.ndar
     is_plain = np.array([casts_plainly(table.spelling(name)) for name in columns])
     untidy = np.flatnonzero((numbers.null_count().to_numpy() != cells.null_count().to_numpy()) | ~is_plain)
     way_out = "Correct or empty that cell, or name the column with --categories or --ignore"
-    repaired = [
-        as_numbers(cells.to_series(place), chunk[ROW], table, way_out).cast(pl.Float32) for place in untidy.tolist()
-    ]
+    repaired = [as_numbers(table.written(cells[columns[at]], chunk[ROW]), way_out).cast(pl.Float32) for at in untidy]
     return numbers.with_columns(repaired).to_numpy(order="c")

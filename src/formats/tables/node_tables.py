@@ -12,7 +12,7 @@ from ...errors import MindGCNError
 from ...graph import Reading
 from ..keys import is_path
 from ..names import PLAIN_ID_NAME, name_two_kinds
-from ..options import COLUMN_ROLES, Options, one_or_several
+from ..options import COLUMN_ROLES, SINGLE_ROLES, Options, one_or_several
 from .edges import EdgeList
 from .features import is_feature_table, read_matrix
 from .files import open_table
@@ -33,7 +33,7 @@ class NodeTables:
     def __init__(self, nodes: list, features: Any, options: Options, kinds: Sequence[str] = ()) -> None:
         if not nodes and is_feature_table(features):
             nodes, features = [features], None
-        expected = [*options.names_in("label", "id", "time", *COLUMN_ROLES), *as_column_names(kinds)]
+        expected = [*options.names_in(*SINGLE_ROLES, *COLUMN_ROLES), *as_column_names(kinds)]
         self.tables = stacked([open_table(source, "nodes", expected) for source in nodes])
         self.features = features
         self.feature_tables = [open_table(features, "features", expected)] if is_feature_table(features) else []
@@ -102,7 +102,7 @@ def _for_features(reading: Reading, node_tables: list[Table]) -> Reading:
     roles: dict[str, Any] = {
         role: tuple(name for name in getattr(reading, role) if name not in taken) for role in COLUMN_ROLES
     }
-    for role in ("id", "label", "time"):
+    for role in SINGLE_ROLES:
         roles[role] = one_or_several([name for name in reading.names(role) if not (name in taken or name.isdecimal())])
     return replace(reading, **roles)
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from ...errors import MindGCNError
 from ...graph import EdgeTable, Reading, Relation, sum_of
 from ...system.wording import listing
+from .edge_columns import stacked_columns
 from .edges import EdgeList, build_adjacency, renumbered
 from .table import counted
 
@@ -52,16 +53,19 @@ def edge_fields(
     merged = "Repeated edges, counted once" if edges.weights is None else "Repeated edges, added up, or of weight 0"
     notes += counted(len(edges.pairs) - (sum(each.adjacency.nnz for each in made) or adjacency.nnz), merged)
     notes += counted(np.count_nonzero(adjacency.diagonal()), "Self-loops")
-    table = None
-    if times is not None or edges.columns:
+    table, columns = (
+        None,
+        stacked_columns([each.columns for each in edges.details], [each.size for each in edges.details]),
+    )
+    if times is not None or columns:
         places = relations[1] if relations and made else None
-        table = EdgeTable(edges.id_of_code[edges.pairs], times, edges.weights, places, edges.columns)
+        table = EdgeTable(edges.id_of_code[edges.pairs], times, edges.weights, places, columns)
     return {"adjacency": adjacency, "relations": tuple(made), "edges": table}
 
 
 def relations_within_one_kind(edges: EdgeList, like: Reading | None) -> Relations | None:
     """None for one relation. A model that was trained on one takes all edges for that."""
-    has_several = like.relations if like else len({group.name for group in edges.groups}) > 1
+    has_several = like.relations if like else len({name for each in edges.details for name in each.names}) > 1
     if not has_several:
         return None
     return named_relations(edges, [""], np.zeros((len(edges.pairs), 2), np.int8), like)
@@ -71,11 +75,15 @@ def named_relations(
     edges: EdgeList, kinds: Sequence[str], kinds_of_edge: np.ndarray, like: Reading | None
 ) -> Relations:
     """`kinds_of_edge` is (E, 2) places in `kinds`."""
-    shape = len(edges.groups), len(kinds), len(kinds)
-    codes, of_edge = renumbered(np.ravel_multi_index((edges.group_of_edge(), *kinds_of_edge.T), shape))
+    named = [(source, name) for source, each in zip(edges.tables, edges.details, strict=True) for name in each.names]
+    shape, firsts = (len(named), len(kinds), len(kinds)), np.cumsum([0, *(len(each.names) for each in edges.details)])
+    of_tables = [
+        np.broadcast_to(first + each.places, each.size) for first, each in zip(firsts, edges.details, strict=False)
+    ]
+    codes, of_edge = renumbered(np.ravel_multi_index((np.concatenate(of_tables), *kinds_of_edge.T), shape))
     groups, starts, ends = np.unravel_index(codes, shape)
     found = [
-        RelationKey(kinds[start], edges.groups[group].name, kinds[end])
+        RelationKey(kinds[start], named[group][1], kinds[end])
         for group, start, end in zip(groups, starts, ends, strict=True)
     ]
     uses = Counter(key.name for key in set(found))
@@ -84,11 +92,11 @@ def named_relations(
     given = set(keys)
     for place, (key, group) in enumerate(zip(keys, groups, strict=True)):
         alike = [each for each in remembered if (each.source, each.target) == (key.source, key.target)]
-        if alike and key not in alike and not edges.groups[group].is_value:
+        if alike and key not in alike and not (source := named[group][0]).relation:
             if len(alike) > 1 or alike[0] in given:
                 raise MindGCNError(
                     f"The model knows no relation {key.name!r}, only {listing([each.name for each in alike])}. "
-                    f"Say which {edges.groups[group].table} holds, as in --edges {alike[0].name}=FILE."
+                    f"Say which {source.table.name} holds, as in --edges {alike[0].name}=FILE."
                 )
             keys[place] = alike[0]
     distinct = sorted(set(keys), key=lambda key: key.name)

@@ -11,6 +11,7 @@ from ...errors import MindGCNError
 from ...system.wording import listing
 from ..names import find_name
 from ..spellings import Spelling, Spellings
+from ..written import Written
 
 ROW = "\0row"  # a column in every chunk: the row's number in its file, for messages
 
@@ -33,13 +34,13 @@ class Table:
     def of_frame(cls, name: str, role: str, frame: pl.DataFrame) -> "Table":
         return cls(name, role, [column for column in frame.columns if column != ROW], frame, iter([frame]))
 
-    @classmethod
-    def of_column(cls, spelling: Spelling) -> "Table":
-        """For reading one column of a graph again, under its full name."""
-        return cls(spelling.table, "nodes", spellings=Spellings(own={spelling.name: spelling}))
-
     def spelling(self, column: str) -> Spelling:
         return self.spellings.of(column, self.name)
+
+    def written(self, cells: pl.Series, rows: pl.Series | None = None) -> Written:
+        """Cells that come from no file have no `rows`, and are counted from 1."""
+        rows = pl.int_range(1, len(cells) + 1, eager=True) if rows is None else rows
+        return Written(cells, rows, self.spelling(cells.name), self.separator)
 
     def find(self, wanted: object) -> str | None:
         """The column of that name, in any letter case, or with that number, counted from 1."""
@@ -55,7 +56,7 @@ class Table:
     def refuse(self, wrong: np.ndarray | pl.Series, rows: pl.Series, problem: str | Callable[[int], str]) -> None:
         """Stop at the first of these rows that is wrong. The problem may be worded from that row's place."""
         if wrong.any():
-            place = int(wrong.arg_true()[0] if isinstance(wrong, pl.Series) else wrong.argmax())
+            place = pl.Series(wrong).arg_true()[0]
             raise MindGCNError(
                 f"{self.name}: row {rows[place]:,} {problem if isinstance(problem, str) else problem(place)}."
             )
@@ -73,11 +74,6 @@ def find_in(tables: Sequence[Table], wanted: object) -> str | None:
     """The column in any of these tables. A number counts first in those without a header, which have no other names."""
     ordered = sorted(tables, key=lambda table: table.has_header and str(wanted).strip() not in table.columns)
     return next(filter(None, (table.find(wanted) for table in ordered)), None)
-
-
-def numbered_rows(count: int) -> pl.Series:
-    """For cells that come from no file, and so are counted from 1."""
-    return pl.int_range(1, count + 1, eager=True)
 
 
 def counted(count: int, what: str) -> list[str]:

@@ -13,7 +13,7 @@ from ..spellings import EDGES, Spelling
 from .cell_values import as_cells, as_text
 from .table import Table
 from .time_clues import could_count_time, could_date_nodes, holds_dates, numbers_in, sample_of
-from .times import Times, own_name, read_attribute_times
+from .times import Times, own_name, read_times
 
 
 def time_of_edges(table: Table, columns: Iterable[str], namesake: str | None = None) -> str | None:
@@ -41,7 +41,7 @@ def time_of_kind(columns: Mapping[str, np.ndarray], beside: Times, table: Table,
     spelling.found.add("time")
     # The column stays a feature, so it is read apart from the spelling that it has as one.
     apart = replace(spelling, found=set(spelling.found))
-    times = read_attribute_times(as_cells(columns[name], apart.name), Table.of_column(apart))
+    times = read_times(table.written(as_cells(columns[name], name))._replace(spelling=apart, separator=""))
     spelling.found.update(apart.found & {"steps"})
     return times
 

@@ -12,8 +12,8 @@ from ...graph import Reading
 from ..calendars import DAY, as_moments, dates_in, fitting_forms
 from ..date_spellings import read_dates
 from ..spellings import UNIX, UNRECORDED, Spelling
+from ..written import Written
 from .cell_values import as_text, as_written, parse_numbers
-from .table import Table, numbered_rows
 
 # For times that name a whole period: the words of their spelling, under the months that the period has.
 PERIODS = {12: {"years"}, 3: {"quarters"}, 1: {"months", "yyyymm", "mmyyyy", "yyyy.mm", "mm.yyyy"}}
@@ -45,35 +45,28 @@ class Times(NamedTuple):
         return bool(self.spelling.told(*self.spelling.found - {"time", "dates"}))
 
 
-def read_times(cells: pl.Series, rows: pl.Series, table: Table) -> Times:
-    spelling = table.spelling(cells.name)
+def read_times(column: Written) -> Times:
+    cells, spelling = column.cells, column.spelling
     if cells.dtype == pl.String and _has_unpadded_months(cells):
-        cells = cells.str.replace(UNPADDED_MONTH, "${1}-${2}")
-    if cells.dtype in (pl.Date, pl.Datetime) or not _holds_numbers(cells, rows, table):
+        column = column._replace(cells=(cells := cells.str.replace(UNPADDED_MONTH, "${1}-${2}")))
+    if cells.dtype in (pl.Date, pl.Datetime) or not _holds_numbers(column):
         spelling.found.clear()
-        values = read_dates(cells if cells.dtype.is_temporal() else as_text(cells), rows, spelling, expected=True)
+        values = read_dates(
+            column if cells.dtype.is_temporal() else column._replace(cells=as_text(cells)), expected=True
+        )
     else:
-        numbers, is_word = parse_numbers(cells, rows, table)
+        numbers, is_word = parse_numbers(column)
         if is_word.any():
-            place = is_word.arg_true()[0]
-            raise MindGCNError(
-                f"{table.name}: {str(cells[place])[:40]!r} in row {rows[place]:,} of column {cells.name!r} cannot be "
-                "read as a time. Write the whole column as numbers, or as dates such as 2024-01-31."
-            )
+            problem = "cannot be read as a time. Write the whole column as numbers, or as dates such as 2024-01-31"
+            raise column.error(is_word, problem)
         if numbers.is_infinite().any():
-            raise MindGCNError(
-                f"{table.name}: column {cells.name!r} holds an infinite time. Correct or empty that cell."
-            )
+            raise column.error(numbers.is_infinite(), "is an infinite time. Correct or empty that cell")
         spelling.found.discard("number")
-        if (values := dates_in(numbers.to_numpy(), cells, rows, spelling, is_time=True)) is None:
+        if (values := dates_in(numbers.to_numpy(), column, is_time=True)) is None:
             values = numbers.to_numpy()
             spelling.found.add("steps")
     spelling.found.add("time")
     return Times(np.asarray(values), spelling)
-
-
-def read_attribute_times(cells: pl.Series, table: Table) -> Times:
-    return read_times(cells, numbered_rows(len(cells)), table)
 
 
 def time_notes(reading: Reading, *, has_edge_times: bool) -> list[str]:
@@ -98,12 +91,11 @@ def on_one_scale(of_nodes: Sequence[Times], of_edges: Sequence[Times]) -> list[n
     return [_at_its_end(each) if each.months > finest else each.values for each in (*of_nodes, *of_edges)]
 
 
-def _holds_numbers(cells: pl.Series, rows: pl.Series, table: Table) -> bool:
-    if cells.dtype.is_numeric():
+def _holds_numbers(column: Written) -> bool:
+    if column.cells.dtype.is_numeric():
         return True
-    text = as_written(cells)
-    sample = text.filter(text.str.contains(r"\d")).head(100)
-    numbers, is_word = parse_numbers(sample, rows, Table(table.name, table.role, separator=","))
+    text, apart = as_written(column.cells), Spelling(column.cells.name, column.spelling.table)
+    numbers, is_word = parse_numbers(Written(text.filter(text.str.contains(r"\d")).head(100), column.rows, apart, ","))
     return numbers.count() >= is_word.sum()
 
 
