@@ -78,7 +78,9 @@ def _read_nodes(network: nx.Graph, name: str, cells: dict[str, list], reading: R
         table.notes.append(f"No label is named. --label takes one of the node attributes: {', '.join(cells)}.")
     if reading.time and reading.time in cells:
         fields["times"] = read_times(table.written(as_series(reading.time, cells.pop(reading.time))))
-    columns = read_columns(_as_cells(cells, "node", table.notes), table, reading)
+    if nested := [key for key, values in cells.items() if any(isinstance(value, dict) for value in values)]:
+        table.notes.append(f"Left out the node attributes {', '.join(nested)}, which are neither numbers nor text.")
+    columns = read_columns((_as_cells(key, cells[key]) for key in cells if key not in nested), table, reading)
     if columns.vectors:
         fields["features"], fields["feature_names"] = np.hstack(columns.vectors), tuple(columns.vector_names)
     attributes, splits, notes = take_splits(columns.attributes, reading, name, ask=options.like is None)
@@ -102,21 +104,16 @@ def _read_edges(
             notes.append(f"Took the edge attribute {weight} as the weight, and 1 where it is blank.")
     time, flag = options.stated_edge_time(reading.time)
     time = time and find_attribute(name, time, cells, flag)
-    cells = {key: values for key, values in cells.items() if key not in BOOKKEEPING or key in (weight, time)}
+    others = [key for key in cells if key not in (*BOOKKEEPING, weight)]
 
     position = {node: number for number, node in enumerate(network)}
     ends = np.fromiter((position[node] for edge in network.edges() for node in edge), np.int64).reshape(-1, 2)
     two_way = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (not network.is_directed()))
-    rows, ends = np.r_[np.arange(len(ends)), two_way], np.vstack([ends, ends[two_way, ::-1]])
-    columns = {each.name: each[rows] for each in _as_cells(cells, "edge", notes)}
-    table = Table.of_frame(
-        name, "edges", pl.DataFrame({ROW: rows + 1, **dict(zip(ENDS, ends.T, strict=True)), **columns})
-    )
-    table.notes, table.spellings, others = (
-        notes,
-        options.spellings.within(EDGES),
-        [key for key in columns if key != weight],
-    )
+    frame = pl.DataFrame({ENDS[0]: ends[:, 0], ENDS[1]: ends[:, 1]}).with_row_index(ROW, 1)
+    frame = frame.with_columns(_as_cells(key, cells[key]) for key in cells if key in (weight, time, *others))
+    back = frame[two_way].rename(dict(zip(ENDS, ENDS[::-1], strict=True)))[frame.columns]
+    table = Table(name, "edges", frame.columns[1:], frame.head(1000), iter([frame, back]), notes=notes)
+    table.spellings = options.spellings.within(EDGES)
     if not time and reading.time and options.like is None:
         time = find_name(reading.time, others) or time_of_edges(table, others)
     if others := [key for key in others if key != time]:
@@ -126,11 +123,9 @@ def _read_edges(
     return edges, replace(reading, time=time if options.time_is_of_edges else reading.time, edge_time=time)
 
 
-def _as_cells(attributes: dict[str, list], owner: str, notes: list[str]) -> list[pl.Series]:
-    if nested := [key for key, values in attributes.items() if any(isinstance(value, dict) for value in values)]:
-        notes.append(f"Left out the {owner} attributes {', '.join(nested)}, which are neither numbers nor text.")
-    cells = [as_series(key, values) for key, values in attributes.items() if key not in nested]
-    return [each.cast(float) if each.dtype.to_python() is bool else each for each in cells]
+def _as_cells(key: str, values: list) -> pl.Series:
+    cells = as_series(key, values)
+    return cells.cast(float) if cells.dtype == pl.Boolean else cells
 
 
 def _read_gml(path: Path, labels: Iterable[str]) -> nx.Graph:

@@ -133,7 +133,8 @@ def _is_ragged(table: Table) -> bool:
 
 
 def _edge_table(name: str, edges: pl.DataFrame, **fields: Any) -> EdgeSource:
-    return EdgeSource(Table.of_frame(name, "edges", edges), ("source", "target"), is_list=False, **fields)
+    table = Table(name, "edges", [column for column in edges.columns if column != ROW], edges, iter([edges]))
+    return EdgeSource(table, ("source", "target"), is_list=False, **fields)
 
 
 def _as_index(table: Table, form: str, remembered: str) -> EdgeSource | None:

@@ -30,10 +30,6 @@ class Table:
     notes: list[str] = field(default_factory=list)
     spellings: Spellings = field(default_factory=Spellings)
 
-    @classmethod
-    def of_frame(cls, name: str, role: str, frame: pl.DataFrame) -> "Table":
-        return cls(name, role, [column for column in frame.columns if column != ROW], frame, iter([frame]))
-
     def spelling(self, column: str) -> Spelling:
         return self.spellings.of(column, self.name)
 
