@@ -151,7 +151,3 @@ def splits_from_masks(train: np.ndarray, val: np.ndarray, test: np.ndarray) -> t
     """Each mask is (N,), or (K, N) for K splits."""
     masks = np.broadcast_arrays(*np.atleast_2d(train, val, test))
     return tuple(Split(*map(np.flatnonzero, parts)) for parts in zip(*masks, strict=True))
-
-
-def class_numbers(count: int) -> tuple[str, ...]:
-    return tuple(map(str, range(count)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..graph import Graph, numbered
-from .arrays import adjacency_from_edges, class_numbers
+from .arrays import adjacency_from_edges
 
 DIGIT_NEIGHBOURS = 10
 
@@ -23,7 +23,7 @@ def digits() -> Graph:
         numbered(count),
         features=pixels.astype(np.float32),
         labels=labels.astype(np.int32),
-        class_names=class_numbers(10),
+        class_names=tuple(numbered(10)),
         name="Digits",
         made_up_ids=("",),
     )

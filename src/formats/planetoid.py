@@ -12,7 +12,7 @@ from scipy import sparse
 from ..errors import MindGCNError
 from ..graph import UNLABELLED, Graph, Split, numbered
 from . import limits
-from .arrays import adjacency_from_edges, as_csr, class_numbers
+from .arrays import adjacency_from_edges, as_csr
 from .damage import reading
 from .download import DOWNLOADS
 
@@ -78,7 +78,7 @@ def read(path: Path) -> Graph:
         numbered(count),
         features=as_csr(sparse.coo_array((rows.data, (described[rows.row], rows.col)), shape=(count, rows.shape[1]))),
         labels=labels,
-        class_names=class_numbers(one_hot.shape[1]),
+        class_names=tuple(numbered(one_hot.shape[1])),
         splits=(Split(np.arange(len(y)), val, np.sort(test)),),
         made_up_ids=("",),
         name=name.capitalize() if name.lower() in DOWNLOADS else name,

@@ -18,7 +18,7 @@ from ...errors import MindGCNError
 from ...system.progress import progress_bar
 from .. import limits
 from ..text import encoding_of
-from .header_finding import Rows, find_separator, layout_of, single_spaced, split_rows
+from .header_finding import Rows, find_header, find_separator, single_spaced, split_rows
 from .rewriting import from_double_colons, from_json, is_json
 from .table import ROW, Table
 
@@ -47,12 +47,11 @@ def text_chunks(path: Path, table: Table, expected: Collection[str], may_have_he
         table.has_header = False
         yield pl.DataFrame({"column_1": starts, "column_2": ends}).with_row_index(ROW, 1)
         return
-    layout = layout_of(rows, table, expected, may_have_header)
-    row = layout.first_data_row
+    columns, row = find_header(rows, table, expected, may_have_header)
     lines_above = sum(1 + "".join(cells).count("\n") for cells in rows[: row - 1])
     first = "".join(first.split("\n", lines_above)[lines_above:])
     for block in chain([first], blocks):
-        chunk = _parse(block, table, layout.columns, row)
+        chunk = _parse(block, table, columns, row)
         row += len(chunk)
         yield chunk
 

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from itertools import islice
 
 from .. import limits
@@ -25,18 +24,6 @@ NUMERIC = re.compile(r"(?i)[-+]?[\d.,]*\d\.?(e[-+]?\d+)?")
 COMMENT = ("# ", "%", "```")
 
 Rows = list[list[str]]
-
-
-@dataclass(frozen=True)
-class Layout:
-    columns: list[str]
-    rows_above: int  # title and comments
-    has_header: bool
-
-    @property
-    def first_data_row(self) -> int:
-        """Counted from 1, as an editor or a spreadsheet shows it."""
-        return self.rows_above + self.has_header + 1
 
 
 def find_separator(text: str) -> str:
@@ -75,17 +62,12 @@ def single_spaced(text: str) -> str:
     return text
 
 
-def layout_of(rows: Rows, table: Table, expected: Collection[str], may_have_header: bool) -> Layout:
+def find_header(rows: Rows, table: Table, expected: Collection[str], may_have_header: bool) -> tuple[list[str], int]:
+    """The names of the columns, and the first row of data, counted from 1 as an editor or a spreadsheet shows it.
+
+    At least one of these first rows is filled. `expected` are names that the user gave.
+    """
     limits.check_count(table.name, max(map(len, rows)), limits.COLUMNS, "columns")
-    layout = _find_layout(rows, expected, may_have_header=may_have_header)
-    table.has_header = layout.has_header
-    if any(map(any, rows[: layout.rows_above])):
-        table.notes.append(f"Skipped the text above row {layout.rows_above + 1} of {table.name}.")
-    return layout
-
-
-def _find_layout(rows: Rows, expected: Collection[str], *, may_have_header: bool = True) -> Layout:
-    """Find the header in the first rows, at least one of which is filled. `expected` are names that the user gave."""
     filled = [sum(map(bool, row)) for row in rows]
     tabular = [i for i, row in enumerate(rows) if filled[i] and not row[0].startswith(COMMENT)] or [0]
     widths = Counter(len(rows[i]) for i in tabular)
@@ -110,12 +92,15 @@ def _find_layout(rows: Rows, expected: Collection[str], *, may_have_header: bool
     ]
     headers = sorted((i for i in candidates if is_named(i)), key=lambda i: (-names_recognised(i), -filled[i]))
     headers += [i for i in (first_full, fitting[0]) if i < ROWS_ABOVE_HEADER and _stands_out(rows[i], rows[i + 1 :])]
-    if headers and may_have_header:
-        return Layout(_distinct_names(rows[headers[0]]), headers[0], True)
-    start = next((i for i in tabular if i >= fitting[0] or all(map(NUMERIC.fullmatch, rows[i]))), fitting[0])
-    return Layout(
-        [f"column_{number + 1}" for number in range(max(len(rows[i]) for i in tabular if i >= start))], start, False
-    )
+    table.has_header = bool(headers) and may_have_header
+    if table.has_header:
+        start, columns = headers[0], _distinct_names(rows[headers[0]])
+    else:
+        start = next((i for i in tabular if i >= fitting[0] or all(map(NUMERIC.fullmatch, rows[i]))), fitting[0])
+        columns = [f"column_{number + 1}" for number in range(max(len(rows[i]) for i in tabular if i >= start))]
+    if any(filled[:start]):
+        table.notes.append(f"Skipped the text above row {start + 1} of {table.name}.")
+    return columns, start + table.has_header + 1
 
 
 def _is_known_name(cell: str, expected: Collection[str]) -> bool:

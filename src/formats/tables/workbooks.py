@@ -12,7 +12,7 @@ from ...system.wording import listing
 from .. import limits
 from ..names import is_plain_end
 from ..spellings import SHEET
-from .header_finding import ROWS_ABOVE_HEADER, SAMPLE_ROWS, layout_of
+from .header_finding import ROWS_ABOVE_HEADER, SAMPLE_ROWS, find_header
 from .table import ROW, Table
 
 ROLES = ("edges", "nodes", "features", "split")
@@ -47,9 +47,8 @@ def read_sheet(path: Path, table: Table, expected: Collection[str], may_have_hea
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
     if not any(map(any, rows)):
         return pl.DataFrame()
-    layout = layout_of(rows, table, expected, may_have_header)
-    cells.columns = layout.columns
-    return cells.with_row_index(ROW, 1).slice(layout.first_data_row - 1)
+    cells.columns, first_row = find_header(rows, table, expected, may_have_header)
+    return cells.with_row_index(ROW, 1).slice(first_row - 1)
 
 
 def _unrounded(text: pl.Series, numbers: pl.Series) -> pl.Series:
