@@ -26,7 +26,7 @@ from .spellings import EDGES
 from .tables.cell_values import as_series
 from .tables.columns import read_columns
 from .tables.edge_formats import EdgeSource
-from .tables.edges import EdgeList, read_edges
+from .tables.edges import EdgeList, read_details
 from .tables.graph_assembly import graph_of
 from .tables.node_assembly import Nodes
 from .tables.table import ROW, Table
@@ -34,7 +34,6 @@ from .tables.time_columns import time_of_edges
 from .tables.times import read_times
 from .text import read_text
 
-ENDS = ("\0start", "\0end")  # no attribute has such a name
 BOOKKEEPING = {"id", "key", "networkx_key"}  # edge attributes that the file formats add
 
 
@@ -97,11 +96,10 @@ def _read_edges(
         weight = find_attribute(name, reading.weight, cells, "--weight")
     elif weight not in cells:
         weight = next((key for key in cells if key.lower() == "weight"), None)
-    if weight is not None:
-        cells[weight] = _weights(network, name, weight, cells[weight])
-        if any(each != 1 for each in cells[weight]):
-            reading = replace(reading, weight=weight)
-            notes.append(f"Took the edge attribute {weight} as the weight, and 1 where it is blank.")
+    weights = None if weight is None else _weights(network, name, weight, cells[weight])
+    if weights is not None and (weights != 1).any():
+        reading = replace(reading, weight=weight)
+        notes.append(f"Took the edge attribute {weight} as the weight, and 1 where it is blank.")
     time, flag = options.stated_edge_time(reading.time)
     time = time and find_attribute(name, time, cells, flag)
     others = [key for key in cells if key not in (*BOOKKEEPING, weight)]
@@ -109,17 +107,18 @@ def _read_edges(
     position = {node: number for number, node in enumerate(network)}
     ends = np.fromiter((position[node] for edge in network.edges() for node in edge), np.int64).reshape(-1, 2)
     two_way = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (not network.is_directed()))
-    frame = pl.DataFrame({ENDS[0]: ends[:, 0], ENDS[1]: ends[:, 1]}).with_row_index(ROW, 1)
-    frame = frame.with_columns(_as_cells(key, cells[key]) for key in cells if key in (weight, time, *others))
-    back = frame[two_way].rename(dict(zip(ENDS, ENDS[::-1], strict=True)))[frame.columns]
-    table = Table(name, "edges", frame.columns[1:], frame.head(1000), iter([frame, back]), notes=notes)
+    rows, ends = np.r_[np.arange(len(ends)), two_way], np.vstack([ends, ends[two_way, ::-1]])
+    frame = pl.DataFrame([_as_cells(key, cells[key]) for key in cells if key in (time, *others)]).with_row_index(ROW, 1)
+    table = Table(name, "edges", frame.columns[1:], frame.head(1000), notes=notes)
     table.spellings = options.spellings.within(EDGES)
     if not time and reading.time and options.like is None:
         time = find_name(reading.time, others) or time_of_edges(table, others)
     if others := [key for key in others if key != time]:
         notes.append(f"A model uses none of the edge attributes {', '.join(others)}; --weight takes one as the weight.")
-    edges = read_edges([EdgeSource(table, ENDS, weight, time, others=tuple(others), is_list=False)], strict=True)
-    edges = replace(edges, id_of_code=edges.ids.cast(pl.Int32).to_numpy()[edges.id_of_code])
+    source = EdgeSource(table, time=time, others=tuple(others))
+    details = read_details(source, frame[rows] if table.columns else frame, len(rows), strict=True)
+    weights = None if weights is None else weights[rows].astype(np.float32)
+    edges = EdgeList([source], pl.Series(), np.arange(len(network), dtype=np.int32), ends, weights, [details])
     return edges, replace(reading, time=time if options.time_is_of_edges else reading.time, edge_time=time)
 
 
@@ -152,7 +151,7 @@ def _columns(records: Iterable[dict], defaults: dict) -> dict[str, list]:
     return {str(key): [row.get(key, defaults.get(key)) for row in rows] for key in keys}
 
 
-def _weights(network: nx.Graph, name: str, key: str, values: list) -> list[float]:
+def _weights(network: nx.Graph, name: str, key: str, values: list) -> np.ndarray:
     weights = np.empty(len(values))
     for number, ((source, target), value) in enumerate(zip(network.edges(), values, strict=True)):
         try:
@@ -164,4 +163,4 @@ def _weights(network: nx.Graph, name: str, key: str, values: list) -> list[float
                 f"{name}: the edge from {source} to {target} has the {key} {value!r}. "
                 f"Weights must be numbers of 0 or more: correct it, or use --ignore {key}."
             )
-    return weights.tolist()
+    return weights

@@ -1,5 +1,6 @@
 """The columns of edges that have no role, typed as those of nodes are."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,6 +14,8 @@ from .cell_values import as_cells, as_stated_text, factorized
 from .columns import read_columns
 from .table import Table
 
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d")
+
 EdgeColumns = dict[str, np.ndarray]
 
 
@@ -21,6 +24,7 @@ def read_edge_columns(cells: Iterable[pl.Series], table: Table) -> EdgeColumns:
     columns, doubtful = EdgeColumns(), []
     for written in cells:
         name, spelling = written.name, table.spelling(written.name)
+        written = written if spelling.told("text") else _with_parsed_moments(written)
         # Edges repeat their values. Each is then parsed once, and its text is held once.
         is_parsed = written.dtype in (pl.String, pl.Date, pl.Datetime)
         repeats = is_parsed and 2 * np.asarray(written.to_physical().approx_n_unique()) < len(written)
@@ -40,6 +44,15 @@ def read_edge_columns(cells: Iterable[pl.Series], table: Table) -> EdgeColumns:
     if doubtful:
         table.notes.append(f"Kept as text in {table.name}, as their numbers or dates are unclear: {listing(doubtful)}.")
     return columns
+
+
+def _with_parsed_moments(cells: pl.Series) -> pl.Series:
+    """Moments seldom repeat, and the rules for any spelling would take several copies of the column."""
+    if not (cells.dtype == pl.String and (first := MOMENT.fullmatch(cells[0] or ""))):
+        return cells
+    moments = cells.str.to_datetime(f"%Y-%m-%d{first[1]}%H:%M:%S", strict=False, cache=False)
+    is_whole = moments.null_count() == cells.null_count() and (cells.str.len_bytes() == len(first[0])).all()
+    return moments if is_whole else cells
 
 
 def stacked_columns(of_tables: list[EdgeColumns], sizes: list[int]) -> EdgeColumns:

@@ -107,7 +107,7 @@ def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
             if len(kept := roles + others) > 1:
                 chunks.append(pl.DataFrame([own_copy(chunk[column]) for column in kept]))
         cells, chunks = pl.concat(chunks or [pl.DataFrame()]), []
-        details.append(_details(each, cells, size, strict))
+        details.append(read_details(each, cells, size, strict=strict))
 
     all_codes = pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True)
     by_code = all_codes.cat.to(in_use.dtype, strict=False).cast(pl.String)
@@ -133,7 +133,7 @@ def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> p
     return written
 
 
-def _details(source: EdgeSource, cells: pl.DataFrame, size: int, strict: bool) -> EdgeDetails:
+def read_details(source: EdgeSource, cells: pl.DataFrame, size: int, *, strict: bool) -> EdgeDetails:
     """`cells` has the columns that were kept, and lets go of each once it is read."""
     table, times, names, places = source.table, None, [source.given.relation_name], np.zeros(1, np.int32)
     if size and source.time:
