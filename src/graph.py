@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import InitVar, asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -92,9 +92,6 @@ class EdgeTable:
         return adjacency
 
 
-EdgeHistory = EdgeTable
-
-
 class LabelColumn(NamedTuple):
     """One of several targets. A quantity has no class names."""
 
@@ -148,11 +145,6 @@ class Reading:
         meanings = dict(zip(self.names("label"), self.label_meanings, strict=False))
         task, *unlabelled = meanings.get(name, (self.task,))
         return replace(self, label=name, task=task, unlabelled=self.unlabelled or (*unlabelled,), label_meanings=())
-
-    @property
-    def predicts_links(self) -> bool:
-        """The edges are then the examples: `time` is a column of theirs, and no label is sought."""
-        return self.task == "links"
 
     @property
     def times_are_dates(self) -> bool:
@@ -220,11 +212,8 @@ class Graph:
     relations: tuple[Relation, ...] = ()
     made_up_ids: tuple[str, ...] = ()
     label_columns: tuple[LabelColumn, ...] = ()
-    history: InitVar[EdgeTable | None] = None
 
-    def __post_init__(self, history: EdgeTable | None) -> None:
-        if history is not None:
-            object.__setattr__(self, "edges", history)
+    def __post_init__(self) -> None:
         problem = self._matrix_problem() or self._edge_problem() or self._kind_problem()
         problem = (
             problem
