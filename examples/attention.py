@@ -5,8 +5,8 @@ import sys
 import mindgcn
 from mindgcn.framework import nn, ops  # MindSpore's own, imported without its warnings
 
-SETTINGS = {"preset": "paper", "hidden1": 64, "activation": "elu", "dropout": 0.6, "learning_rate": 0.005}
-SETTINGS |= {"decay_layers": "all", "epochs": 500, "early_stopping": 100}
+SETTINGS = {"preset": "paper", "hidden1": 32, "activation": "elu", "dropout": 0.7, "decay_layers": "all"}
+SETTINGS |= {"epochs": 300, "early_stopping": 50, "monitor": "score"}
 
 
 class Attention(nn.Cell):
