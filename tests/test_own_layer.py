@@ -223,9 +223,22 @@ def test_what_is_no_layer_is_refused():
             fit("karate", layer=layer, **SHORT)
 
 
-def test_the_example_learns_cora(real_data, monkeypatch):
+@pytest.fixture
+def as_installed(monkeypatch):
     monkeypatch.setitem(sys.modules, "mindgcn", src)
     monkeypatch.setitem(sys.modules, "mindgcn.framework", src.framework)
+
+
+def test_the_program_in_the_manual_runs(as_installed, tmp_path, monkeypatch):
+    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-layer.md").read_text(encoding="utf-8"), re.DOTALL)
+    (tmp_path / "manual.py").write_text(program, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(src, "fit", partial(fit, epochs=40, save_TSNE=False, report=False))
+    assert import_module("manual").run.test_accuracy > 0.8
+
+
+def test_the_example_learns_cora(real_data, as_installed, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     example, cora = import_module("attention"), load(real_data / "planetoid", dataset="cora")
     assert fit(cora, layer=example.Attention, **example.SETTINGS | SHORT | {"epochs": 50}).test_accuracy > 0.75

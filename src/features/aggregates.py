@@ -14,6 +14,7 @@ from .kinds import is_of_kind
 from .lookup import CELLS_PER_CHUNK
 from .paths import NEIGHBOURS, SOURCES, TARGETS, Path, Steps, in_words
 from .scaling import Scale
+from .subspace import leading_directions
 from .summaries import sample_rows
 
 MOST_NUMBERS, MOST_MIXTURES, LEAST_COLUMNS = 64, 32, 8
@@ -132,7 +133,7 @@ class Aggregates:
 
     def _measure(self, steps: Steps, own: Matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Blocks of features in the order of their names, each with the nodes that have any such neighbours."""
-        from .extremes import extremes  # numba is slow to load
+        from ..ops.cpu.extremes import extremes  # numba is slow to load
 
         chunks = (chunk for _, chunk in row_chunks(own, 32 * CELLS_PER_CHUNK))
         values = np.vstack([np.hstack([dense(x[:, self.numbers]), x[:, self.others] @ self.mixing]) for x in chunks])
@@ -150,9 +151,5 @@ def _both_ways(step: str) -> str:
 
 
 def _principal_directions(sample: Matrix, count: int) -> np.ndarray:
-    """By subspace iteration, which costs only a few products with the sample however wide that is."""
-    mean = sample.mean(axis=0)
-    directions = np.random.default_rng(0).standard_normal((sample.shape[1], count), np.float32)
-    for _ in range(6):
-        directions = np.linalg.qr(sample.T @ (sample @ directions - mean @ directions))[0]
-    return directions.astype(np.float32)
+    mean, start = sample.mean(axis=0), np.random.default_rng(0).standard_normal((sample.shape[1], count), np.float32)
+    return leading_directions(lambda each: sample.T @ (sample @ each - mean @ each), start, 6).astype(np.float32)

@@ -22,7 +22,7 @@ def extended(features: Matrix, more: Matrix, is_sparse: bool) -> Matrix:
 def side_by_side(blocks: Sequence[Iterable[Matrix]], is_sparse: bool) -> Matrix:
     """Each block comes as chunks of rows."""
     if is_sparse:
-        whole = [stacked([*map(_as_sparse, block)]) for block in blocks]
+        whole = [stacked([sparse.csr_array(chunk, dtype=np.float32) for chunk in block]) for block in blocks]
         joined = sparse.csr_array(sparse.hstack(whole, format="csr"))
         joined.sum_duplicates()
         joined.eliminate_zeros()
@@ -35,17 +35,6 @@ def side_by_side(blocks: Sequence[Iterable[Matrix]], is_sparse: bool) -> Matrix:
         rows.append(np.hstack([dense(chunk), *(dense(block[span]) for block in beside)], dtype=np.float32))
         top = span.stop
     return rows.finish()
-
-
-def _as_sparse(chunk: Matrix) -> sparse.csr_array:
-    """SciPy would go by way of a list of coordinates, which takes several times as long."""
-    if not isinstance(chunk, np.ndarray):
-        return sparse.csr_array(chunk, dtype=np.float32)
-    is_stored = chunk != 0
-    starts = np.r_[0, np.count_nonzero(is_stored, axis=1).cumsum()]
-    kind = np.int32 if starts[-1] < 2**31 else np.int64
-    columns = np.broadcast_to(np.arange(chunk.shape[1], dtype=kind), chunk.shape)[is_stored]
-    return sparse.csr_array((chunk[is_stored], columns, starts.astype(kind)), chunk.shape, np.float32)
 
 
 def stacked(chunks: Sequence[Matrix]) -> Matrix:

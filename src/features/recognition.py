@@ -95,13 +95,18 @@ class KnownNodes:
 
     def match(self, graph: Graph, labels: np.ndarray | None, same_nodes: bool | None = None) -> Match:
         """`labels` are the graph's, in the model's terms. `same_nodes` is the user's word on the ids."""
-        places, strangers = places_of(graph, self.ids), Match(np.full(graph.num_nodes, -1))
-        if same_nodes is False or (places < 0).all():
-            return strangers
-        if same_nodes:
+        places = np.full(graph.num_nodes, -1) if same_nodes is False else places_of(graph, self.ids)
+        if same_nodes or (places < 0).all():
             return Match(places)
         values = self._values_of(graph)
-        if (self._by_fingerprint(graph, values, places)[0][places >= 0] > NEW).sum() > 0.02 * (places >= 0).sum():
+        return self._weighed(graph, labels, places, values, self._by_fingerprint(graph, values, places)[0])
+
+    def _weighed(
+        self, graph: Graph, labels: np.ndarray | None, places: np.ndarray, values: np.ndarray, renamed: np.ndarray
+    ) -> Match:
+        """What the evidence says of the `places` that the ids give. `renamed` has the roles found under other ids."""
+        strangers = Match(np.full(graph.num_nodes, -1))
+        if (renamed[places >= 0] > NEW).sum() > 0.02 * (places >= 0).sum():
             return strangers  # the ids have been dealt anew
         shares = [_agreement(now, then, places) for now, then in zip(values, self.values, strict=True)]
         columns_kept = [share >= 0.5 for share in shares if share is not None]
@@ -123,11 +128,14 @@ class KnownNodes:
         self, graph: Graph, labels: np.ndarray | None, same_nodes: bool | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each node's place and role. A node that may have been seen, also under another id, counts as seen."""
-        places, _, has_old_labels = self.match(graph, labels, same_nodes)
-        places = places_of(graph, self.ids) if has_old_labels or (places >= 0).any() else places
         if same_nodes is False:
-            return places, np.full(graph.num_nodes, NEW)
-        roles, unsure = self._by_fingerprint(graph, self._values_of(graph), places)
+            return np.full(graph.num_nodes, -1), np.full(graph.num_nodes, NEW)
+        places, values = places_of(graph, self.ids), self._values_of(graph)
+        roles, unsure = self._by_fingerprint(graph, values, places)
+        if not same_nodes and (places >= 0).any():
+            found, _, has_old_labels = self._weighed(graph, labels, places, values, roles)
+            if not has_old_labels and (found < 0).all():
+                places, (roles, unsure) = found, self._by_fingerprint(graph, values, found)
         roles = np.where(roles > NEW, roles, np.where(places >= 0, self.roles[places], NEW))
         if unsure.mean() > MOST_UNSURE or (not roles.any() and self._is_a_copy(graph, labels)):
             raise under_other_ids(graph)

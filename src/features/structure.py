@@ -11,6 +11,7 @@ from ..system.chunks import row_chunks
 from . import fingerprints
 from .recognition import locate
 from .scaling import bands
+from .subspace import leading_directions
 
 DEGREE_BANDS = 12
 DEGREE_MEASURES = ("degree", "total edge weight", "neighbours' mean degree")
@@ -100,8 +101,8 @@ def _community_coordinates(adjacency: sparse.csr_array, by_id: np.ndarray) -> np
 
     basis = np.empty((nodes, dimensions), np.float32)
     basis[by_id] = np.random.default_rng(0).standard_normal(basis.shape, np.float32)  # the same in any row order
-    for _ in range(POWER_STEPS):
-        basis = _orthonormal(spread(basis) + 0.25 * basis)  # the shift favours communities over two-sided patterns
+    # The shift favours communities over two-sided patterns.
+    basis = leading_directions(lambda each: spread(each) + 0.25 * each, basis, POWER_STEPS, _orthonormal)
     strengths, rotation = np.linalg.eigh(basis.T @ spread(basis))
     coordinates = (basis @ (rotation * np.abs(strengths)))[:, ::-1]
     coordinates *= np.where(coordinates.max(axis=0) >= -coordinates.min(axis=0), 1, -1)

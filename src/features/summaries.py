@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..graph import Graph, Matrix
+from .subspace import leading_directions
 
 SAMPLE_ROWS = 4096
 SAMPLE_CELLS = 2**20
@@ -134,9 +135,7 @@ class Pattern(NamedTuple):
         columns = np.sort(np.argsort(-abs(fitted).sum(axis=0), kind="stable")[:PATTERN_COLUMNS])
         fitted = fitted[:, columns]
         directions = random.standard_normal((len(columns), min(PATTERN_DIRECTIONS, max(1, width // 4))), np.float32)
-        for _ in range(3):
-            directions = fitted.T @ (fitted @ (directions - directions.mean(axis=0)))
-            directions = np.linalg.qr(directions - directions.mean(axis=0))[0]  # a row's mean survives any shuffle
+        directions = leading_directions(lambda each: _centred(fitted.T @ (fitted @ _centred(each))), directions, 3)
         pattern = cls(columns.astype(np.int32), directions.astype(np.float16), np.zeros(2))
         shuffled = [pattern._replace(columns=random.permutation(width)[: len(columns)]) for _ in range(3)]
         chance = np.mean([other.agreement_of(held_out) for other in shuffled])
@@ -168,6 +167,10 @@ class EdgeWeights:
 
 def filled_rows(matrix: Matrix) -> int:
     return int(np.count_nonzero(abs(matrix).sum(axis=1)))
+
+
+def _centred(directions: np.ndarray) -> np.ndarray:
+    return directions - directions.mean(axis=0)  # a row's mean survives any shuffle
 
 
 def _unit_rows(matrix: Any) -> Any:

@@ -1,12 +1,14 @@
 """What lies between two layers, dropout(activation(norm(x))), in portable operators and, for ReLU, as one pass."""
 
+from typing import Any
+
 import numpy as np
 
 from ..config import ConfigGCN
 from ..framework import Tensor, ms, nn, ops
 from .cpu import activation as kernels
 from .cpu.activation import EPSILON
-from .cpu.callback import uses_kernels
+from .cpu.callback import like_first, operator, uses_kernels
 from .dropout import HIDDEN, Dropout
 from .product import Stored
 
@@ -49,7 +51,7 @@ class Activation(nn.Cell):
         self.use_kernels = uses_kernels(config) and name == "relu"
         if self.use_kernels:
             self.in_training, self.in_evaluation = _FUSED[norm](config.dropout, HIDDEN), _FUSED[norm](0.0, 0)
-            self.no_seed, self.measure = Tensor([0], ms.int32), kernels.moments_callback()
+            self.no_seed = Tensor([0], ms.int32)
         if norm != "none":
             self.gamma = ms.Parameter(np.ones(width, np.float32), "gamma")
             self.beta = ms.Parameter(np.zeros(width, np.float32), "beta")
@@ -80,7 +82,7 @@ class Activation(nn.Cell):
         if seed is None:
             return self.mean, self.variance
         if self.use_kernels:
-            mean, variance = ops.stop_gradient(self.measure(ops.stop_gradient(x)))  # the fused gradient covers them
+            mean, variance = ops.stop_gradient(_measure()(ops.stop_gradient(x)))  # the fused gradient covers them
         else:
             mean, variance = _moments(x, 0)
         ops.assign(self.mean, ops.stop_gradient(self.mean + MOMENTUM * (mean.reshape(-1) - self.mean)))
@@ -94,12 +96,28 @@ def _moments(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     return mean, ops.mean(centred * centred, axis, True)  # the gradient of ops.square is not listed for GPU
 
 
-class _Plain(nn.Cell):
-    """Returns the output, and which of its values survived."""
+def _with_affine(x: tuple, *_: Any) -> tuple:
+    return x, x[1:], x[1:]
+
+
+_measure = operator(kernels.moments, lambda x: (x[1:], x[1:]), outputs=2)
+
+
+class _Fused(nn.Cell):
+    operators: tuple  # forward and backward
 
     def __init__(self, rate: float, stream: int) -> None:
         super().__init__()
-        self.forward, self.backward = kernels.plain_callbacks(rate, stream)
+        self.forward, self.backward = self.operators[0](rate, stream), self.operators[1](rate)
+
+
+class _Plain(_Fused):
+    """Returns the output, and which of its values survived."""
+
+    operators = (
+        operator(kernels.activate, lambda x, *_: (x, (x[0] * x[1] // 4 + 1,)), outputs=2),
+        operator(kernels.activate_back, like_first),
+    )
 
     def construct(self, x: Tensor, seed: Tensor) -> tuple:
         return self.forward(x, seed)
@@ -108,10 +126,8 @@ class _Plain(nn.Cell):
         return self.backward(gradients[0], outs[1]), ops.zeros_like(seed)
 
 
-class _WithLayerNorm(nn.Cell):
-    def __init__(self, rate: float, stream: int) -> None:
-        super().__init__()
-        self.forward, self.backward = kernels.layer_norm_callbacks(rate, stream)
+class _WithLayerNorm(_Fused):
+    operators = operator(kernels.layer_norm, like_first), operator(kernels.layer_norm_back, _with_affine, outputs=3)
 
     def construct(self, x: Tensor, seed: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
         return self.forward(x, seed, gamma, beta)
@@ -121,10 +137,8 @@ class _WithLayerNorm(nn.Cell):
         return of_x, ops.zeros_like(seed), of_gamma, of_beta
 
 
-class _WithBatchNorm(nn.Cell):
-    def __init__(self, rate: float, stream: int) -> None:
-        super().__init__()
-        self.forward, self.backward = kernels.batch_norm_callbacks(rate, stream)
+class _WithBatchNorm(_Fused):
+    operators = operator(kernels.batch_norm, like_first), operator(kernels.batch_norm_back, _with_affine, outputs=3)
 
     def construct(self, x: Tensor, seed: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor, var: Tensor) -> Tensor:
         return self.forward(x, seed, gamma, beta, mean, var)

@@ -1,11 +1,13 @@
-"""Adding up the terms of a layer. On CPU, MindSpore's own gradient of a bias costs more than the layer's products."""
+"""Adding up the terms of a layer. On CPU, MindSpore's own gradient of a bias slows a narrow layer."""
 
 from ..config import ConfigGCN
 from ..framework import Tensor, nn, ops
 from .affine import Affine
-from .cpu.addition import bias_callbacks
-from .cpu.callback import uses_kernels
+from .cpu.addition import sum_rows
+from .cpu.callback import operator, uses_kernels
 from .product import Stored
+
+_sum_rows = operator(sum_rows, lambda x: (x[1:],))
 
 
 class Sum(nn.Cell):
@@ -31,13 +33,9 @@ class Sum(nn.Cell):
 
 
 class _CompiledAddBias(nn.Cell):
-    def __init__(self) -> None:
-        super().__init__()
-        self.add, self.sum_rows = bias_callbacks()
-
     def construct(self, x: Tensor, bias: Tensor) -> Tensor:
-        return self.add(x, bias)
+        return ops.bias_add(x, bias)
 
     def bprop(self, _x: Tensor, _bias: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
-        of_bias = self.sum_rows(gradient)
+        of_bias = _sum_rows()(gradient)
         return ops.depend(gradient, of_bias), of_bias  # at once, so that the gradient's memory is soon free

@@ -5,16 +5,17 @@ it comes straight from a ReLU, whose gradient discards that of every zero. So th
 where H is not zero.
 """
 
-from functools import cache
 from itertools import product
 
 from ..framework import Tensor, ms, nn, ops
 from .cpu import skipping
-from .cpu.callback import Callback
+from .cpu.callback import operator
 from .product import has_part, unmarked
-from .rows import padded
 
 LONG_ROWS = 256  # features; so many are usually words, of which a node lacks most
+
+_forward = operator(skipping.multiply, lambda h, w, addend, _, has_addend: (addend if has_addend else (h[0], w[1]),))
+_backward = operator(skipping.multiply_back, lambda h, w, _, rectified: (h if rectified else (1, 1), w, w[1:]), 3)
 
 
 def is_faster(depth: int, width: int, has_zeros: bool) -> bool:
@@ -50,28 +51,7 @@ class _CompiledAffine(nn.Cell):
         of_h, of_weight, of_bias = _backward(self.rectified)(h, weight, gradient)
         gradient = ops.depend(gradient, of_weight)  # at once, so that the memory of H is soon free
         if not self.rectified:  # an operator of its own, which MindSpore leaves out where H is the features
-            of_h = padded(self.right_turned(gradient, weight), h.shape[0])
+            of_h = self.right_turned(gradient, weight)
+            if of_h.shape[0] < h.shape[0]:
+                of_h = ops.concat([of_h, ops.zeros((h.shape[0] - of_h.shape[0], h.shape[1]), ms.float32)])
         return of_h, of_weight, gradient if self.has_addend else ops.zeros_like(addend), of_bias
-
-
-@ms.constexpr
-def _forward(has_addend: bool) -> Callback:
-    return _forward_callback(has_addend)
-
-
-@cache
-def _forward_callback(has_addend: bool) -> Callback:
-    return Callback(skipping.multiply, lambda h, weight, addend, _: (addend if has_addend else (h[0], weight[1]),))
-
-
-@ms.constexpr
-def _backward(rectified: bool) -> Callback:
-    return _backward_callback(rectified)
-
-
-@cache
-def _backward_callback(rectified: bool) -> Callback:
-    def shapes(h: tuple, weight: tuple, _gradient: tuple) -> tuple:
-        return h if rectified else (1, 1), weight, weight[1:]
-
-    return Callback(skipping.multiply_back, shapes, rectified, outputs=3)

@@ -4,13 +4,15 @@ import numpy as np
 
 from ..config import ConfigGCN
 from ..framework import Tensor, ms, nn, ops
-from .cpu.callback import Callback, uses_kernels
-from .cpu.dropout import dropout_callback, threshold
+from .cpu.callback import Callback, like_first, operator, uses_kernels
+from .cpu.dropout import drop, threshold
 from .masks import as_int32, kept_tensor
 from .product import Stored, entries, has_part
 
 # What a layer drops. Each draws its mask from the layer's seed plus its own number.
 FEATURES, NODES, HIDDEN, STREAMS = range(4)
+
+_drop = operator(drop, like_first)
 
 
 def training_seed(seed: Tensor | None, training: bool) -> Tensor | None:
@@ -35,7 +37,7 @@ class Dropout(nn.Cell):
         self.rate, self.stream, self.limit, self.gain = rate, stream, threshold(rate), 1 / (1 - rate)
         self.width, self.whole_rows = width, stream == NODES
         compiled = rate and uses_kernels(config)
-        self.on_dense = _CompiledDropout(dropout_callback(rate, stream, self.whole_rows)) if compiled else None
+        self.on_dense = _CompiledDropout(_drop(rate, stream, self.whole_rows)) if compiled else None
 
     def construct(self, matrix: Stored, seed: Tensor | None) -> Stored:
         if seed is None or self.rate == 0:

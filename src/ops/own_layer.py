@@ -26,7 +26,12 @@ class OwnConvolution(nn.Cell):
         self.bias = zeros("bias", out_dim) if config.bias else None
         self.dropout = Dropout(dropout_ratio or 0.0, config, width=in_dim)
         self.transform, self.sum = Transform(config), Sum(config)
-        self._try_out()
+        try:
+            self._try_out()
+        except MindGCNError:  # operators may run behind the code, and then fail on a later line than their own
+            ms.runtime.launch_blocking()
+            self._try_out()
+            raise
 
     def construct(self, adj: Stored, features: Stored, seed: Tensor | None = None) -> Tensor:
         h = self.dropout(features, seed)

@@ -17,11 +17,21 @@ import numpy as np
 from ..framework import Tensor, ms, nn, ops
 from ..graph import Matrix
 from .cpu import packed
-from .cpu.product import hops_callback, product_callback
+from .cpu.callback import operator
 
 Stored: TypeAlias = Tensor | dict[str, Any]
 
 PIECE_VALUES = 1 << 25  # the portable product holds about this many values of its messages (entries × width) at once
+
+
+def _product_shape(matrix: tuple, dense: tuple, *others: Any) -> tuple:
+    """A packed matrix tells its own rows. Those of its transpose come last among the others, or else 0."""
+    return ((others[-1] or matrix[0], dense[1]),)
+
+
+_multiply = operator(packed.multiply, _product_shape)
+_multiply_dropping = operator(packed.multiply_dropping, _product_shape)
+_mean_of_hops = operator(packed.mean_of_hops, lambda matrix, dense, *_: (dense,))
 
 
 def store(matrix: Matrix, backend: str, kind: Any = np.float32, *, for_gradient: bool = True, room: int = 0) -> Stored:
@@ -87,7 +97,7 @@ class Product(nn.Cell):
     def __init__(self) -> None:
         super().__init__()
         self.by_kernel, self.by_dropping_kernel = _CompiledProduct(), _DroppingProduct()
-        self.portable, self.matmul = _PortableProduct(), _DenseProduct()
+        self.portable, self.matmul = _PortableProduct(), ops.MatMul()
 
     def construct(self, matrix: Stored, dense: Tensor) -> Tensor:
         if not isinstance(matrix, dict):
@@ -110,10 +120,10 @@ class MeanOfHops(nn.Cell):
         self.hops, self.decay = hops, decay
 
     def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
-        return hops_callback(self.hops, self.decay, False)(matrix, dense)
+        return _mean_of_hops(False, self.hops, self.decay)(matrix, dense)
 
     def bprop(self, matrix: Tensor, _dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
-        return ops.zeros_like(matrix), hops_callback(self.hops, self.decay, True)(matrix, gradient)
+        return ops.zeros_like(matrix), _mean_of_hops(True, self.hops, self.decay)(matrix, gradient)
 
 
 class _PortableProduct(nn.Cell):
@@ -167,33 +177,19 @@ def _pieces(stored: int, rows: int, width: int) -> tuple:
     return tuple(((start,), (min(size, stored - start),)) for start in range(0, stored, size))
 
 
-class _DenseProduct(nn.Cell):
-    def __init__(self) -> None:
-        super().__init__()
-        self.plain, self.left_turned, self.right_turned = ops.MatMul(), ops.MatMul(True), ops.MatMul(False, True)
-
-    def construct(self, left: Tensor, right: Tensor) -> Tensor:
-        return self.plain(left, right)
-
-    def bprop(self, left: Tensor, right: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
-        # MindSpore would leave the weights' gradients to the very end, and hold every layer's arrays until then.
-        of_right = self.left_turned(left, gradient)
-        return self.right_turned(ops.depend(gradient, of_right), right), of_right
-
-
 class _CompiledProduct(nn.Cell):
     def construct(self, matrix: Tensor, dense: Tensor) -> Tensor:
-        return product_callback(matrix.shape[0], False)(matrix, dense)
+        return _multiply(False, 0, 0.0, 0)(matrix, dense)
 
     def bprop(self, matrix: Tensor, dense: Tensor, _out: Tensor, gradient: Tensor) -> tuple:
         # Only the shape of `dense` goes in, so that its memory is free again long before the backward pass.
-        return ops.zeros_like(matrix), product_callback(dense.shape[0], True)(matrix, gradient)
+        return ops.zeros_like(matrix), _multiply(True, 0, 0.0, dense.shape[0])(matrix, gradient)
 
 
 class _DroppingProduct(nn.Cell):
     def construct(self, dense: Tensor, matrix: Tensor, seed: Tensor, dropout: tuple) -> Tensor:
-        return product_callback(matrix.shape[0], False, dropout)(matrix, dense, seed)
+        return _multiply_dropping(False, dropout[0], dropout[1], 0)(matrix, dense, seed)
 
     def bprop(self, dense: Tensor, matrix: Tensor, seed: Tensor, dropout: tuple, _: Tensor, gradient: Tensor) -> tuple:
-        of_dense = product_callback(dense.shape[0], True, dropout)(matrix, gradient, seed)
+        of_dense = _multiply_dropping(True, dropout[0], dropout[1], dense.shape[0])(matrix, gradient, seed)
         return of_dense, ops.zeros_like(matrix), ops.zeros_like(seed), dropout

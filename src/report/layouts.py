@@ -11,6 +11,7 @@ from scipy.linalg import orthogonal_procrustes
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
+from ..features.subspace import leading_directions
 from ..graph import Matrix
 from .tsne import Schedule, tsne
 
@@ -77,11 +78,9 @@ def _reduced(vectors: Matrix) -> np.ndarray:
     else:
         vectors = np.nan_to_num(vectors.astype(np.float32))
     random = np.random.default_rng(0)
-    if vectors.shape[1] > DIMENSIONS:  # project on the main directions, found by subspace iteration
-        vectors, directions = _unit_rows(vectors), random.normal(size=(vectors.shape[1], DIMENSIONS))
-        for _ in range(4):
-            directions = np.linalg.qr(vectors.T @ (vectors @ directions))[0]
-        vectors = vectors @ directions
+    if vectors.shape[1] > DIMENSIONS:
+        unit, start = _unit_rows(vectors), random.normal(size=(vectors.shape[1], DIMENSIONS))
+        vectors = unit @ leading_directions(lambda each: unit.T @ (unit @ each), start, 4)
     points = vectors.toarray() if isinstance(vectors, sparse.csr_array) else vectors
     # Without noise, equal rows would all choose the same few neighbours and land on one spot.
     return (_unit_rows(points) if wide else points) + random.normal(scale=1e-4, size=points.shape)

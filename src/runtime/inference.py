@@ -25,6 +25,7 @@ from .device import card_bytes
 WHOLE_BYTES = 1 << 30  # a graph that takes more than this to predict whole is worked through in chunks
 CHUNK_BYTES = 1 << 28
 BAND_BYTES = 1 << 24  # small enough that the next band gets the same memory again
+OWN_LAYER_BYTES = 88  # for each edge and output of a user's layer, as measured for examples/attention.py
 EDGE_BYTES = 32  # for each edge of a chunk, if its neighbours' rows are not copied
 
 
@@ -38,7 +39,9 @@ def bytes_to_predict_whole(prepared: PreparedGraph, output_dim: int) -> float | 
     config, nodes, features = prepared.config, prepared.num_nodes, prepared.features
     edges, row_bytes = prepared.cutter.adjacency.nnz * bool(config.hops), _row_bytes(prepared, output_dim)
     needed = 24 * edges + 5 * nodes * row_bytes
-    if config.aggregation == "portable":
+    if config.layer is not None:
+        needed += OWN_LAYER_BYTES * (edges + 2 * nodes) * max(config.hidden1, output_dim)
+    elif config.aggregation == "portable":
         stored_features = 0 if isinstance(features, np.ndarray) else features.nnz
         needed += portable_bytes(nodes, max(edges + nodes, stored_features), max(config.hidden1, output_dim))
     elif config.aggregation == "dense":
@@ -52,7 +55,7 @@ def _within_card(size: float) -> float:
 
 
 def _row_bytes(prepared: PreparedGraph, output_dim: int) -> int:
-    is_dense = isinstance(prepared.features, np.ndarray) or prepared.config.input_norm
+    is_dense = isinstance(prepared.features, np.ndarray) or prepared.config.input_norm or prepared.config.layer
     dense_input = prepared.features.shape[1] if is_dense else 0
     return 4 * max(prepared.config.hidden1, output_dim, dense_input)
 
@@ -160,5 +163,7 @@ class Predictor:
         """Each run takes about CHUNK_BYTES, for its edges and for the copies of its rows that a layer makes."""
         nodes, row_bytes = np.arange(self.prepared.num_nodes), _row_bytes(self.prepared, self.output_dim)
         edge_bytes = EDGE_BYTES if can_sum else row_bytes
+        if self.prepared.config.layer is not None:
+            edge_bytes += OWN_LAYER_BYTES * max(self.prepared.config.hidden1, self.output_dim)
         before = self.prepared.cutter.adjacency.indptr[:-1].astype(np.int64) * edge_bytes + nodes * 8 * row_bytes
         return np.split(nodes, np.flatnonzero(np.diff(before // int(_within_card(CHUNK_BYTES)))) + 1)

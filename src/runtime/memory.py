@@ -15,7 +15,7 @@ from ..system.process import available_bytes
 from ..system.progress import log
 from . import ranks
 from .device import card_bytes
-from .inference import WHOLE_BYTES, bytes_to_predict_whole
+from .inference import OWN_LAYER_BYTES, WHOLE_BYTES, bytes_to_predict_whole
 
 BATCH_SIZE = 1024
 LIBRARIES = 600e6  # MindSpore, numba and one compiled step
@@ -116,10 +116,12 @@ def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:
     """What a training step holds on the device."""
     inputs, hidden, outputs = dataset.prepared.features.shape[1], config.hidden1, dataset.task.output_dim
     weights = 32 * (inputs + (config.layers + config.head - 2) * hidden + outputs) * hidden * (1 + config.skip)
-    rows, _ = _sizes(dataset, config)
+    rows, entries = _sizes(dataset, config)
     hidden_values = hidden * (sum(rows[1:-1]) + config.head * rows[-1])
     if config.aggregation == "compiled":
         kept = 4 * ((2 + (config.norm != "none") + (config.hops > 1)) * hidden_values + hidden * rows[1])
+        if config.activation != "relu":  # its steps are not fused, and those of a norm broadcast
+            kept += (8 + 180 * (config.norm != "none")) * hidden_values
         passing = EXTRA_COPIES * kept if kernel_route() == "copies" else 0
     else:
         size = _value_bytes(config)
@@ -133,6 +135,9 @@ def step_bytes(dataset: Dataset, config: ConfigGCN) -> float:
             # MindSpore's CPU pool reuses less, and each operator that broadcasts keeps 16 bytes for every value.
             passing *= 2
             kept += 96 * sum(masks) + 180 * (config.norm != "none") * hidden_values
+    if config.layer is not None:
+        widths = [hidden] * (config.layers - 1) + [hidden if config.head else outputs]
+        kept += OWN_LAYER_BYTES * float(np.dot(entries, widths))
     samples = config.samples if config.consistency else 1
     batches = BATCHES_ON_HOST if config.device_target == "CPU" else 1
     return weights + _input_bytes(dataset, config, batches) + samples * (kept + 16 * outputs * rows[-1]) + passing
@@ -214,4 +219,4 @@ def _features_per_node(dataset: Dataset, config: ConfigGCN) -> float:
 
 
 def _has_dense_features(dataset: Dataset, config: ConfigGCN) -> bool:
-    return isinstance(dataset.prepared.features, np.ndarray) or config.aggregation == "dense"
+    return isinstance(dataset.prepared.features, np.ndarray) or config.aggregation == "dense" or bool(config.layer)

@@ -137,8 +137,9 @@ def test_a_wide_network_has_the_logits_and_gradients_of_the_dense_backend(monkey
     random, rows = np.random.default_rng(0), [90, 80, 70, 20]  # the last block is applied before its weights
     blocks = [sparse.csr_array(sparse.random(r, n, 0.1, "csr", np.float32, random)) for n, r in pairwise(rows)]
     features, seed = Tensor(random.standard_normal((rows[0], 128), np.float32)), Tensor([1], ms.int32)
-    kinds, backward, results = set(), affine._backward_callback, []
-    monkeypatch.setattr(affine, "_backward_callback", lambda rectified: kinds.add(rectified) or backward(rectified))
+    kinds, backward, results = set(), affine._backward, []
+    spy = ms.constexpr(lambda rectified: kinds.add(rectified) or backward(rectified), reuse_result=False, name="spy")
+    monkeypatch.setattr(affine, "_backward", spy)
     for backend in ("dense", "compiled"):
         network = Network(ConfigGCN(layers=3, dropout=0.5, aggregation=backend, **options))
         arguments = [store(block, backend) for block in blocks], features, seed

@@ -20,10 +20,13 @@ from src import fit, load
 single = load("karate")
 multi = replace(single, labels=np.eye(2, dtype=bool)[single.labels])
 shared = dict(layers=1, head=True, bias=True, skip=True, learn_self_loop=True, node_dropout=0.1)
-whole = shared | dict(norm="batch", hops=2, consistency=1.0, samples=1, optimizer="sgd")
-batched = shared | dict(norm="layer", batch_size=8, decay_layers="all")
+whole = shared | dict(norm="batch", hops=2, consistency=1.0, samples=1, optimizer="sgd", activation="gelu")
+batched = shared | dict(norm="layer", batch_size=8, decay_layers="all", activation="elu")
 for backend, precision, graph, options in [
-    *((backend, precision, single, {}) for backend in ("dense", "portable") for precision in ("fp16", "fp32")),
+    ("dense", "fp16", single, {}),
+    ("dense", "fp32", single, {"activation": "tanh"}),
+    ("portable", "fp16", single, {"activation": "silu"}),
+    ("portable", "fp32", single, {"activation": "leaky_relu"}),
     ("dense", "fp16", single, whole),
     ("portable", "fp32", multi, batched),
     ("portable", "fp16", load("karate", task="links"), {"layers": 1}),

@@ -21,6 +21,7 @@ NO_PICTURES = "--save_TSNE False --report False"
 COMMANDS = [
     f"{SMALL_RUN} --output_dir whole",
     f"{SMALL_RUN} --output_dir batched --batch_size 4 --aggregation portable --norm layer --skip True {NO_PICTURES}",
+    f"{SMALL_RUN} --output_dir elu --activation elu {NO_PICTURES}",
     "predict --model whole --dataset karate --output whole.csv",
     "predict --model batched --dataset karate --output batched.csv",
     "predict --model whole --dataset karate --explain 1 --picture why.png",
@@ -31,7 +32,7 @@ DEEP = {"bias": True, "skip": True, "head": True, "learn_self_loop": True, "node
 ASCEND_STEPS = [
     {},
     DEEP | {"norm": "batch", "hops": 2, "consistency": 1.0, "samples": 1, "optimizer": "sgd", "precision": "fp32"},
-    DEEP | {"norm": "layer", "batch_size": 8, "aggregation": "portable", "multi_label": True},
+    DEEP | {"norm": "layer", "batch_size": 8, "aggregation": "portable", "multi_label": True, "activation": "gelu"},
 ]
 MEMORY_CASES = [
     {"nodes": 10_000, "degree": 40, "features": 64, "hidden1": 256, "layers": 3},  # the product goes in pieces

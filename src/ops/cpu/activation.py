@@ -3,11 +3,8 @@
 Those with `part` of `parts` take a share of the rows. A value survived if its output is positive.
 """
 
-from functools import cache
-
 import numpy as np
 
-from .callback import Callback
 from .compiling import kernel
 from .dropout import kept, mask_of
 from .native import Matrix, Seed, Vector
@@ -17,35 +14,6 @@ EPSILON = 1e-5
 CHUNK = 256  # rows summed in fp32 before they join an fp64 total
 
 Array = np.ndarray
-
-
-@cache
-def moments_callback() -> Callback:
-    return Callback(moments, lambda x: (x[1:], x[1:]), outputs=2)
-
-
-def _like_first(first: tuple, *_: tuple) -> tuple:
-    return (first,)
-
-
-def _with_affine(x: tuple, *_: tuple) -> tuple:
-    return x, x[1:], x[1:]
-
-
-@cache
-def plain_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
-    forward = Callback(activate, lambda x, _: (x, (x[0] * x[1] // 4 + 1,)), rate, stream, outputs=2)
-    return forward, Callback(activate_back, _like_first, rate)
-
-
-@cache
-def layer_norm_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
-    return Callback(layer_norm, _like_first, rate, stream), Callback(layer_norm_back, _with_affine, rate, outputs=3)
-
-
-@cache
-def batch_norm_callbacks(rate: float, stream: int) -> tuple[Callback, Callback]:
-    return Callback(batch_norm, _like_first, rate, stream), Callback(batch_norm_back, _with_affine, rate, outputs=3)
 
 
 @kernel

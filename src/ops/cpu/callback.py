@@ -3,6 +3,7 @@
 import platform
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,18 @@ from .linking import SYMBOL, library_for
 from .native import NativeCall, argument_types
 
 _ANY_ADDRESS = 1 << 12
-_linked: list[NativeCall] = []  # a compiled step may call these for as long as the process lives
 
 
 class Callback(ops.Custom):
     """Calls the kernel `fill(*inputs, *outputs, *constants)`, whose annotations come from native.py.
 
-    `shapes` maps the inputs' shapes to a tuple of the outputs'. Every callback stays for good, so build each once.
+    `shapes` maps the inputs' shapes to a tuple of the outputs'. Every callback stays for good, so `operator` builds
+    each once.
     """
 
     def __init__(self, fill: Any, shapes: Callable[..., tuple], *constants: float, outputs: int = 1) -> None:
-        native, inputs = NativeCall(fill, constants), argument_types(fill)[: -outputs - len(constants)]
+        inputs = argument_types(fill)[: -outputs - len(constants)]
+        native = NativeCall(fill, constants) if kernel_route() == "shared memory" else None
 
         def single(values: Any) -> Any:
             return values[0] if outputs == 1 else tuple(values)
@@ -36,7 +38,8 @@ class Callback(ops.Custom):
         def output_types(*given: Any) -> Any:
             if [str(kind.element_type()).lower() for kind in given] != [str(kind.dtype) for kind in inputs]:
                 raise TypeError(f"The kernel {fill.__name__} cannot take tensors of the types {given}")
-            native.load()
+            if native:
+                native.load()
             return single([ms.float32] * outputs)
 
         def on_copies(*arrays: np.ndarray) -> Any:
@@ -44,8 +47,7 @@ class Callback(ops.Custom):
             fill(*arrays, *results, *constants)
             return single(results)
 
-        _linked.append(native)
-        library = library_for(native.address)
+        library = native and library_for(native.address)
         function, way = (f"{library}:{SYMBOL}", "aot") if library else (on_copies, "pyfunc")
         super().__init__(function, output_shapes, output_types, way)
         self.add_prim_attr("inputs_num", len(inputs))  # MindSpore would count *arrays as one
@@ -55,6 +57,24 @@ class Callback(ops.Custom):
         """Only eager code comes here, where MindSpore's own route would leak every output."""
         results = self._on_copies(*[np.ascontiguousarray(tensor.asnumpy()) for tensor in inputs])
         return tuple(map(Tensor.from_numpy, results)) if isinstance(results, tuple) else Tensor.from_numpy(results)
+
+
+def operator(fill: Any, shapes: Callable[..., tuple], outputs: int = 1) -> Callable[..., Callback]:
+    """A function from the kernel's constants to its Callback, which a `construct` or a `bprop` may call too.
+
+    `shapes` gets that function's arguments after the inputs' shapes, including any beyond the kernel's constants.
+    """
+
+    @cache
+    def callback(*given: Any) -> Callback:
+        constants = given[: sum(not hasattr(kind, "ndim") for kind in argument_types(fill))]
+        return Callback(fill, lambda *inputs: shapes(*inputs, *given), *constants, outputs=outputs)
+
+    return ms.constexpr(callback, name=f"{fill.__module__}.{fill.__name__}")
+
+
+def like_first(first: tuple, *_: Any) -> tuple:
+    return (first,)
 
 
 def kernel_route() -> str | None:

@@ -4,6 +4,7 @@ import io
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,21 @@ from numba.core import caching
 intrinsic: Any = extending.intrinsic  # its declared type keeps the first argument, which numba supplies
 
 REORDER_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that still lets a NaN through
-_FOLDERS = Path(__file__).parent, Path(__file__).parents[2] / "tasks" / "links"  # where kernels call across files
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for folder in _FOLDERS for path in sorted(folder.glob("*.py"))))
+
+
+@cache
+def _sources() -> int:
+    """A checksum of every folder with kernels, which also holds the constants that they read."""
+    texts = {path: path.read_bytes() for path in Path(__file__).parents[__package__.count(".")].rglob("*.py")}
+    folders = {path.parent for path, text in texts.items() if b"@kernel" in text}
+    return zlib.crc32(b"".join(texts[path] for path in sorted(texts) if path.parent in folders))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile with numba. The result releases the GIL, so plain threads run it in parallel."""
     # numba names a cache file after the function. The package's name keeps `src` and `mindgcn` apart, and the checksum
     # retires a kernel when one that it calls from another file changes, which numba would not notice.
-    function.__qualname__ = f"{__package__}.{_SOURCES:x}.{function.__qualname__}"
+    function.__qualname__ = f"{__package__}.{_sources():x}.{function.__qualname__}"
     # A kernel that is not inlined runs as whichever caller's copy was loaded first, and the copies round differently.
     options: dict[str, Any] = {"nogil": True, "fastmath": REORDER_SUMS, "error_model": "numpy", "forceinline": True}
     try:
@@ -72,11 +79,11 @@ def _checksum(content: bytes) -> bytes:
     return zlib.crc32(content, 1).to_bytes(4, "little")  # from 0, four zeros would pass for a whole file
 
 
-def _shorten_start(cache: Any) -> None:
+def _shorten_start(stored: Any) -> None:
     """Load without importing numba's whole compiler, which a stored kernel does not need, and survive a full disk."""
     from numba.core.runtime import rtsys
 
-    initialize, load, save = rtsys.initialize, cache._load_overload, cache.save_overload
+    initialize, load, save = rtsys.initialize, stored._load_overload, stored.save_overload
 
     def load_overload(signature: Any, context: Any) -> Any:
         initialize(context)
@@ -87,4 +94,4 @@ def _shorten_start(cache: Any) -> None:
         with suppress(OSError):  # the kernel then compiles again next time
             save(*arguments)
 
-    cache.load_overload, cache.save_overload = load_overload, save_overload
+    stored.load_overload, stored.save_overload = load_overload, save_overload

@@ -5,7 +5,6 @@ The kernel's annotations tell what it takes: first its tensors, as one of the ar
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import count
 from types import FunctionType
 from typing import Annotated, Any, get_type_hints
 
@@ -23,7 +22,7 @@ Seed = Annotated[np.ndarray, types.int32[::1]]
 
 _CONSTANTS = {int: types.int64, float: types.float64, bool: types.boolean}
 _WORD = ir.IntType(64)  # the C functions here take every address as a number
-_numbers = count()
+_calls: list["NativeCall"] = []  # a compiled step may call these for as long as the process lives
 
 
 class NativeCall:
@@ -32,6 +31,7 @@ class NativeCall:
     def __init__(self, function: Any, constants: Sequence[float]) -> None:
         self.function, self._constants, self._entry = function, np.array(constants, np.float64), np.zeros(1, np.int64)
         self.address = _adapter(self._entry.ctypes.data, self._constants.ctypes.data)
+        _calls.append(self)
 
     def load(self) -> None:
         """Compile the kernel, or read it from disk. Many are built into a network that never runs them."""
@@ -93,7 +93,7 @@ def _unpacked(_: Any, kinds: Any, *words: Any) -> Any:
 def _adapter(entry_at: int, constants: int) -> int:
     """MindSpore passes the number of tensors and their addresses, ranks and shapes, and takes 0 for success."""
     module, status = ir.Module(), ir.IntType(32)
-    run = ir.Function(module, ir.FunctionType(status, [status, _WORD, _WORD, _WORD]), f"run_{next(_numbers)}")
+    run = ir.Function(module, ir.FunctionType(status, [status, _WORD, _WORD, _WORD]), f"run_{entry_at}")
     builder, entry_type = ir.IRBuilder(run.append_basic_block()), ir.FunctionType(_WORD, [_WORD] * 3).as_pointer()
     entry = builder.inttoptr(builder.load(builder.inttoptr(_WORD(entry_at), _WORD.as_pointer())), entry_type)
     succeeded = builder.call(entry, [run.args[1], run.args[3], _WORD(constants)])

@@ -13,7 +13,7 @@ from scipy import sparse
 from . import simd
 from .compiling import kernel
 from .dropout import kept, threshold
-from .native import Matrix, Packed
+from .native import Matrix, Packed, Seed
 from .simd import LANES
 from .threads import on_threads, parts_for
 
@@ -46,6 +46,13 @@ def multiply(packed: Packed, dense: Matrix, out: Matrix, transposed: bool, seed:
         raise ValueError("Cannot multiply a sparse and a dense matrix of these shapes", (rows, columns), dense.shape)
     parts = parts_for(np.int64(flat[3]) * max(dense.shape[1], LANES) // 8)
     on_threads(_multiply, parts, (flat, transposed, dense, out, seed, threshold(rate), 1 / (1 - rate)))
+
+
+@kernel
+def multiply_dropping(
+    packed: Packed, dense: Matrix, seed: Seed, out: Matrix, transposed: bool, rate: float, stream: int
+) -> None:
+    multiply(packed, dense, out, transposed, seed[0] + stream, rate)
 
 
 def product(matrix: sparse.csr_array, dense: np.ndarray) -> np.ndarray:

@@ -19,10 +19,15 @@ def test_a_stored_kernel_is_reused_until_one_that_it_calls_changes(tmp_path):
     folder, head = tmp_path / "kernels", "from .compiling import kernel\n"
     folder.mkdir()
     shutil.copy(compiling.__file__, folder)
-    (folder / "caller.py").write_text(f"{head}from .callee import value\n@kernel\ndef twice(): return 2 * value()\n")
+    (folder / "elsewhere").mkdir()
+    (folder / "caller.py").write_text(
+        f"{head}from .elsewhere.callee import value\n@kernel\ndef twice(): return 2 * value()\n"
+    )
     outputs = []
     for value in (1, 1, 21):
-        (folder / "callee.py").write_text(f"{head}@kernel\ndef value(): return {value}\n")
+        (folder / "elsewhere/callee.py").write_text(
+            f"from ..compiling import kernel\n@kernel\ndef value(): return {value}\n"
+        )
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         outputs.append(subprocess.check_output([sys.executable, "-c", RUN], env=environment, text=True).split())
     assert outputs == [["2", "0"], ["2", "1"], ["42", "0"]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..ops.cpu.compiling import kernel
+from .compiling import kernel
 
 
 @kernel
