@@ -26,12 +26,7 @@ class OwnConvolution(nn.Cell):
         self.bias = zeros("bias", out_dim) if config.bias else None
         self.dropout = Dropout(dropout_ratio or 0.0, config, width=in_dim)
         self.transform, self.sum = Transform(config), Sum(config)
-        try:
-            self._try_out()
-        except MindGCNError:  # operators may run behind the code, and then fail on a later line than their own
-            ms.runtime.launch_blocking()
-            self._try_out()
-            raise
+        self._try_out()
 
     def construct(self, adj: Stored, features: Stored, seed: Tensor | None = None) -> Tensor:
         h = self.dropout(features, seed)
@@ -71,13 +66,17 @@ class OwnConvolution(nn.Cell):
             np.random.set_state(numpy_state)
 
     def _try_out(self) -> None:
-        """Eagerly and on a few nodes, since an error then comes at once and knows its line."""
+        """On a few nodes, so that a fault shows before any time is spent."""
         nodes, name = _numbered(TRIAL_NODES - 1), layer_name(self.config.layer)
         ring = entries(nodes, (nodes + 1) % len(nodes), ops.ones(len(nodes), ms.float32), nodes)
         arguments = self.arguments(ring, ops.ones((len(nodes), self.in_dim), ms.float32))
         with failures_of(self.config.layer):
-            output = self.layer(*arguments)
-            found = f"the shape {output.asnumpy().shape}" if isinstance(output, Tensor) else type(output).__name__
+            try:
+                output = self.layer(*arguments)
+                found = f"the shape {output.asnumpy().shape}" if isinstance(output, Tensor) else type(output).__name__
+            except (RuntimeError, ValueError, TypeError):
+                ms.jit(self.layer)(*arguments)  # an eager operator can fail lines later, but the compiler knows its own
+                raise
         if not isinstance(output, Tensor) or output.shape != (TRIAL_NODES, self.out_dim):
             raise MindGCNError(
                 f"{name}({self.in_dim}, {self.out_dim}) returned {found} for {TRIAL_NODES} nodes"
