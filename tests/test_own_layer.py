@@ -16,6 +16,7 @@ from small_models import random_graph, random_model
 import src
 from src import ConfigGCN, MindGCNError, fit, load, load_model
 from src.cli import main
+from src.config import restored
 from src.dataset import Dataset
 from src.framework import Tensor, ms, nn, ops
 from src.gcn import GCN
@@ -155,6 +156,10 @@ def test_a_built_in_model_takes_no_layer(tmp_path):
     random_model(random_graph(20)).save(tmp_path)
     with pytest.raises(MindGCNError, match="has the built-in convolution, not Mean"):
         load_model(tmp_path, layer=Mean)
+
+
+def test_a_model_from_before_the_setting_keeps_its_relu_whatever_the_default(tmp_path):
+    assert restored({"hidden1": 16}, None, tmp_path)["activation"] == "relu"
 
 
 @pytest.mark.parametrize("name", ["karate", "digits"])

@@ -11,6 +11,7 @@ from scipy import sparse
 from ..errors import MindGCNError
 
 IN_MEMORY_BYTES = 2**27
+FEW_BYTES = 2**22
 
 
 class GrowingArray:
@@ -19,6 +20,7 @@ class GrowingArray:
     def __init__(self, *, on_disk: bool = False) -> None:
         self._allowance = 0 if on_disk else IN_MEMORY_BYTES
         self._chunks: list[np.ndarray] = []
+        self._room: np.ndarray | None = None
         self._file: IO[bytes] | None = None
         self._bytes = 0
 
@@ -26,6 +28,8 @@ class GrowingArray:
         self._chunks.append(np.ascontiguousarray(chunk))
         self._bytes += chunk.nbytes
         if self._bytes <= self._allowance:
+            if self._bytes > FEW_BYTES:
+                self._move_into_room()
             return
         try:
             # The file has no name, so its space comes back with the last array that maps it, even after a crash.
@@ -36,10 +40,23 @@ class GrowingArray:
             raise MindGCNError(
                 f"Cannot write scratch files in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to a larger disk."
             ) from error
-        self._chunks = [chunk[:0].copy()]
+        self._chunks, self._room = [chunk[:0].copy()], None
+
+    def _move_into_room(self) -> None:
+        """Room for the whole allowance costs nothing until it is filled, and each chunk can then reuse the last's."""
+        last, rows = self._chunks[-1], sum(map(len, self._chunks))
+        if self._room is None:
+            self._room = np.empty((self._allowance * rows // self._bytes, *last.shape[1:]), last.dtype)
+            np.concatenate(self._chunks, out=self._room[:rows])
+        else:
+            self._room[rows - len(last) : rows] = last
+        self._chunks = [self._room[:rows]]
 
     def finish(self) -> np.ndarray:
-        chunks, self._chunks = self._chunks, []
+        chunks, room, self._chunks, self._room = self._chunks, self._room, [], None
+        if room is not None:
+            room.resize(chunks.pop().shape, refcheck=False)  # that was the only view of it
+            return room
         if self._file is None:
             return np.concatenate(chunks)
         with self._file:

@@ -25,10 +25,11 @@ def test_undirected_is_the_same_in_bands_of_any_size(nodes, density, band, seed)
     assert (undirected.dtype, undirected.indices.dtype) == (np.float32, np.int32)
 
 
-@given(lengths=st.lists(st.integers(0, 9), min_size=1), most=st.integers(0, 600))
-def test_the_rows_are_the_same_wherever_they_were_kept(lengths, most):
+@given(lengths=st.lists(st.integers(0, 9), min_size=1), few=st.integers(0, 200), most=st.integers(0, 600))
+def test_the_rows_are_the_same_wherever_they_were_kept(lengths, few, most):
     rows = np.arange(3 * sum(lengths), dtype=np.int32).reshape(-1, 3)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(chunks, "FEW_BYTES", few)
         patch.setattr(chunks, "IN_MEMORY_BYTES", most)
         growing = chunks.GrowingArray()
         for chunk in np.split(rows, np.cumsum(lengths)[:-1]):
