@@ -55,30 +55,41 @@ class Relation:
 
 
 @dataclass(frozen=True, eq=False)
-class EdgeHistory:
-    """Every edge as it was listed, repeats included, with its time. Each array has a row per edge.
+class EdgeTable:
+    """Every edge as it was listed, repeats included. Each array has a row per edge.
 
     Attributes:
         ends: (E, 2) nodes.
-        times: On the scale of `Graph.times`. An edge from a table without times has always been there, at -inf.
+        times: On the scale of `Graph.times`, or None if no edge has one. An edge from a table without times has
+            always been there, at -inf.
         weights: None where repeated edges count once.
         relations: Places in `Graph.relations`, or None if that is empty.
+        columns: All else that is known of the edges, in the types of `Graph.attributes`.
     """
 
     ends: np.ndarray
-    times: np.ndarray
+    times: np.ndarray | None = None
     weights: np.ndarray | None = None
     relations: np.ndarray | None = None
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
 
-    def rows(self, kept: np.ndarray) -> "EdgeHistory":
-        columns: Any = (None if column is None else column[kept] for column in vars(self).values())
-        return EdgeHistory(*columns)
+    def arrays(self) -> dict[str, Any]:
+        """Those that it has beside `columns`, by the name of their field."""
+        return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+
+    def rows(self, kept: np.ndarray) -> "EdgeTable":
+        columns = {name: values[kept] for name, values in self.columns.items()}
+        return EdgeTable(**{name: values[kept] for name, values in self.arrays().items()}, columns=columns)
+
+    def among(self, places: np.ndarray) -> "EdgeTable":
+        """The edges under new numbers for the nodes, (N,), without those at a node whose number is -1."""
+        ends = places[self.ends]
+        return replace(self, ends=ends).rows((ends >= 0).all(axis=1))
 
     def adjacency(self, nodes: int) -> sparse.csr_array:
-        values = np.ones(len(self.ends), bool) if self.weights is None else self.weights  # true plus true is true
-        merged = sparse.csr_array((values, tuple(self.ends.T)), (nodes, nodes)).astype(np.float32)
-        merged.eliminate_zeros()
-        return merged
+        adjacency = merged(self.ends[:, 0], self.ends[:, 1], self.weights, (nodes, nodes)).astype(np.float32)
+        adjacency.eliminate_zeros()
+        return adjacency
 
 
 class LabelColumn(NamedTuple):
@@ -92,9 +103,10 @@ class LabelColumn(NamedTuple):
 class Reading:
     """How a graph's tables were read: what the user stated, and what the reader could settle without doubt.
 
-    The default states nothing. `load` describes the fields, which are its keywords, apart from the last four. Those
-    hold the kinds of node, their columns of ids as `kind.column`, the relations as `source:name:target`, and for
-    each of several label columns its task followed by the values that mean no label in it.
+    The default states nothing. `load` describes the fields, which are its keywords, apart from the last five. Those
+    hold the kinds of node, their columns of ids as `kind.column`, the relations as `source:name:target`, whether the
+    edges came from tables that named neither their ends nor the kinds of those, and for each of several label columns
+    its task followed by the values that mean no label in it.
     `spellings` has an entry `column=word` for all that is known of how a column spells its numbers or dates.
     """
 
@@ -120,6 +132,7 @@ class Reading:
     kinds: tuple[str, ...] = ()
     kind_ids: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
+    unnamed_ends: bool = False
     label_meanings: tuple[tuple[str, ...], ...] = ()
 
     def names(self, role: str) -> tuple[str, ...]:
@@ -132,11 +145,6 @@ class Reading:
         meanings = dict(zip(self.names("label"), self.label_meanings, strict=False))
         task, *unlabelled = meanings.get(name, (self.task,))
         return replace(self, label=name, task=task, unlabelled=self.unlabelled or (*unlabelled,), label_meanings=())
-
-    @property
-    def predicts_links(self) -> bool:
-        """The edges are then the examples: `time` is a column of theirs, and no label is sought."""
-        return self.task == "links"
 
     @property
     def times_are_dates(self) -> bool:
@@ -180,7 +188,7 @@ class Graph:
         notes: What the reader dropped, merged or decided, as sentences for the summary.
         reading: How its tables were read.
         times: (N,) float64 with NaN for a blank, by which the nodes are split. Dates are seconds since 1970.
-        history: The edges with their times, if they have any.
+        edges: The rows that `adjacency` sums up. None if they have neither times nor columns, and so add nothing.
         kinds: None for one kind of node. With several, columns are named `kind.column` and blank on other kinds.
         relations: The kinds of edge, whose sum is `adjacency`. Empty for one kind of node with one kind of edge.
         made_up_ids: The kinds whose nodes had no ids, so that the reader numbered them. "" is a graph's only kind.
@@ -199,15 +207,21 @@ class Graph:
     notes: tuple[str, ...] = ()
     reading: Reading = Reading()
     times: np.ndarray | None = None
-    history: EdgeHistory | None = None
+    edges: EdgeTable | None = None
     kinds: Kinds | None = None
     relations: tuple[Relation, ...] = ()
     made_up_ids: tuple[str, ...] = ()
     label_columns: tuple[LabelColumn, ...] = ()
 
     def __post_init__(self) -> None:
-        problem = self._edge_problem() or self._kind_problem() or self._history_problem() or self._node_problem()
-        problem = problem or self._label_problem() or self._split_problem()
+        problem = self._matrix_problem() or self._edge_problem() or self._kind_problem()
+        problem = (
+            problem
+            or self._edge_table_problem()
+            or self._node_problem()
+            or self._label_problem()
+            or self._split_problem()
+        )
         if problem:
             raise MindGCNError(f"{self.name}: {problem}")
 
@@ -309,46 +323,46 @@ class Graph:
             bands.append(without_self_loops(both_ways, top))
         return bands.finish(self.num_nodes)
 
-    @cached_property
-    def edge_times(self) -> sparse.csr_array | None:
-        """The earliest time of each edge, stored in the same places as the adjacency. A stored 0 is the time 0."""
-        if self.history is None:
-            return None
-        history, adjacency = replace(self.history, times=self._history_times), self.adjacency
-        history = history if history.weights is None else history.rows(history.weights > 0)
-        pairs, places = np.unique(
-            history.ends[:, 0].astype(np.int64) * self.num_nodes + history.ends[:, 1], return_inverse=True
-        )
-        earliest = np.full(len(pairs), np.inf)
-        np.minimum.at(earliest, places, history.times)
-        entries = adjacency.tocoo()
-        times = earliest[np.searchsorted(pairs, entries.row.astype(np.int64) * self.num_nodes + entries.col)]
-        return sparse.csr_array((times, adjacency.indices, adjacency.indptr), adjacency.shape)
+    @property
+    def has_edge_times(self) -> bool:
+        return self.edges is not None and self.edges.times is not None
+
+    def first_times(self, pairs: np.ndarray) -> np.ndarray:
+        """When each of these (P, 2) pairs, which all have an edge, was first linked in either direction."""
+        assert self.edges is not None
+        counts, as_key = slice(None) if self.edges.weights is None else self.edges.weights > 0, [self.num_nodes, 1]
+        keys, places = np.unique(np.sort(self.edges.ends[counts], axis=1) @ as_key, return_inverse=True)
+        earliest = np.full(len(keys), np.inf)
+        np.minimum.at(earliest, places, self._times_of_rows[counts])
+        return earliest[np.searchsorted(keys, np.sort(pairs, axis=1) @ as_key)]
 
     def known_at(self, nodes: np.ndarray) -> "Graph":
         """The graph without any edge, or share of a weight, from after the latest of these nodes."""
         return self.until(self.latest_time(nodes))
 
     def latest_time(self, nodes: np.ndarray) -> float:
-        """The end of these nodes' period. It is infinite if they have no times, or if the edges are what is split."""
-        if self.times is None or self.reading.predicts_links or np.isnan(self.times[nodes]).all():
+        """The end of these nodes' period. It is infinite if they have no times."""
+        if self.times is None or np.isnan(self.times[nodes]).all():
             return np.inf
         return float(np.nanmax(self.times[nodes]))
 
     def until(self, time: float) -> "Graph":
         """The graph with only the edges of that time or earlier. Later nodes stay in their places, without edges."""
-        if self.history is None:
-            is_there = np.ones(self.num_nodes, bool) if self.times is None else ~(self.times > time)
-            return self if is_there.all() else self._with_edges(lambda edges: _among(edges, is_there))
-        if (kept := self._history_times <= time).all():
+        if not (self.edges and self.has_edge_times):
+            if self.times is None or (is_there := ~(self.times > time)).all():
+                return self
+            edges = self.edges and self.edges.rows(is_there[self.edges.ends].all(axis=1))
+            return self.with_adjacencies(lambda matrix: _among(matrix, is_there), edges=edges)
+        if (kept := self._times_of_rows <= time).all():
             return self
-        history = self.history.rows(kept)
+        edges = self.edges.rows(kept)
+        bare = replace(edges, columns={})
         relations = tuple(
-            replace(relation, adjacency=history.rows(np.asarray(history.relations) == place).adjacency(self.num_nodes))
+            replace(relation, adjacency=bare.rows(np.asarray(edges.relations) == place).adjacency(self.num_nodes))
             for place, relation in enumerate(self.relations)
         )
-        adjacency = sum_of(relations) if relations else history.adjacency(self.num_nodes)
-        return replace(self, adjacency=adjacency, history=history, relations=relations)
+        adjacency = sum_of(relations) if relations else edges.adjacency(self.num_nodes)
+        return replace(self, adjacency=adjacency, edges=edges, relations=relations)
 
     def period_of(self, nodes: np.ndarray) -> tuple["Graph", np.ndarray]:
         """`known_at` without the later nodes too, and the places of the given nodes in that smaller graph."""
@@ -360,27 +374,43 @@ class Graph:
         return graph.subgraph(kept), np.searchsorted(kept, nodes)
 
     def subgraph(self, nodes: np.ndarray) -> "Graph":
-        """These nodes, in this order, and the edges among them. It has neither splits nor a history of its edges."""
+        """These nodes, in this order, and the edges among them. It has no splits."""
         by_node = {name: getattr(self, name) for name in ("ids", "features", "labels", "times")}
-        return self._with_edges(
-            lambda edges: edges[nodes][:, nodes].sorted_indices(),
+        places = np.full(self.num_nodes, -1, np.int32)
+        places[nodes] = np.arange(len(nodes))
+        return self.with_adjacencies(
+            lambda matrix: matrix[nodes][:, nodes].sorted_indices(),
             **{name: values[nodes] for name, values in by_node.items() if values is not None},
             attributes={name: values[nodes] for name, values in self.attributes.items()},
             kinds=self.kinds and replace(self.kinds, of_node=self.kinds.of_node[nodes]),
             splits=(),
-            history=None,
+            edges=self.edges and self.edges.among(places),
         )
 
-    def _with_edges(self, change: Callable[[sparse.csr_array], sparse.csr_array], **others: Any) -> "Graph":
+    def with_adjacencies(
+        self, change: Callable[[sparse.csr_array], Any], edges: EdgeTable | None, **others: Any
+    ) -> "Graph":
+        """With this change to the adjacency and to that of each relation, and the table of edges that goes with it."""
         relations = tuple(replace(relation, adjacency=change(relation.adjacency)) for relation in self.relations)
-        return replace(self, adjacency=change(self.adjacency), relations=relations, **others)
+        return replace(self, adjacency=change(self.adjacency), relations=relations, edges=edges, **others)
 
     @cached_property
-    def _history_times(self) -> np.ndarray:
+    def _times_of_rows(self) -> np.ndarray:
         """An edge is no older than the nodes that it joins."""
-        assert self.history is not None
-        ends = () if self.times is None else self.times[self.history.ends.T]
-        return np.fmax.reduce([self.history.times, *ends])
+        assert self.edges is not None and self.edges.times is not None
+        ends = () if self.times is None else self.times[self.edges.ends.T]
+        return np.fmax.reduce([self.edges.times, *ends])
+
+    def _matrix_problem(self) -> str | None:
+        """The compiled kernels trust these indices."""
+        matrices = [("the adjacency", self.adjacency), ("the matrix of features", self.features)]
+        for what, matrix in matrices + [(f"the relation {each.name}", each.adjacency) for each in self.relations]:
+            try:
+                if isinstance(matrix, sparse.csr_array):
+                    matrix.check_format()
+            except ValueError as error:
+                return f"{what} is damaged ({error}). Export it again."
+        return None
 
     def _kind_problem(self) -> str | None:
         kinds, names = self.kinds, {None} if self.kinds is None else set(self.kinds.names)
@@ -389,20 +419,16 @@ class Graph:
             if codes.shape != (self.num_nodes,) or codes.min() < 0 or codes.max() >= len(names):
                 return f"the kinds of its nodes do not fit the {len(names)} that it names. Export them again."
         for relation in self.relations:
-            try:
-                relation.adjacency.check_format()
-            except ValueError as error:
-                return f"the relation {relation.name} is damaged ({error}). Export it again."
             if relation.adjacency.shape != self.adjacency.shape or not {relation.source, relation.target} <= names:
                 return f"the relation {relation.name} does not fit its nodes. Export it again."
         return None
 
-    def _history_problem(self) -> str | None:
-        if self.history is None or not self.history.ends.size:
+    def _edge_table_problem(self) -> str | None:
+        if (edges := self.edges) is None or not edges.ends.size:
             return None
-        lengths = {len(column) for column in vars(self.history).values() if column is not None}
-        if len(lengths) > 1 or not 0 <= self.history.ends.min() <= self.history.ends.max() < self.num_nodes:
-            return "the times of its edges do not fit the edges. Export them again."
+        lengths = set(map(len, (*edges.arrays().values(), *edges.columns.values())))
+        if len(lengths) > 1 or not 0 <= edges.ends.min() <= edges.ends.max() < self.num_nodes:
+            return "the times or columns of its edges do not fit the edges. Export them again."
         return None
 
     def _edge_problem(self) -> str | None:
@@ -412,15 +438,10 @@ class Graph:
             return (
                 f"the adjacency is {self.adjacency.shape} for {self.num_nodes} nodes. It needs a row and column each."
             )
-        try:
-            self.adjacency.check_format()  # the compiled kernels trust these indices
-        except ValueError as error:
-            return f"the adjacency is damaged ({error}). Export it again."
         weights = self.adjacency.data
         if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
             entry = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0]
-            source = self.ids[np.searchsorted(self.adjacency.indptr, entry, side="right") - 1]
-            target = self.ids[self.adjacency.indices[entry]]
+            source, target = (self.ids[node] for node in ends_of(self.adjacency, entry))
             return f"the edge from {source} to {target} weighs {weights[entry]}. Weights must be finite and 0 or more."
         return None
 
@@ -429,23 +450,13 @@ class Graph:
         if len(distinct) != self.num_nodes:
             ids, counts = np.unique(self.id_texts, return_counts=True)
             return f"node {ids[counts > 1][0]!r} appears more than once. Give each node one id of its own."
-        for what, values in {
-            "features": self.features,
-            "labels": self.labels,
-            "times": self.times,
-            **self.attributes,
-        }.items():
+        by_node = {"features": self.features, "labels": self.labels, "times": self.times}
+        for what, values in (*by_node.items(), *self.attributes.items()):
             if values is not None and values.shape[0] != self.num_nodes:
                 return f"{what} has {values.shape[0]} rows for {self.num_nodes} nodes. It needs one row per node."
-        if self.features is None:
-            return None
-        if self.features.ndim != 2 or len(self.feature_names) not in (0, self.features.shape[1]):
-            return f"features of shape {self.features.shape} need one column per feature, and a name for each or none."
-        if isinstance(self.features, sparse.csr_array):
-            try:
-                self.features.check_format()
-            except ValueError as error:
-                return f"the features are damaged ({error}). Export them again."
+        features = self.features
+        if features is not None and (features.ndim != 2 or len(self.feature_names) not in (0, features.shape[1])):
+            return f"features of shape {features.shape} need one column per feature, and a name for each or none."
         return None
 
     def _label_problem(self) -> str | None:
@@ -480,6 +491,12 @@ class Graph:
 def _fits_column(values: np.ndarray, column: LabelColumn) -> bool:
     known = values[~np.isnan(values)]
     return bool((np.isin(known, range(len(column.class_names))) if column.class_names else np.isfinite(known)).all())
+
+
+def merged(sources: Any, targets: Any, weights: np.ndarray | None, shape: tuple[int, int]) -> sparse.csr_array:
+    """The matrix of these edges. Repeated ones add up their weights or, without any, count once."""
+    values = np.ones(len(sources), bool) if weights is None else weights  # true plus true is true
+    return sparse.csr_array((values, (sources, targets)), shape)
 
 
 def sum_of(relations: Sequence[Relation]) -> sparse.csr_array:

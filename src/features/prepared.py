@@ -17,7 +17,7 @@ from ..ops.cpu import packed
 from ..ops.cpu.blocks import BlockCutter
 from ..ops.cpu.callback import uses_kernels
 from ..ops.cpu.diffusion import Diffusion, hop_weights, propagate
-from ..ops.product import Stored, as_tensor, row_count, store
+from ..ops.product import Stored, as_tensor, store
 from . import Preparation
 
 MOST_KEPT = 128  # entries in a row of a convolution over several hops, if the fanout sets no limit
@@ -142,12 +142,6 @@ def cutter_of(senders: sparse.csr_array, config: ConfigGCN) -> BlockCutter:
     return BlockCutter(
         senders, None if config.learn_self_loop else config.self_loop_weight, config.adjacency_norm == "random_walk"
     )
-
-
-def output_rows(inputs: tuple) -> int:
-    """How many rows the network returns for these arguments, padding included."""
-    blocks, features = inputs[:2]
-    return row_count(features if blocks is None else blocks[-1])
 
 
 def padded(array: np.ndarray, rows: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import MindGCNError
 from ..graph import Graph
 from .options import Options
-from .spellings import ASSUMED, DATES_AS_NUMBERS, MARKS, ORDERS, UNIT, UNITS, UNRECORDED, Spelling, by_column
+from .spellings import ASSUMED, DATES_AS_NUMBERS, EDGES, MARKS, ORDERS, UNIT, UNITS, UNRECORDED, Spelling, by_column
 
 AS_WRITTEN = {"text", "number", "decimal_point", ASSUMED, "time", "steps"}  # such cells are still much as they were
 MEANINGS = [("decimal_point", "thousands_comma"), ("decimal_comma", "thousands_point"), *((each,) for each in ORDERS)]
@@ -19,6 +19,9 @@ def respelled(graph: Graph, options: Options) -> Graph:
     if not spellings.stated and spellings.remembered is None:
         return graph
     names = {entry.rpartition("=")[0] for entry in graph.reading.spellings} | graph.attributes.keys()
+    # No model uses the columns of the edges, so it does not matter how those were read.
+    unused = {f"{EDGES}.{name}".casefold() for name in graph.edges.columns} if graph.edges else set()
+    names = {name for name in names if name.casefold() not in unused}
     attributes, words = dict(graph.attributes), {}
     for name in sorted(names):
         spelling, then = spellings.of(name, graph.name), found.get(name.casefold(), frozenset())
@@ -43,14 +46,14 @@ def _retyped(values: np.ndarray, spelling: Spelling, then: frozenset[str]) -> np
         return None
     from .calendars import as_numbers
     from .date_spellings import read_dates
-    from .tables.cells import as_attribute, as_series
-    from .tables.table import Table, numbered_rows
+    from .tables.cell_values import as_attribute, as_series
+    from .tables.table import Table
 
-    cells, rows = as_series(spelling.name, values.tolist()), numbered_rows(len(values))
+    column = Table(spelling.table, "nodes").written(as_series(spelling.name, values.tolist()))
     if forms:
-        seconds = np.asarray(read_dates(cells, rows, Spelling(spelling.name), expected=True))
-        cells = as_series(spelling.name, as_numbers(seconds, min(forms)).tolist())
-    return as_attribute(cells, rows, Table.of_column(spelling))
+        seconds = np.asarray(read_dates(column, expected=True))
+        column = column._replace(cells=as_series(spelling.name, as_numbers(seconds, min(forms)).tolist()))
+    return as_attribute(column._replace(spelling=spelling))
 
 
 def _check_same_reading(graph: Graph, spelling: Spelling, then: frozenset[str]) -> None:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..config import ConfigGCN
 from ..errors import MindGCNError
-from ..graph import Graph, Split, without_self_loops
+from ..graph import Graph, Split, merged, without_self_loops
 from .non_edges import NonEdges, has_edges, kind_numbers
 
 SHARES = (85, 5, 10)
@@ -77,7 +77,7 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
     periods, is_by_time = [graph] * 3, False  # the graph as it is known by the end of each part
     if config.has_split_file:
         parts = _from_table(graph, pairs, config, random)
-    elif graph.edge_times is not None:
+    elif graph.has_edge_times:
         parts, last_times = _by_time(graph, pairs, shares)
         periods, is_by_time = [*map(graph.until, last_times), graph], True  # without later repeats and reverses
     else:
@@ -87,7 +87,7 @@ def split_edges(graph: Graph, config: ConfigGCN) -> tuple[Graph, EdgeSplit]:
         graphs = shown, *map(with_only, periods[1:], parts[1:])
         parts = [edges_of(each, order, directed=True) for each in graphs]
     split = EdgeSplit.of(graph, parts, order, config.directed)
-    return shown, replace(split, train_times=_first_times(graph, parts[0])) if is_by_time else split
+    return shown, replace(split, train_times=graph.first_times(parts[0])) if is_by_time else split
 
 
 def _listed(graph: Graph, is_trained: np.ndarray) -> np.ndarray:
@@ -117,33 +117,34 @@ def edges_of(graph: Graph, order: np.ndarray, directed: bool = False) -> np.ndar
 
 def linked(edges: np.ndarray, nodes: int, directed: bool = False) -> sparse.csr_array:
     """(N, N) true at these edges and, unless `directed`, at their reverses."""
-    one_way = sparse.csr_array((np.ones(len(edges), bool), tuple(edges.T)), (nodes, nodes))
+    one_way = merged(edges[:, 0], edges[:, 1], None, (nodes, nodes))
     return one_way if directed else sparse.csr_array(one_way + one_way.T)
 
 
 def with_only(graph: Graph, edges: np.ndarray) -> Graph:
     """The same nodes and features with only these of its edges, and without labels, times or splits."""
     kept = linked(edges, graph.num_nodes)
-
-    def cut(adjacency: sparse.csr_array) -> sparse.csr_array:
-        return sparse.csr_array(adjacency.multiply(kept), dtype=np.float32)
-
-    relations = tuple(replace(relation, adjacency=cut(relation.adjacency)) for relation in graph.relations)
-    bare: dict = {"labels": None, "class_names": (), "label_columns": (), "splits": (), "times": None, "history": None}
-    return replace(graph, adjacency=cut(graph.adjacency), relations=relations, **bare)
+    table = graph.edges if graph.edges and graph.edges.columns else None
+    table = table and replace(table, times=None).rows(has_edges(kept, table.ends))
+    bare: dict = {"labels": None, "class_names": (), "label_columns": (), "splits": (), "times": None}
+    return graph.with_adjacencies(
+        lambda matrix: sparse.csr_array(matrix.multiply(kept), dtype=np.float32), table, **bare
+    )
 
 
 def _check(graph: Graph, config: ConfigGCN) -> None:
     for name in ("train_nodes_num", "eval_nodes_num", "test_nodes_num"):
         if getattr(config, name) is not None:
             raise MindGCNError(f"--{name} counts nodes, and --task links splits the edges. Use --split_shares.")
-    if graph.times is not None and graph.history is None:
+    if graph.times is not None and not graph.has_edge_times:
         raise MindGCNError(f"{graph.name}: links are split by the times of edges. Give --time a column of --edges.")
     if graph.num_edges < LEAST_EDGES:
         raise MindGCNError(
             f"{graph.name} has {graph.num_edges} edges, and learning links takes at least {LEAST_EDGES}. Check --edges."
         )
-    if graph.kinds is None and graph.reading.source and not graph.reading.one_kind:  # a table with ends of no kind
+    reading = graph.reading
+    # As one kind, ends that share no id would be scored against pairs that cannot occur.
+    if graph.kinds is None and (reading.source or reading.unnamed_ends) and not reading.one_kind:
         ends_an_edge = np.bincount(graph.adjacency.indices, minlength=graph.num_nodes) > 0
         if not np.diff(graph.adjacency.indptr)[ends_an_edge].any():
             raise MindGCNError(
@@ -162,7 +163,7 @@ def _at_random(pairs: np.ndarray, shares: np.ndarray, random: np.random.Generato
 
 def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts, list[float]]:
     """The parts, and when the first two end. A pair counts from its first edge, and equal times share a part."""
-    times, place, counts = np.unique(_first_times(graph, pairs), return_inverse=True, return_counts=True)
+    times, place, counts = np.unique(graph.first_times(pairs), return_inverse=True, return_counts=True)
     has_test = int(shares[2] > 0)
     if len(times) < 2 + has_test:
         raise MindGCNError(f"{graph.name}: its edges have too few different times to split by. Leave out --time.")
@@ -171,17 +172,6 @@ def _by_time(graph: Graph, pairs: np.ndarray, shares: np.ndarray) -> tuple[Parts
     val = min(max(val, train + 1), len(times) - 1 - has_test)
     parts = [pairs[place <= train], pairs[(train < place) & (place <= val)], pairs[val < place]]
     return parts, times[[train, val]].tolist()
-
-
-def _first_times(graph: Graph, pairs: np.ndarray) -> np.ndarray:
-    """When each pair was first linked, in either direction."""
-    stored = graph.edge_times
-    assert stored is not None
-    both_ways = [
-        np.where(has_edges(graph.adjacency, ends), np.ravel(stored[ends[:, 0], ends[:, 1]]), np.inf)
-        for ends in (pairs, pairs[:, ::-1])
-    ]
-    return np.minimum(*both_ways)
 
 
 def _from_table(graph: Graph, pairs: np.ndarray, config: ConfigGCN, random: np.random.Generator) -> Parts:

@@ -15,7 +15,7 @@ from src.analysis.baselines import simple, trees
 from src.analysis.baselines.nodes import NodeBaselines
 from src.analysis.baselines.visible import Rows, VisibleLabels
 from src.config import ConfigGCN
-from src.graph import EdgeHistory, numbered
+from src.graph import EdgeTable, numbered
 from src.tasks import Task
 from src.tasks.labels import Labels
 from src.tasks.targets import Classes
@@ -64,8 +64,8 @@ def test_later_edges_do_not_reach_what_is_learned_but_do_reach_the_test_nodes():
     late = np.random.default_rng(1).integers(600, size=(900, 2))
 
     def with_history(ends, times):
-        history = EdgeHistory(ends, times.astype(float))
-        return baselines(replace(graph, adjacency=history.adjacency(600), history=history, times=np.arange(600.0)))
+        history = EdgeTable(ends, times.astype(float))
+        return baselines(replace(graph, adjacency=history.adjacency(600), edges=history, times=np.arange(600.0)))
 
     one = with_history(ends, ends.max(axis=1))
     other = with_history(np.vstack([ends, late]), np.r_[ends.max(axis=1), np.full(900, 590)])

@@ -12,7 +12,7 @@ import src as api
 from src.config import ConfigGCN
 from src.dataset import Dataset
 from src.errors import MindGCNError
-from src.graph import EdgeHistory, Graph, Kinds, Relation, dense, sum_of
+from src.graph import EdgeTable, Graph, Kinds, Relation, dense, sum_of
 
 ITEMS = 30
 
@@ -127,8 +127,8 @@ def growing(seed_of_later_edges, later_than):
     graph = communities()
     first, second = (np.column_stack(communities(seed).adjacency.nonzero()) for seed in (0, seed_of_later_edges))
     ends = np.vstack([first[first.max(axis=1) < later_than], second[second.max(axis=1) >= later_than]])
-    history = EdgeHistory(ends, ends.max(axis=1).astype(float))
-    return replace(graph, adjacency=history.adjacency(N), history=history, times=np.arange(N) * 1.0, splits=(SPLIT,))
+    history = EdgeTable(ends, ends.max(axis=1).astype(float))
+    return replace(graph, adjacency=history.adjacency(N), edges=history, times=np.arange(N) * 1.0, splits=(SPLIT,))
 
 
 @pytest.mark.parametrize(("part", "end"), [("train", 150), ("val", 195)])
@@ -188,7 +188,7 @@ def test_an_edge_is_no_older_than_its_ends():
     graph = replace(growing(0, N), times=np.arange(N)[::-1] * 1.0)
     ends = np.column_stack(graph.until(150).adjacency.nonzero())
     assert ends.min() >= N - 1 - 150 and ends.max() <= 150
-    assert graph.edge_times.data.min() >= N // 2
+    assert graph.first_times(graph.edges.ends).min() >= N // 2
 
 
 def test_without_times_every_period_is_the_data_set_itself():

@@ -1,133 +1,71 @@
-"""What the columns of edge tables hold: the two ends, the weight, the time and the relation."""
+"""The columns of edges that have no role, typed as those of nodes are."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from ...errors import MindGCNError
 from ...graph import Reading
-from ..keys import Keyed, is_path
-from ..options import Options
-from ..spellings import EDGES
-from .edge_formats import EdgeTable, open_edges
-from .edge_times import check_undated, only_time, possible_times, time_besides
-from .ends import Ends, find_ends
-from .kind_words import as_column_names
-from .times import Times
+from ...system.wording import listing
+from ..names import find_name
+from .cell_values import as_cells, as_stated_text, factorized
+from .columns import read_columns
+from .table import Table
+
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d")
+
+EdgeColumns = dict[str, np.ndarray]
 
 
-def open_edge_tables(edges: list[Keyed], options: Options, kinds: Sequence[str] = ()) -> list[EdgeTable]:
-    expected = [*options.names_in("source", "target", "weight", "edge_time", "relation"), *as_column_names(kinds)]
-    return [open_edges(source, options, expected) for _, source in edges]
+def read_edge_columns(cells: Iterable[pl.Series], table: Table) -> EdgeColumns:
+    """No model needs them, so one that cannot be read without doubt stays text, and does not stop the reading."""
+    columns, doubtful = EdgeColumns(), []
+    for written in cells:
+        name, spelling = written.name, table.spelling(written.name)
+        written = written if spelling.told("text") else _with_parsed_moments(written)
+        # Edges repeat their values. Each is then parsed once, and its text is held once.
+        is_parsed = written.dtype in (pl.String, pl.Date, pl.Datetime)
+        repeats = is_parsed and 2 * np.asarray(written.to_physical().approx_n_unique()) < len(written)
+        written, places = factorized(written) if repeats else (written, slice(None))
+        try:
+            typed = read_columns([written], table, Reading())
+        except MindGCNError:
+            doubtful.append(name)
+            spelling.found.clear()
+            spelling.found.add("text")
+            columns[name] = as_stated_text(written)[places]
+        else:
+            vectors = zip(typed.vector_names, (each for matrix in typed.vectors for each in matrix.T), strict=True)
+            columns |= {key: values[places] for key, values in typed.attributes.items()}
+            columns |= {key: values.astype(float)[places] for key, values in vectors}
+        spelling.found.update(spelling.told("not_time"))
+    if doubtful:
+        table.notes.append(f"Kept as text in {table.name}, as their numbers or dates are unclear: {listing(doubtful)}.")
+    return columns
 
 
-def without_false_headers(
-    tables: list[EdgeTable], edges: list[Keyed], options: Options, node_ids: list[pl.Series]
-) -> list[EdgeTable]:
-    """A header whose first two names are nodes is an edge."""
-    return [
-        open_edges(source, options, may_have_header=False)
-        if is_path(source) and any(ids.is_in(each.table.columns[:2]).sum() == 2 for ids in node_ids)
-        else each
-        for each, (_, source) in zip(tables, edges, strict=True)
-    ]
+def _with_parsed_moments(cells: pl.Series) -> pl.Series:
+    """Moments seldom repeat, and the rules for any spelling would take several copies of the column."""
+    if not (cells.dtype == pl.String and (first := MOMENT.fullmatch(cells[0] or ""))):
+        return cells
+    moments = cells.str.to_datetime(f"%Y-%m-%d{first[1]}%H:%M:%S", strict=False, cache=False)
+    is_whole = moments.null_count() == cells.null_count() and (cells.str.len_bytes() == len(first[0])).all()
+    return moments if is_whole else cells
 
 
-def with_columns(
-    tables: list[EdgeTable],
-    reading: Reading,
-    options: Options,
-    node_ids: list[pl.Series],
-    named_ends: list[Ends | None] | None = None,
-) -> tuple[list[EdgeTable], Reading]:
-    """The tables with their columns settled, and the reading that says so.
-
-    `named_ends` is given for several kinds of node, whose tables need not all have the columns that are stated.
-    """
-    stated, like = options.stated, options.like or Reading()
-    weight = stated.weight or (like.weight if like.weight not in stated.ignore else None)
-    weights = _column_of_each(tables, weight, "--weight", stated=bool(stated.weight), in_all=named_ends is None)
-    relation = stated.relation or like.relation
-    relations = _column_of_each(tables, relation, "--relation", stated=bool(stated.relation), in_all=False)
-    named_times = _named_times(tables, reading, options)
-    known, settled = [(like.source, like.target)], []
-    unread_times: list[str] = []
-    for place, each in enumerate(tables):
-        table, ends, time = each.table, each.ends, named_times[place]
-        table.spellings = options.spellings.within(EDGES)
-        if ends is None:
-            ignored = reading.ignore if table.has_header or not node_ids else ()
-            free = [name for name in table.columns if name not in (weights[place], relations[place], time, *ignored)]
-            is_meant = named_ends is None or all(map(table.find, filter(None, (stated.source, stated.target))))
-            ends = named_ends[place] if named_ends and not (is_meant and (stated.source or stated.target)) else None
-            ends = ends or find_ends(table, stated if is_meant else Reading(), free, known, node_ids)
-            known.insert(0, ends if table.has_header else (None, None))
-            others = [name for name in free if name not in ends]
-            if not time and (reading.time or any(named_times)):
-                time = only_time(table, others)
-            elif time and not (stated.edge_time or reading.predicts_links or options.like):
-                time = time_besides(table, time, others)
-            elif not time:  # a stored graph must know that they were left out
-                unread_times += possible_times(table, others)
-            each = replace(each, ends=ends, weight=weights[place], time=time, relation=relations[place])
-        settled.append(each)
-
-    def first(role: str) -> str | None:
-        return next(filter(None, (getattr(each, role) for each in settled if each.is_list)), None)
-
-    ends, is_named = settled[0].ends, settled[0].table.has_header or stated.source or stated.target
-    if named_ends is None and ends and settled[0].is_list and is_named:
-        reading = replace(reading, source=ends[0], target=ends[1])
-    reading = replace(
-        reading,
-        weight=first("weight"),
-        relation=first("relation"),
-        edge_time=first("time") or next(iter(unread_times), None),
-    )
-    if reading.predicts_links:
-        reading = replace(reading, time=first("time"))
-    return settled, replace(reading, one_kind=stated.one_kind or like.one_kind)
-
-
-def check_edge_times(tables: list[EdgeTable], reading: Reading, of_nodes: list[Times | None]) -> None:
-    """In a graph with times, a table of edges goes without them only if none of its columns could hold them."""
-    if any(of_nodes) or any(each.time for each in tables):
-        for each in (each for each in tables if each.is_list and not each.time):
-            taken = (*(each.ends or ()), each.weight, each.relation, *(reading.ignore if each.table.has_header else ()))
-            check_undated(
-                each.table, [name for name in each.table.columns if name not in taken], [*filter(None, of_nodes)]
-            )
-
-
-def _column_of_each(
-    tables: list[EdgeTable], wanted: str | None, flag: str, *, stated: bool, in_all: bool
-) -> list[str | None]:
-    found = [each.table.find(wanted) if wanted and each.is_list else None for each in tables]
-    lacking = [
-        each.table for each, column in zip(tables, found, strict=True) if not column and (each.is_list or stated)
-    ]
-    if wanted and lacking and (in_all or not any(found)):
-        if stated:
-            lacking[0].column(wanted, flag)
-        what = "weights" if flag == "--weight" else "relations"
-        raise MindGCNError(
-            f"{lacking[0].name} has no column {wanted!r}, from which the model took the {what} of its edges. "
-            f"Add it, or name the column of {what} with {flag}."
-        )
-    return found
-
-
-def _named_times(tables: list[EdgeTable], reading: Reading, options: Options) -> list[str | None]:
-    """Each table's column of times, where a name tells it. A remembered one need not be there."""
-    stated, is_links = options.stated, reading.predicts_links
-    if stated.edge_time and not (reading.time or is_links or options.like):
-        raise MindGCNError("--edge_time dates the edges for a split by time. Name the time of the nodes with --time.")
-    if wanted := stated.edge_time or (stated.time if is_links else None):
-        return _column_of_each(
-            tables, wanted, "--edge_time" if stated.edge_time else "--time", stated=True, in_all=False
-        )
-    like = options.like
-    wanted = like.time and like.edge_time if like and not stated.time else (reading.time or "").rpartition(".")[2]
-    wanted = None if wanted in stated.ignore or (not options.like and str(wanted).startswith("column_")) else wanted
-    return [each.table.find(wanted) if wanted and each.is_list else None for each in tables]
+def stacked_columns(of_tables: list[EdgeColumns], sizes: list[int]) -> EdgeColumns:
+    """A column is blank in the tables that lack it, and text in all if it is in one."""
+    if len(of_tables) == 1:
+        return of_tables[0]
+    stacked = EdgeColumns()
+    for name in (name for columns in of_tables for name in columns if not find_name(name, stacked)):
+        parts = [
+            columns[own] if (own := find_name(name, columns)) else np.full(size, np.nan)
+            for columns, size in zip(of_tables, sizes, strict=True)
+        ]
+        if any(part.dtype == object for part in parts):
+            parts = [part if part.dtype == object else as_stated_text(as_cells(part)) for part in parts]
+        stacked[name] = np.concatenate(parts)
+    return stacked

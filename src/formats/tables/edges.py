@@ -9,11 +9,13 @@ import polars as pl
 from scipy import sparse
 
 from ...errors import MindGCNError
+from ...graph import merged
 from ...system.chunks import GrowingArray, GrowingSparseArray, release
 from ...system.progress import progress_bar
-from ...system.wording import listing
-from .cells import as_numbers, as_text, as_written, own_copy
-from .edge_formats import EdgeTable
+from .. import limits
+from .cell_values import as_numbers, as_text, as_written, factorized, numbers_rows, own_copy
+from .edge_columns import EdgeColumns, read_edge_columns
+from .edge_formats import EdgeSource
 from .ids import as_ids, check_exact, natural_order
 from .table import ROW, Table
 from .times import Times, read_times
@@ -22,12 +24,19 @@ EDGES_AT_ONCE = 2**23
 MOST_RELATIONS = 500
 
 
-class EdgeGroup(NamedTuple):
-    """The edges of one table under one name: the table's, or a value in its column of relations."""
+class EdgeDetails(NamedTuple):
+    """What one table says beside the ends and weights of its edges.
 
-    table: str
-    name: str
-    is_value: bool
+    Attributes:
+        names: Of its relations: the values in its column of those, or else the table's own name.
+        places: Each edge's place in `names`, or one place for all.
+    """
+
+    size: int
+    times: Times | None
+    names: list[str]
+    places: np.ndarray
+    columns: EdgeColumns
 
 
 @dataclass(frozen=True)
@@ -35,61 +44,53 @@ class EdgeList:
     """The edges of several tables, one table after the other.
 
     Attributes:
+        tables: With the roles of their columns.
         ids: In natural order.
         id_of_code: Each code's place in `ids`.
         pairs: (E, 2) codes.
-        sizes: The number of edges in each table.
-        times: Those of each table, or None.
-        group_codes: For each table, the place of each edge in `groups`, or one place for all.
+        details: For each table.
     """
 
+    tables: list[EdgeSource]
     ids: pl.Series
     id_of_code: np.ndarray
     pairs: np.ndarray
     weights: np.ndarray | None
-    id_type: pl.DataType
-    by_position: bool
-    sizes: list[int]
-    times: list[Times | None]
-    groups: list[EdgeGroup]
-    group_codes: list[np.ndarray | int]
+    details: list[EdgeDetails]
+
+    @property
+    def by_position(self) -> bool:
+        return all(each.by_position for each in self.tables)
+
+    @property
+    def id_type(self) -> pl.DataType:
+        types = [each.table.head[end].dtype for each in self.tables for end in each.ends or ()]
+        return next((dtype for dtype in types if not dtype.is_numeric()), types[0])
 
     def rows_of(self, table: int) -> slice:
-        return slice(sum(self.sizes[:table]), sum(self.sizes[: table + 1]))
+        first = sum(each.size for each in self.details[:table])
+        return slice(first, first + self.details[table].size)
 
     def ids_at(self, table: int, side: int) -> np.ndarray:
         """The places in `ids` of those at the start (0) or the end (1) of that table's edges."""
         return np.flatnonzero(np.bincount(self.id_of_code[self.pairs[self.rows_of(table), side]]))
 
-    def group_of_edge(self) -> np.ndarray:
-        return np.concatenate([np.broadcast_to(*each) for each in zip(self.group_codes, self.sizes, strict=True)])
 
-
-def read_edges(tables: list[EdgeTable], names: list[str], *, strict: bool) -> EdgeList:
-    """The edges of all these tables, whose columns are known. `names` are for their relations.
-
-    Without `strict`, as before a prediction, a time may be blank.
-    """
+def read_edges(tables: list[EdgeSource], *, strict: bool) -> EdgeList:
+    """The roles of these tables' columns are known. Without `strict`, as before a prediction, a time may be blank."""
     # The codes last as long as a series of their type.
     in_use = pl.Series([], dtype=pl.Categorical(pl.Categories.random()))
     weighted = any(each.weight for each in tables)
     pairs, weights, last_code = GrowingArray(), GrowingArray(), -1
     pairs.append(np.zeros((0, 2), np.uint32))
     weights.append(np.zeros(0, np.float32))
-    sizes: list[int] = []
-    times: list[Times | None] = []
-    groups: list[EdgeGroup] = []
-    group_codes: list[np.ndarray | int] = []
-    for each, name in zip(tables, names, strict=True):
+    details = []
+    for each in tables:
         table, ends, weight = each.table, each.ends or (), each.weight
-        if unused := [column for column in table.columns if column not in (*ends, weight, each.time, each.relation)]:
-            table.notes.append(
-                f"Edges run from {' to '.join(ends)}. Left out of {table.name}: {listing(unused)}"
-                + ("." if weight else "; --weight names a column of weights.")
-            )
         last_code = max([last_code, *each.nodes.cast(in_use.dtype).to_physical().top_k(1)])
-        kept = list(dict.fromkeys(filter(None, (each.time, each.relation))))
-        details, size = [], 0
+        roles = [ROW, *{*filter(None, (each.time, each.relation))}]
+        others = [name for name in each.others if not numbers_rows(table.head, name)]
+        chunks, size = list[pl.DataFrame](), 0
         for chunk in filter(len, table.chunks):
             written = _written_ends(chunk, ends, table)
             coded = written.select(pl.all().cast(in_use.dtype).to_physical()).to_numpy(order="c")
@@ -99,23 +100,17 @@ def read_edges(tables: list[EdgeTable], names: list[str], *, strict: bool) -> Ed
                 weights.append(
                     _weights(chunk[weight], chunk[ROW], table) if weight else np.ones(len(chunk), np.float32)
                 )
-            if kept:
-                details.append(pl.DataFrame([own_copy(chunk[column]) for column in (ROW, *kept)]))
             size += len(chunk)
-        cells = pl.concat(details) if details else None
-        sizes.append(size)
-        times.append(_times(cells[each.time], cells[ROW], table, strict) if cells is not None and each.time else None)
-        if cells is not None and each.relation:
-            values, codes = _relations(cells[each.relation], cells[ROW], table)
-            group_codes.append(codes + len(groups))
-            groups += [EdgeGroup(table.name, value, True) for value in values]
-        else:
-            group_codes.append(len(groups))
-            groups.append(EdgeGroup(table.name, name, False))
+            if size * len(others) > limits.EDGE_CELLS:
+                table.notes.append(f"{table.name} is too large to keep its other columns. --ignore some of them.")
+                others, chunks = [], [earlier[roles] for earlier in chunks]
+            if len(kept := roles + others) > 1:
+                chunks.append(pl.DataFrame([own_copy(chunk[column]) for column in kept]))
+        cells, chunks = pl.concat(chunks or [pl.DataFrame()]), []
+        details.append(read_details(each, cells, size, strict=strict))
 
-    by_code = (
-        pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True).cat.to(in_use.dtype, strict=False).cast(pl.String)
-    )
+    all_codes = pl.int_range(last_code + 1, dtype=pl.UInt32, eager=True)
+    by_code = all_codes.cat.to(in_use.dtype, strict=False).cast(pl.String)
     codes = by_code.is_not_null().arg_true().to_numpy()
     check_exact(by_code[codes], " and ".join(each.table.name for each in tables))
     ids = as_ids(by_code[codes])
@@ -124,21 +119,8 @@ def read_edges(tables: list[EdgeTable], names: list[str], *, strict: bool) -> Ed
     is_new = (ids != ids.shift(1)).fill_null(True)  # 1 and 1.0 have a code each
     id_of_code = np.zeros(len(by_code), np.int32)
     id_of_code[codes[order]] = np.cumsum(is_new.to_numpy()) - 1
-    types = [each.table.head[end].dtype for each in tables for end in each.ends or ()]
-    id_type = next((dtype for dtype in types if not dtype.is_numeric()), types[0])
-    by_position = all(each.by_position for each in tables)
-    return EdgeList(
-        ids.filter(is_new).rechunk(),
-        id_of_code,
-        pairs.finish(),
-        weights.finish() if weighted else None,
-        id_type,
-        by_position,
-        sizes,
-        times,
-        groups,
-        group_codes,
-    )
+    ids = ids.filter(is_new).rechunk()
+    return EdgeList(tables, ids, id_of_code, pairs.finish(), weights.finish() if weighted else None, details)
 
 
 def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> pl.DataFrame:
@@ -146,37 +128,29 @@ def _written_ends(chunk: pl.DataFrame, ends: tuple[str, ...], table: Table) -> p
         if chunk[end].dtype.is_float():
             check_exact(chunk[end], f"Column {end!r} of {table.name}")
     written = pl.DataFrame([as_written(chunk[end]).str.strip_chars() for end in ends])
-    if (half := written.select(pl.any_horizontal(pl.all().fill_null("") == "")).to_series().arg_true()).len():
-        raise MindGCNError(
-            f"{table.name}: row {chunk[ROW][half[0]]:,} names only one end of its edge. Complete or delete it."
-        )
+    is_half = written.select(pl.any_horizontal(pl.all().fill_null("") == "")).to_series()
+    table.refuse(is_half, chunk[ROW], "names only one end of its edge. Complete or delete it")
     return written
 
 
-def _times(cells: pl.Series, rows: pl.Series, table: Table, strict: bool) -> Times:
-    times = read_times(cells, rows, table)
-    if strict and (blank := np.flatnonzero(np.isnan(times.values))).size:
-        raise MindGCNError(
-            f"{table.name}: row {rows[int(blank[0])]:,} has no {cells.name!r}, so it is not known whether training may "
-            "see that edge. Fill it in, or delete the row."
-        )
-    return times
-
-
-def _relations(cells: pl.Series, rows: pl.Series, table: Table) -> tuple[list[str], np.ndarray]:
-    """The distinct values, and each cell's place among them."""
-    text = as_text(cells)
-    if len(blank := (text == "").arg_true()):
-        raise MindGCNError(
-            f"{table.name}: row {rows[blank[0]]:,} has no {cells.name!r}. Fill it in, or delete the row."
-        )
-    values = text.unique().sort()
-    if len(values) > MOST_RELATIONS:
-        raise MindGCNError(
-            f"{table.name}: column {cells.name!r} names {len(values):,} relations, and mindgcn takes up to "
-            f"{MOST_RELATIONS}. Check --relation."
-        )
-    return values.to_list(), text.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int32)
+def read_details(source: EdgeSource, cells: pl.DataFrame, size: int, *, strict: bool) -> EdgeDetails:
+    """`cells` has the columns that were kept, and lets go of each once it is read."""
+    table, times, names, places = source.table, None, [source.given.relation_name], np.zeros(1, np.int32)
+    if size and source.time:
+        times = read_times(table.written(cells[source.time], cells[ROW]))
+        problem = "so it is not known whether training may see that edge. Fill it in, or delete the row"
+        table.refuse(np.isnan(times.values) & strict, cells[ROW], f"has no {source.time!r}, {problem}")
+    if size and source.relation:
+        text = as_text(cells[source.relation])
+        table.refuse(text == "", cells[ROW], f"has no {source.relation!r}. Fill it in, or delete the row")
+        values, places = factorized(text)
+        if len(names := values.to_list()) > MOST_RELATIONS:
+            raise MindGCNError(
+                f"{table.name}: column {source.relation!r} names {len(names):,} relations, and mindgcn takes up to "
+                f"{MOST_RELATIONS}. Check --relation."
+            )
+    others = (cells.drop_in_place(name) for name in source.others if name in cells)
+    return EdgeDetails(size, times, names, places, read_edge_columns(others, table))
 
 
 def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -185,15 +159,9 @@ def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(occurs), (occurs.cumsum(dtype=np.int32) - 1)[codes]
 
 
-def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> sparse.csr_array:
-    """Repeated edges count once, or add up their weights."""
-    node_of_code = node_of_id.astype(np.int32)[edges.id_of_code]
+def build_adjacency(edges: EdgeList, nodes: int) -> sparse.csr_array:
+    """The codes of `edges` lead to nodes. Repeated edges count once, or add up their weights."""
     weighted, total = edges.weights is not None, len(edges.pairs)
-
-    def merge(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, rows: int) -> sparse.csr_array:
-        values = np.ones(len(sources), bool) if weights is None else weights  # true plus true is true
-        return sparse.csr_array((values, (sources, targets)), (rows, nodes))
-
     if not total:
         return sparse.csr_array((nodes, nodes), dtype=np.float32)
     # A merge sort on disk: first each run of edges is sorted by itself, then each band of rows across all runs.
@@ -201,8 +169,8 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
     with progress_bar("Sorting edges", 2 * total, "edge") as bar:
         for top in range(0, total, EDGES_AT_ONCE):
             span = slice(top, top + EDGES_AT_ONCE)
-            sources, targets = (node_of_code[codes] for codes in edges.pairs[span].T)
-            run = merge(sources, targets, None if edges.weights is None else edges.weights[span], nodes)
+            sources, targets = (edges.id_of_code[codes] for codes in edges.pairs[span].T)
+            run = merged(sources, targets, None if edges.weights is None else edges.weights[span], (nodes, nodes))
             runs.append((run.indptr, _kept(run.indices, total), _kept(run.data, total)))
             release(edges.pairs)
             bar.update(len(sources))
@@ -217,7 +185,7 @@ def build_adjacency(edges: EdgeList, node_of_id: np.ndarray, nodes: int) -> spar
             targets, values = (
                 np.concatenate([run[part][span] for run, (_, span) in zip(runs, spans, strict=True)]) for part in (1, 2)
             )
-            band = merge(sources, targets, values if weighted else None, bottom - top)
+            band = merged(sources, targets, values if weighted else None, (bottom - top, nodes))
             band.eliminate_zeros()
             bands.append(band)
             bar.update(len(sources))
@@ -231,12 +199,11 @@ def _kept(values: np.ndarray, edges: int) -> np.ndarray:
 
 
 def _weights(cells: pl.Series, rows: pl.Series, table: Table) -> np.ndarray:
-    weights = as_numbers(cells, rows, table).cast(pl.Float32).to_numpy()
-    wrong = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
-    if wrong.size:
-        place = int(wrong[0])
+    weights = as_numbers(table.written(cells, rows)).cast(pl.Float32).to_numpy()
+
+    def problem(place: int) -> str:
         written = "no weight" if cells[place] is None else f"the weight {cells[place]}"
-        raise MindGCNError(
-            f"{table.name}: row {rows[place]:,} has {written}. Give a number of 0 or more, or leave out --weight."
-        )
+        return f"has {written}. Give a number of 0 or more, or leave out --weight"
+
+    table.refuse(~((weights >= 0) & (weights < np.inf)), rows, problem)
     return weights

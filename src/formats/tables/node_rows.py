@@ -10,10 +10,10 @@ from ...graph import Matrix, Reading
 from ...system.chunks import GrowingArray
 from ..calendars import may_be_dates
 from ..labels import Origin
-from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME
+from ..names import ID_NAME, INDEX_NAME, PLAIN_ID_NAME, find_name
 from ..number_spellings import casts_plainly
 from ..parts import may_be_split
-from .cells import as_numbers, as_text, is_code, own_copy, parse_numbers
+from .cell_values import as_numbers, as_text, is_code, numbers_rows, own_copy, parse_numbers
 from .columns import read_columns
 from .ids import as_ids, check_exact
 from .table import ROW, Table
@@ -42,6 +42,7 @@ class NodeSource:
     name: str
     ids: pl.Series
     rows: np.ndarray
+    table: Table | None = None
     id_column: str | None = None
     id_type: pl.DataType | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
@@ -84,24 +85,16 @@ def read_rows(table: Table, reading: Reading, *, matrix_from: float) -> NodeRows
 def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
     """`ids` is one of the table's columns, or is named ROW."""
     table, cells = rows.table, rows.cells
-    if (blank := (ids == "").arg_true()).len():
-        raise MindGCNError(
-            f"{table.name}: row {cells[ROW][blank[0]]:,} has no {ids.name!r}. Fill it in, or delete the row."
-        )
+    table.refuse(ids == "", cells[ROW], f"has no {ids.name!r}. Fill it in, or delete the row")
     stated = {*reading.numbers, *reading.categories, *reading.text}
-    indices = [name for name in rows.free_columns if name not in (ids.name, *stated) and _numbers_rows(cells, name)]
+    indices = [name for name in rows.free_columns if name not in (ids.name, *stated) and numbers_rows(cells, name)]
     if indices:
         table.notes.append(f"Left out {', '.join(indices)} of {table.name}, which numbers its rows.")
     first = _distinct_rows(rows, cells.drop(ROW, *indices), ids)
     skipped = {ROW, ids.name, *indices, *_present(table, *reading.names("label"), reading.time, *reading.ignore)}
     columns = read_columns((each for each in cells if each.name not in skipped), table, reading, cells[ROW])
-    source = NodeSource(
-        table.name,
-        ids[first],
-        first,
-        columns=columns.attributes,
-        origin=Origin(table.name, table.separator, cells[ROW].to_numpy()),
-    )
+    origin = Origin(table.name, table.separator, cells[ROW].to_numpy())
+    source = NodeSource(table.name, ids[first], first, table, columns=columns.attributes, origin=origin)
     if ids.name != ROW:
         check_exact(cells[ids.name], f"Column {ids.name!r} of {table.name}")
         source.id_column, source.id_type = ids.name, cells[ids.name].dtype
@@ -116,25 +109,12 @@ def as_source(rows: NodeRows, ids: pl.Series, reading: Reading) -> NodeSource:
             )
             source.labels[label] = np.fromiter(column.to_list(), object) if is_typed else as_text(column).to_numpy()
     for time in _present(table, reading.time):
-        source.times = read_times(cells[time], cells[ROW], table)
+        source.times = read_times(table.written(cells[time], cells[ROW]))
     return source
 
 
 def _present(table: Table, *names: str | None) -> set[str]:
-    wanted = {name.casefold() for name in names if name}
-    exact = set(names).intersection(table.columns)
-    wanted -= {str(name).casefold() for name in exact}
-    return {column for column in table.columns if column in exact or column.casefold() in wanted}
-
-
-def _numbers_rows(cells: pl.DataFrame, name: str) -> bool:
-    """Whether this is the index that pandas or R saved with the table. Stacked tables repeat theirs."""
-    if not INDEX_NAME.fullmatch(name) or name not in cells:
-        return False
-    text = as_text(cells[name])
-    return bool(text.str.contains(r"^\d*$").all()) and (
-        name.lower().startswith("unnamed") or text.filter(text != "").is_unique().all()
-    )
+    return {*filter(None, (find_name(name, table.columns) for name in names))}
 
 
 def _distinct_rows(rows: NodeRows, cells: pl.DataFrame, ids: pl.Series) -> np.ndarray:
@@ -162,7 +142,7 @@ def _measurements(table: Table, columns: list[str]) -> list[str]:
     def is_measurement(cells: pl.Series) -> bool:
         if cells.dtype.is_nested() or ID_NAME.search(cells.name) or INDEX_NAME.fullmatch(cells.name) or is_code(cells):
             return False
-        numbers, is_word = parse_numbers(cells, table.head[ROW], table)
+        numbers, is_word = parse_numbers(table.written(cells, table.head[ROW]))
         values = numbers.to_numpy()
         return (
             not is_word.any()
@@ -180,7 +160,5 @@ def _as_matrix(chunk: pl.DataFrame, columns: list[str], table: Table) -> np.ndar
     is_plain = np.array([casts_plainly(table.spelling(name)) for name in columns])
     untidy = np.flatnonzero((numbers.null_count().to_numpy() != cells.null_count().to_numpy()) | ~is_plain)
     way_out = "Correct or empty that cell, or name the column with --categories or --ignore"
-    repaired = [
-        as_numbers(cells.to_series(place), chunk[ROW], table, way_out).cast(pl.Float32) for place in untidy.tolist()
-    ]
+    repaired = [as_numbers(table.written(cells[columns[at]], chunk[ROW]), way_out).cast(pl.Float32) for at in untidy]
     return numbers.with_columns(repaired).to_numpy(order="c")

@@ -197,8 +197,7 @@ def _cut(graph: Graph, source: int, target: int, one_way: bool) -> Graph:
         kept.eliminate_zeros()
         return kept
 
-    relations = tuple(replace(relation, adjacency=without(relation.adjacency)) for relation in graph.relations)
-    return replace(graph, adjacency=without(graph.adjacency), relations=relations, history=None)
+    return graph.with_adjacencies(without, None)
 
 
 def _largest(effects: np.ndarray, count: int) -> np.ndarray:
