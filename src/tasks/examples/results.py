@@ -9,13 +9,13 @@ import numpy as np
 
 from ...features import Preparation
 from ...graph import Graph, Matrix, Split
+from ..targets.base import Columns
 
 if TYPE_CHECKING:
     from ...features.prepared import PreparedGraph
     from ...framework import Tensor
 
 Arrays: TypeAlias = dict[str, np.ndarray]
-Columns: TypeAlias = dict[str, np.ndarray]
 Rows: TypeAlias = np.ndarray | slice
 
 PART_NAMES = {"train": "training", "val": "validation", "test": "test"}

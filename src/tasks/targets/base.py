@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from .scores import METRICS, Metric
 if TYPE_CHECKING:
     from ...framework import nn
 
-Columns = dict[str, np.ndarray]
+Cell: TypeAlias = "nn.Cell"  # by name, so that describing a graph does not load MindSpore
+Objective: TypeAlias = "tuple[Cell, Cell]"
+Columns: TypeAlias = dict[str, np.ndarray]
 Self = TypeVar("Self", bound="Target")
 
 
@@ -86,7 +88,7 @@ class Target(ABC):
         """What the loss compares the outputs with, each row counting for `weight`. Zeros count for nothing."""
 
     @abstractmethod
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self) -> Objective:
         """Two Cells of (outputs, targets): the loss, and statistics that add up over batches and workers.
 
         Import or define them in here, so that describing a graph does not load MindSpore.
@@ -166,7 +168,7 @@ class Target(ABC):
         """A column for each of `class_names`."""
         raise MindGCNError(f"This model predicts {self}, so it has no probabilities of classes.")
 
-    def output_layer(self) -> nn.Cell:
+    def output_layer(self) -> Cell:
         """From outputs to the result of an exported model."""
         from .objectives import Affine
 

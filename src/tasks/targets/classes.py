@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -11,11 +11,8 @@ from scipy.special import logsumexp, softmax
 from ...config import ConfigGCN
 from ...graph import UNLABELLED
 from ..labels import Labels
-from .base import unfit
+from .base import Cell, Objective, unfit
 from .classification import Classification
-
-if TYPE_CHECKING:
-    from ...framework import nn
 
 # Accuracy says little once always guessing one class scores this, or a model may ignore one of a few at so little cost.
 DOMINANT_SHARE, NEGLIGIBLE_SHARE, FEW_CLASSES = 0.75, 0.05, 5
@@ -41,7 +38,7 @@ class Classes(Classification):
     def targets(self, labels: np.ndarray, weight: float) -> np.ndarray:
         return self.indicators(labels) * np.float32(weight)
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self) -> Objective:
         from ...metrics import Accuracy, Loss
         from .objectives import ClassCounts
 
@@ -53,7 +50,7 @@ class Classes(Classification):
         np.exp(values, out=values)
         return np.divide(values, values.sum(axis=1, keepdims=True), out=values)
 
-    def output_layer(self) -> nn.Cell:
+    def output_layer(self) -> Cell:
         from ...framework import nn
         from .objectives import Affine
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -12,12 +12,9 @@ from scipy.special import expit
 from ...config import ConfigGCN
 from ...graph import UNLABELLED
 from ..labels import Labels
-from .base import Columns
+from .base import Cell, Columns, Objective
 from .scores import Metric, RankingCurve
 from .threshold import Thresholded
-
-if TYPE_CHECKING:
-    from ...framework import nn
 
 MOST_SHUFFLED = 1_000_000
 
@@ -43,7 +40,7 @@ class MultiLabel(Thresholded):
     def targets(self, labels: np.ndarray, weight: float) -> np.ndarray:
         return (2 * labels - 1) * np.float32(weight)
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self) -> Objective:
         from .objectives import BinaryLoss, MultiLabelCounts
 
         return BinaryLoss(), MultiLabelCounts()
@@ -55,7 +52,7 @@ class MultiLabel(Thresholded):
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         return expit(outputs / np.float32(self.temperature))
 
-    def output_layer(self) -> nn.Cell:
+    def output_layer(self) -> Cell:
         from ...framework import nn
         from .objectives import Affine
 

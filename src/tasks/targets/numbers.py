@@ -5,19 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ...config import ConfigGCN
 from ...system.amounts import amount_form
 from ..labels import Labels
-from .base import Columns, Target, unfit
+from .base import Cell, Columns, Objective, Target, unfit
 from .intervals import LEAST_PER_BAND, bands_of
 from .scores import Metric
-
-if TYPE_CHECKING:
-    from ...framework import nn
 
 SKEWED = 2.0  # from this skewness on, a few large values would take up the whole loss
 LARGEST_LOGARITHM = 60.0  # beyond any label, and short of an overflow in float32
@@ -101,7 +98,7 @@ class Numbers(Target):
     def as_inputs(self, labels: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
         return super().as_inputs(self.to_outputs(labels))
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self) -> Objective:
         from .objectives import Deviance, Errors, SquaredLoss
 
         loss = Deviance(self.spread, self.mean, self._loss_factor, LARGEST_LOGARITHM) if self.unit else SquaredLoss()
@@ -133,7 +130,7 @@ class Numbers(Target):
         low, high = (scale.from_outputs(centres + offset) for offset in offsets)
         return np.column_stack([prediction, np.minimum(low, prediction), np.maximum(high, prediction)])
 
-    def output_layer(self) -> nn.Cell:
+    def output_layer(self) -> Cell:
         return self._layer(self.factor, self.mean)
 
     def columns(self, estimates: np.ndarray) -> Columns:
@@ -179,7 +176,7 @@ class Numbers(Target):
         # A bias among the many small labels need not hold for the few large ones, which decide R².
         return min(self, target, key=lambda each: np.square(each.from_outputs(outputs) - labels).sum())
 
-    def _layer(self, factor: float, offset: float) -> nn.Cell:
+    def _layer(self, factor: float, offset: float) -> Cell:
         """`from_outputs` times `factor`, as a Cell. On the plain scale it counts from `offset` in place of the mean."""
         from .objectives import Affine, Sinh
 

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ..labels import Labels
-from .base import Columns, Target
+from .base import Columns, Objective, Target
 from .scores import RankingCurve
-
-if TYPE_CHECKING:
-    from ...framework import nn
 
 HITS = 100
 
@@ -35,7 +32,7 @@ class Ranking(Target):
         signed = np.where(labels, 1 / max(labels.sum(), 1), -1 / max((~labels).sum(), 1))
         return signed[:, None] * (weight * len(labels) / 2)
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self) -> Objective:
         from .objectives import BinaryLoss, ScoreHistogram
 
         return BinaryLoss(), ScoreHistogram()

@@ -6,19 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ...config import ConfigGCN
 from ...graph import UNLABELLED
 from ..labels import Labels
-from .base import Columns, Target, unfit
+from .base import Cell, Columns, Objective, Target, unfit
 from .scores import Metric
 from .threshold import Thresholded
-
-if TYPE_CHECKING:
-    from ...framework import nn
 
 MIXED = "score"  # the mean of the targets' metrics, where those differ
 
@@ -84,7 +81,7 @@ class Several(Target):
     def _statistic_spans(self) -> list[slice]:
         return self._joint_objective()[2]
 
-    def _joint_objective(self) -> tuple[nn.Cell, nn.Cell, list[slice]]:
+    def _joint_objective(self) -> tuple[Cell, Cell, list[slice]]:
         from .joint import Member, joint_objective
 
         widths = [part.targets(own, 1).shape[1] for part, _, own in self._known(np.zeros((1, len(self.parts))))]
@@ -110,7 +107,7 @@ class Several(Target):
             blocks.append(_scattered(part.targets(own, weight), rows, len(labels), 0))
         return np.hstack([*blocks, weight * ~np.isnan(labels)])
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self) -> Objective:
         return self._joint_objective()[:2]
 
     def epoch_metrics(self, statistics: np.ndarray) -> dict[str, float]:
@@ -216,7 +213,7 @@ class Several(Target):
         found = [part.probabilities(own) for _, part, own in self.each(estimates) if part.class_names]
         return np.hstack(found) if found else super().probabilities(estimates)
 
-    def output_layer(self) -> nn.Cell:
+    def output_layer(self) -> Cell:
         from .joint import SideBySide
 
         return SideBySide([part.output_layer() for part in self.parts], self.output_spans)

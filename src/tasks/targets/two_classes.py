@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ...config import ConfigGCN
 from ..labels import Labels
-from .base import Columns
+from .base import Columns, Objective
 from .classes import Classes, has_rare_class
 from .scores import RankingCurve
 from .threshold import Thresholded
-
-if TYPE_CHECKING:
-    from ...framework import nn
 
 RANKING_METRICS = "average_precision", "auc"
 
@@ -42,7 +39,7 @@ class TwoClasses(Thresholded, Classes):
         )
         return replace(target, rare=int(2 * seen.sum() <= len(seen)), chooses_threshold=has_rare_class(seen))
 
-    def objective(self) -> tuple[nn.Cell, nn.Cell]:
+    def objective(self) -> Objective:
         from .objectives import MarginHistogram
 
         loss, statistics = super().objective()
