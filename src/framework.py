@@ -38,14 +38,14 @@ with postponed(_SELDOM_USED if process.is_ours() else ()):  # a user's own progr
     from mindspore import Tensor, nn, ops
     from mindspore._c_expression import MSContext  # nothing public tells why a plugin failed to load, or the chip
 
+# Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
+logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112
+
 if ms.device_context.ascend.is_available():
     import_module(_ASCEND_OPERATORS)
 if process.is_ours():  # on its way out MindSpore would load its data pipelines, only to find that none is open
     _none_open: Any = SimpleNamespace(_cleanup=lambda: None)
     atexit.register(sys.modules.setdefault, "mindspore.dataset.engine.iterators", _none_open)
-
-# Its Python side logs some errors at the top level before it raises them, whatever GLOG_v says.
-logging.getLogger(f"ME.mindspore.log.{os.getpid()}").disabled = os.environ["GLOG_v"] == "4"  # noqa: SIM112
 
 __all__ = ["MSContext", "Tensor", "ms", "multiplies_in_fp16", "nn", "ops"]
 

@@ -14,6 +14,7 @@ from .errors import MindGCNError
 from .system.chunks import GrowingSparseArray, row_band, row_chunks
 
 UNLABELLED = -1
+DAY = 86_400  # seconds, in which dates are held
 EDGES_PER_BAND = 2**21
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
@@ -22,7 +23,7 @@ Scalar: TypeAlias = str | int | float | bool
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Positions of the training, validation and test nodes."""
+    """The training, validation and test examples. Those of a graph's own splits are positions of nodes."""
 
     train: np.ndarray
     val: np.ndarray
@@ -242,6 +243,11 @@ class Graph:
     def num_edges(self) -> int:
         """Distinct undirected pairs, without self-loops."""
         return self.undirected.nnz // 2
+
+    @property
+    def degrees(self) -> np.ndarray:
+        """(N,) distinct neighbours, whatever the direction and weight of the edges."""
+        return np.diff(self.undirected.indptr)
 
     @property
     def num_classes(self) -> int:

@@ -11,7 +11,6 @@ from .config import ConfigGCN
 from .framework import Tensor, ms, multiplies_in_fp16, nn, ops
 from .gcn import GCN
 from .ops.classes import CompiledCrossEntropy, accuracy_callback
-from .ops.pool import MetricsFirst
 
 SAMPLE_STRIDE = 1 << 12  # between the seeds of dropout samples: more than one network's layers use up
 LOSS_SCALE, LOSS_SCALE_WINDOW = 2**15, 100
@@ -87,7 +86,7 @@ class TrainNetWrapper(nn.Cell):
         combine: Callable[[tuple], tuple] | None = None,
     ) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self.combine, self.metrics_first = network, combine, MetricsFirst()
+        self.network, self.combine = network, combine
         self.loss, self.accuracy = Loss() if loss is None else loss, Accuracy() if accuracy is None else accuracy
         self.consistency, self.sharpening = config.consistency, config.sharpening
         self.ramp, self.squared = config.consistency_ramp, config.consistency_loss == "squared"
@@ -126,7 +125,6 @@ class TrainNetWrapper(nn.Cell):
             disagreement = self.loss.disagreement(ops.stack(samples), self.sharpening, self.squared)
             loss = loss / self.samples + self.consistency * ramp * disagreement
         metrics = _joined(loss, self.accuracy(ops.stop_gradient(samples[0]), targets))
-        loss = self.metrics_first(loss, ops.stop_gradient(metrics))
         return loss if self.scaler is None else self.scaler.scale(loss), metrics
 
     def dropout_samples(self, inputs: tuple, seed: Tensor) -> list[Tensor]:

@@ -10,11 +10,6 @@ from ..runs.findings import SAMPLE_SIZE, sample_nodes
 WALKERS = 100
 
 
-def degrees(graph: Graph) -> np.ndarray:
-    """(N,) distinct neighbours, whatever the direction and weight of the edges."""
-    return np.diff(graph.undirected.indptr)
-
-
 def component_sizes(graph: Graph) -> np.ndarray:
     # In a symmetric matrix the strong components are the components, and finding them needs no transposed copy.
     edges = graph.undirected
@@ -25,7 +20,7 @@ def component_sizes(graph: Graph) -> np.ndarray:
 
 def connected_sample(graph: Graph) -> np.ndarray:
     """Nodes met on seeded random walks. A uniform sample of a large graph would have almost no edges to draw."""
-    counts, adjacency = degrees(graph), graph.undirected
+    counts, adjacency = graph.degrees, graph.undirected
     if graph.num_nodes <= SAMPLE_SIZE or not counts.any():
         return sample_nodes(graph)
     random, starts = np.random.default_rng(0), np.flatnonzero(counts)

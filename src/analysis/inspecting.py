@@ -17,7 +17,7 @@ from ..report.text import shortened
 from ..system.atomic import write_bytes
 from ..system.wording import listing
 from ..tasks.examples.results import PART_NAMES
-from .census import component_sizes, connected_sample, degrees
+from .census import component_sizes, connected_sample
 from .task_summaries import ExampleSummary, NodeSummary, summary_of
 
 MOST_CLASSES = 60
@@ -54,11 +54,11 @@ class Inspection:
     def pictures(self) -> dict[str, bytes]:
         split = self.split if isinstance(self.summary, NodeSummary) else None
         values = self.summary.node_labels.histogram() if self.graph.labelled.any() else None
-        return graph_charts(self.graph, split, connected_sample(self.graph), degrees(self.graph), values)
+        return graph_charts(self.graph, split, connected_sample(self.graph), values)
 
     @cached_property
     def facts(self) -> dict[str, str]:
-        graph, counts, components = self.graph, degrees(self.graph), component_sizes(self.graph)
+        graph, counts, components = self.graph, self.graph.degrees, component_sizes(self.graph)
         largest, top = components.max(), shortened(graph.id_texts[counts.argmax()], 60)
         facts = {
             "Nodes": f"{graph.num_nodes:,}",

@@ -153,7 +153,7 @@ EXAMPLE_SUMMARIES = {Examples: ExampleSummary, Nodes: NodeSummary, Pairs: PairSu
 
 def summary_of(graph: Graph) -> ExampleSummary:
     examples = examples_type_of(graph)
-    return part_for(EXAMPLE_SUMMARIES, examples())(graph, examples)
+    return part_for(EXAMPLE_SUMMARIES, examples)(graph, examples)
 
 
 def _verdict(measured: Homophily, alike: str) -> str:

@@ -78,7 +78,9 @@ def _write_predictions(model: Model, graph: Graph, path: Path, arguments: argpar
     applied, wide = model.applied_to(graph, **model_options(arguments)), []
     table = applied.table(Question(arguments.top, arguments.pairs, per_node=arguments.embeddings, in_text=True))
     if arguments.probabilities:
-        probabilities = applied.by_node(lambda task, each: task.examples.probabilities(task.target, each))[table.rows]
+        probabilities = applied.by_example(lambda task, each: task.examples.probabilities(task.target, each))[
+            table.rows
+        ]
         wide.append(Wide("probabilities", [f"p_{name}" for name in applied.task.target.class_texts], probabilities))
     if arguments.embeddings:
         vectors = applied.task.examples.embeddings(applied.encoded())

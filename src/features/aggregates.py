@@ -45,7 +45,7 @@ class Degrees:
         shares = [name for name in names if name not in steps.between and not name.startswith(NEIGHBOURS)]
         names += dict.fromkeys(map(_both_ways, shares))
         degrees = cls(kind, names, shares, [name for name in names if (steps[name].edges.data != 1).any()])
-        connected = is_of_kind(graph, kind) & (np.diff(graph.undirected.indptr) > 0)
+        connected = is_of_kind(graph, kind) & (graph.degrees > 0)
         return replace(degrees, scale=Scale.of(degrees._measure(steps), connected))
 
     @property

@@ -9,14 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import MindGCNError
-from ..graph import Graph, Matrix, dense
+from ..graph import DAY, Graph, Matrix, dense
 from ..system.chunks import release, row_chunks
 
 CELLS_PER_CHUNK = 2**17  # small enough to stay in the processor's cache
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0+)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
-DAY = 86_400  # seconds
 NEVER = 100_000  # days since 1970; a later date, such as 9999-12-31, is a placeholder
 
 Rows = np.ndarray | slice

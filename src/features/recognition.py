@@ -69,7 +69,7 @@ class KnownNodes:
     @classmethod
     def of(cls, graph: Graph, roles: np.ndarray, used: Collection[str]) -> "KnownNodes":
         """`used` names the columns that the model reads, since another file need not have the others."""
-        edges, degrees = graph.undirected, np.diff(graph.undirected.indptr).astype(np.int32)
+        edges, degrees = graph.undirected, graph.degrees.astype(np.int32)
         chosen = (edges.indptr[:-1] + np.random.default_rng(0).random(graph.num_nodes) * degrees).astype(np.int64)
         neighbours = np.full(graph.num_nodes, -1, np.int32)
         neighbours[degrees > 0] = edges.indices[chosen[degrees > 0]]
@@ -201,7 +201,7 @@ class KnownNodes:
         """Whether it has the very degrees and labels of the training graph, in whatever order."""
         if labels is None or graph.labelled.sum() != np.count_nonzero(self.roles):
             return False
-        degrees = np.diff(graph.undirected.indptr) if self.degrees.min() >= 0 else np.full(graph.num_nodes, -1)
+        degrees = graph.degrees if self.degrees.min() >= 0 else np.full(graph.num_nodes, -1)
         now = Counter(fingerprints.joined(degrees, label_hashes(labels))[graph.labelled].tolist())
         then = Counter(fingerprints.joined(self.degrees, self.labels)[(self.roles > NEW) & (self.labels != 0)].tolist())
         return not then - now

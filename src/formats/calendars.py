@@ -5,11 +5,11 @@ import re
 import numpy as np
 import polars as pl
 
+from ..graph import DAY
 from .names import ID_NAME
 from .spellings import DATES_AS_NUMBERS, DOUBTFUL_PACKED, PACKED, UNIX, UNRECORDED, Spelling
 from .written import Written
 
-DAY = 86_400
 EXCEL_EPOCH = -25_569 * DAY
 CENTURY_ENDS = 40  # a year of two digits lies from 1940 to 2039
 ANY_DATE = (-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, in seconds since 1970

@@ -20,6 +20,7 @@ from ..system import interrupts
 from ..system.progress import log
 from ..system.wording import listing
 from ..tasks import Task
+from ..tasks.examples import Nodes
 from ..tasks.examples.results import Encoded, Question, Table
 from .routing import Routing, route
 
@@ -78,7 +79,8 @@ class Application:
         if (clock := applied.model.preparation.clock) and not as_of:
             log.info("The present is taken to be %s. --as_of names another.", date_text(clock.present))
         if unusual := graph.id_texts[odd != ""].tolist():
-            log.warning("These nodes are unlike any in training, as the column `warning` says: %s.", listing(unusual))
+            where = ", as the column `warning` says" if isinstance(model.task.examples, Nodes) else ""
+            log.warning("These nodes are unlike any in training%s: %s.", where, listing(unusual))
         return replace(applied, warnings=odd if unusual else None)
 
     @classmethod
@@ -114,13 +116,13 @@ class Application:
             self.result = Encoded(self.graph, model.preparation, prepared.features, hidden, outputs, model.weights)
         return self.result
 
-    def by_node(self, ask: Callable[[Task, Encoded], Any]) -> Any:
-        """An array with a row for each node, each from the model that answers for that node."""
+    def by_example(self, ask: Callable[[Task, Encoded], Any]) -> Any:
+        """An array with a row for each example, each from the model that answers for it."""
         own = ask(self.task, self.encoded())
         if self.fallback is None or self.for_fallback is None:
             return own
         own = own.copy()
-        own[self.for_fallback] = self.fallback.by_node(ask)[self.for_fallback]
+        own[self.for_fallback] = self.fallback.by_example(ask)[self.for_fallback]
         return own
 
     def table(self, question: Question) -> Table:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..dataset import Dataset
 from ..system.progress import log
+from ..tasks.examples import Nodes
 from ..tuning.trials import Trials
 from .model import Model
 from .scoring import Scorer
@@ -14,7 +15,8 @@ SECONDS = 30  # as `Trials.run` counts them
 def fallback_model(dataset: Dataset, settings: dict[str, Any] | None) -> Model | None:
     """A second model for other graphs, if one is needed. Without `settings`, it is the first less its tied inputs."""
     has_no_columns = dataset.preparation.kind == "structure" and dataset.config.own_columns
-    if has_no_columns or not dataset.preparation.is_tied_to_graph:
+    # It answers node by node, so only examples that are nodes can have one.
+    if has_no_columns or not (dataset.preparation.is_tied_to_graph and isinstance(dataset.task.examples, Nodes)):
         return None
     given = vars(dataset.config.for_any_graph()) | (settings or {}) | {"layer": dataset.config.layer}  # not its name
     trials = Trials(dataset.graph, dataset.split, given)

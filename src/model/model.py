@@ -68,13 +68,13 @@ class Model(StoredModel):
 
         A model of links returns `predictions`.
         """
-        return self._by_node(
+        return self._by_example(
             graph, options, lambda task, each: task.examples.answer(task.target, each, Question(top, pairs))
         )
 
     def predict_proba(self, graph: Any, **options: Any) -> np.ndarray:
         """(N, C) probabilities, in the order of `class_names`."""
-        return self._by_node(graph, options, lambda task, each: task.examples.probabilities(task.target, each))
+        return self._by_example(graph, options, lambda task, each: task.examples.probabilities(task.target, each))
 
     def predictions(self, graph: Any, *, top: int | None = None, pairs: Any = None, **options: Any) -> Columns:
         """The columns that `mindgcn predict` writes, ready for `pandas.DataFrame`.
@@ -151,12 +151,12 @@ class Model(StoredModel):
             **self.task.examples.export_inputs(applied.encoded, Question(pairs=pairs)),
         }
 
-    def _by_node(self, graph: Any, options: dict[str, Any], ask: Callable[[Task, Encoded], Any]) -> Any:
+    def _by_example(self, graph: Any, options: dict[str, Any], ask: Callable[[Task, Encoded], Any]) -> Any:
         applied = self.applied_to(graph, **options)
         if applied.for_fallback is not None:  # a bare array has no column to say so
             message = f"The model's fallback answers for nodes of {applied.graph.name}. `predictions` says for which."
             warnings.warn(message, stacklevel=3)
-        return applied.by_node(ask)
+        return applied.by_example(ask)
 
 
 @exclusive()

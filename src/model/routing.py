@@ -52,7 +52,7 @@ def route(model: StoredModel, graph: Graph, same_nodes: bool | None) -> Routing:
 
     named = places_of(graph, known.ids)
     model = replace(model, preparation=model.preparation.without_nodes(known.ids[named[named != places]]))
-    degrees = np.diff(graph.undirected.indptr)
+    degrees = graph.degrees
     lost = np.where((places >= 0) & (known.degrees[places] >= 0), known.degrees[places] - degrees, 0)
     # The scores were measured with the nodes of the split as they were, reached or not.
     is_settled = (places >= 0) & (lost <= 0) & ((known.roles[places] >= TESTED) | (known.degrees[places] < 0))

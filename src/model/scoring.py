@@ -65,7 +65,7 @@ class Scorer:
         model, (scored, task, val_scores) = self.calibrated(untrained, first), self._scored(first)
         applied = Application.routed(graph, route(model, graph, same_nodes=True))
         applied.result = scored if scored.graph is graph else None
-        encoded, estimates = applied.encoded(), applied.by_node(_estimates)
+        encoded, estimates = applied.encoded(), applied.by_example(_estimates)
         if dataset.graph is graph and encoded is not scored:  # the report must show what the test has seen
             estimates = estimates.copy()
             estimates[dataset.split.test] = task.target.estimates(task.examples.outputs(scored)[dataset.split.test])

@@ -21,7 +21,7 @@ class Maps:
 
     def __init__(self, findings: Findings) -> None:
         graph, self.shows_examples = findings.graph, isinstance(findings.task.examples, Nodes)
-        self.findings, self.degrees = findings, np.diff(graph.undirected.indptr)
+        self.findings, self.degrees = findings, graph.degrees
         self.drawable = is_predicted(graph) if self.shows_examples else np.ones(graph.num_nodes, bool)
         self._shown = self.drawable[findings.sample]
         self.sample = findings.sample[self._shown]

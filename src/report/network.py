@@ -20,9 +20,7 @@ MOST_EDGES = 8000  # more would be one grey cloud
 
 
 @styled()
-def graph_charts(
-    graph: Graph, split: Split | None, nodes: np.ndarray, degrees: np.ndarray, numbers: Labels | None
-) -> dict[str, bytes]:
+def graph_charts(graph: Graph, split: Split | None, nodes: np.ndarray, numbers: Labels | None) -> dict[str, bytes]:
     """PNG files by name. The layouts show `nodes`. A split adds the training nodes, and `numbers` their histogram."""
     adjacency = graph.undirected[nodes][:, nodes]
     layout, colours = graph_layout(adjacency), colouring(graph, nodes)
@@ -49,7 +47,10 @@ def graph_charts(
         training = np.isin(nodes, split.train)
         shown = "" if training.sum() == len(split.train) else f"{training.sum():,} of the "
         charts["training_nodes"] = network(f"Where {shown or 'the '}{len(split.train):,} training nodes lie", training)
-    charts |= {"top_degrees": _top_degrees(graph, degrees), "degree_distribution": _degree_distribution(degrees)}
+    charts |= {
+        "top_degrees": _top_degrees(graph, graph.degrees),
+        "degree_distribution": _degree_distribution(graph.degrees),
+    }
     if numbers is not None:
         charts["target_distribution"] = _target_distribution(numbers.known_among(None), shortened(numbers.column))
     return {name: png(drawing) for name, drawing in charts.items()}

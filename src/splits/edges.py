@@ -97,7 +97,7 @@ def _listed(graph: Graph, is_trained: np.ndarray) -> np.ndarray:
     without any edge have to be a fair share of those without a training edge.
     """
     kinds = kind_numbers(graph)
-    edgeless, untrained = np.bincount(kinds, np.diff(graph.undirected.indptr) == 0), np.bincount(kinds, ~is_trained)
+    edgeless, untrained = np.bincount(kinds, graph.degrees == 0), np.bincount(kinds, ~is_trained)
     return (edgeless >= np.maximum(LEAST_EDGELESS, EDGELESS_SHARE * untrained))[kinds]
 
 

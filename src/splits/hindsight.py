@@ -42,7 +42,7 @@ def _check_undated(graph: Graph, times: np.ndarray, kinds: Kinds) -> None:
     if graph.edges and graph.has_edge_times:
         is_doubtful &= np.isin(np.arange(graph.num_nodes), graph.edges.ends[graph.edges.times == -np.inf])
     else:
-        is_doubtful &= np.diff(graph.undirected.indptr) > 0
+        is_doubtful &= graph.degrees > 0
     if is_doubtful.any():
         others = f", nor have {is_doubtful.sum() - 1:,} others" if is_doubtful.sum() > 1 else ""
         raise MindGCNError(

@@ -1,13 +1,12 @@
 """A graph whose edges reach no labelled node, so that a GCN would learn from the columns alone."""
 
-import numpy as np
 
 from ..errors import MindGCNError
 from ..graph import Graph
 
 
 def check_labels_have_edges(graph: Graph) -> None:
-    if np.diff(graph.undirected.indptr)[graph.labelled].any():
+    if graph.degrees[graph.labelled].any():
         return
     if not graph.num_edges:
         problem = f"{graph.name} has no edges to learn from. Check the table of edges"

@@ -77,6 +77,6 @@ def split_for_task(graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
     return examples_type_of(graph).split(graph, config)
 
 
-def part_for(parts: Mapping[Any, Part], half: Examples | Target) -> Part:
+def part_for(parts: Mapping[Any, Part], half: Examples | Target | type[Examples]) -> Part:
     """How a layer above finds what it does for some examples or a target: the entry for the nearest of its classes."""
-    return next(parts[each] for each in type(half).__mro__ if each in parts)
+    return next(parts[each] for each in (half if isinstance(half, type) else type(half)).__mro__ if each in parts)

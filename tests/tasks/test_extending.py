@@ -9,6 +9,7 @@ from made_up_targets import priced, with_signal
 from report.made_up import made_up_run, sections
 
 from src import MindGCNError, compare, evaluate, fit, inspect, load_model
+from src.features.recognition import KnownNodes
 from src.framework import ms, nn, ops
 from src.graph import Split
 from src.ops.product import as_tensor
@@ -126,11 +127,10 @@ class Edges(examples.Examples):
     def outputs(self, encoded):
         return encoded.outputs[ends_of(encoded.graph)].sum(axis=1) @ encoded.weights["edges.weight"]
 
-    def remember(self, graph, split, preparation):
-        return {"test": split.test}
-
     def test_sets(self, target, graph, remembered, count, same_nodes):
-        test = remembered["test"]
+        if (KnownNodes.from_arrays(remembered).match(graph, None, same_nodes).places < 0).any():
+            raise MindGCNError("Only the training graph can be scored.")
+        test = remembered["known.test"]
         return {"test": HeldOut(graph, Split(test[:0], test[:0], test), "test edges")}
 
 
@@ -138,7 +138,10 @@ class Edges(examples.Examples):
 def test_a_new_kind_of_example_goes_with_the_targets_that_there_are(monkeypatch, tmp_path, name, metric, panel):
     monkeypatch.setattr(examples, "EXAMPLES", [Edges, *examples.EXAMPLES])
     graph = replace(priced(300), name=name)
-    run = fit(graph, output_dir=tmp_path, **QUICK)
+    run = fit(graph, output_dir=tmp_path, position=name == "classes", **QUICK)
+    target, best = run.model.task.target, run.findings.best_epoch - 1
+    in_step = run.findings.history[f"val_{target.describe().short}"][best]  # by the readout, and not by `outputs`
+    assert in_step == pytest.approx(run.metrics[f"val_{target.metric}"], abs=0.02)
     model, page = load_model(tmp_path), (tmp_path / "report.html").read_text()
     assert evaluate(model, graph)[f"test_{metric}"] == pytest.approx(run.metrics[f"test_{metric}"])
     assert run.metrics[f"test_{metric}"] > 0.7 and len(model.predict(graph)) == graph.adjacency.nnz

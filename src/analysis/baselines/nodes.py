@@ -19,7 +19,7 @@ from . import simple, trees
 from .base import Baselines, Method
 from .visible import Rows, VisibleLabels
 
-WITHOUT_EDGES = {"hops": 0, "aggregates": False, "spread_labels": False, "position": False}
+WITHOUT_EDGES = {"hops": 0, "aggregates": False, "spread_labels": False, "position": False, "layer": None}
 
 
 class NodeBaselines(Baselines):

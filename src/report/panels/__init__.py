@@ -97,5 +97,5 @@ def fill_page(maps: Maps) -> tuple[str, dict[str, bytes]]:
 def _filled(found: Diagnostics, panels: list[Panel[Any]]) -> Markup:
     examples = found.findings.task.examples
     suited = (each for each in panels if isinstance(found, each.diagnostics) and isinstance(examples, each.examples))
-    filled = {each.pieces.__name__: text for each in suited if (text := found.joined(each.pieces(found)))}
+    filled = [(each.pieces.__name__, text) for each in suited if (text := found.joined(each.pieces(found)))]
     return found.html.sections(filled, found.prefix)

@@ -13,6 +13,7 @@ from ...config import ConfigGCN
 from ...errors import MindGCNError
 from ...features import Preparation
 from ...features.paths import TrainingLabels
+from ...features.recognition import PREFIX, SEEN, KnownNodes
 from ...graph import Graph, Split
 from ..labels import Labels
 from ..targets import Target, target_of
@@ -56,7 +57,10 @@ class Examples(ABC):
     @staticmethod
     @abstractmethod
     def split(graph: Graph, config: ConfigGCN) -> tuple[Graph, Split]:
-        """What of the graph the network may see until it has been scored, and the examples of each part."""
+        """What of the graph the network may see until it has been scored, and the examples of each part.
+
+        It also guards against inputs that give the labels away, as `checked_split` does for nodes.
+        """
 
     def known_at(self, graph: Graph, split: Split, part: str) -> tuple[Graph, Split]:
         """The two as they were by the end of the period "train", "val" or "test"."""
@@ -92,9 +96,10 @@ class Examples(ABC):
         """Scores on the test part that the target cannot give, since they take more than outputs and labels."""
         return {}
 
-    @abstractmethod
     def remember(self, graph: Graph, split: Split, preparation: Preparation) -> Arrays:
-        """What a saved model keeps in order to recognise the examples that it has learned from."""
+        """What a saved model keeps in order to recognise what it has learned from: its `KnownNodes`, and the split."""
+        nodes = KnownNodes.of(graph, np.full(graph.num_nodes, SEEN), preparation.columns)
+        return nodes.arrays() | {PREFIX + part: rows for part, rows in split.parts().items()}
 
     @abstractmethod
     def test_sets(

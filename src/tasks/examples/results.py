@@ -77,7 +77,7 @@ class Draw(NamedTuple):
 
     prepared: PreparedGraph  # as this step sees it
     nodes: np.ndarray  # whose rows of the GCN's result it needs, each once
-    targets: Callable[[int], Tensor]  # from `Target.targets`, given the number of those rows with their padding
+    targets: Callable[[int], Tensor]  # from `Target.targets`; without a readout, padded to the given number of rows
     share: float  # of the epoch's examples that all workers together cover in this step
     seed: int  # for sampling neighbours
     for_readout: Callable[[], dict[str, Tensor]] | None = None

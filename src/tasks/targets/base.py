@@ -11,6 +11,7 @@ import numpy as np
 
 from ...config import ConfigGCN
 from ...errors import MindGCNError
+from ...graph import UNLABELLED
 from ..labels import Labels
 from .scores import METRICS, Metric
 
@@ -31,7 +32,7 @@ class Target(ABC):
     the network. `estimates` are the outputs once calibrated: for classes, probabilities.
 
     Attributes:
-        metric: The score that picks epochs and candidates. Higher is better.
+        metric: The score that picks candidates and, under `--monitor score`, epochs. Higher must be better.
         class_names: The classes, if there are any, in the type that they were given in.
         class_texts: The same as text, which is how they are matched with another graph's.
     """
@@ -114,6 +115,12 @@ class Target(ABC):
 
     def labels_of(self, labels: Labels) -> np.ndarray:
         """Those of any graph, in this target's terms."""
+        if labels.by_target or (labels.values.ndim == 2 and self.class_names):
+            raise unfit(labels, "it has several labels" if labels.by_target else "its nodes have several classes each")
+        if self.class_names:
+            return np.append(self._class_numbers(labels), UNLABELLED)[labels.values]
+        if labels.class_names:
+            raise unfit(labels, "its labels are classes, not numbers (see --task numbers)")
         return labels.values
 
     def calibrated(self: Self, outputs: np.ndarray, labels: np.ndarray) -> Self:
@@ -177,6 +184,16 @@ class Target(ABC):
     def export_metadata(self) -> dict[str, Any]:
         """What the user of an exported model needs in order to read its result."""
         return {"task": self.name}
+
+    def _class_numbers(self, labels: Labels) -> np.ndarray:
+        """This target's number for each class of the labels, which may have only some of them."""
+        if not (texts := labels.class_texts):
+            raise unfit(labels, "its labels are numbers, not classes")
+        numbers = {name.casefold(): number for number, name in enumerate(self.class_texts)}  # as labels are read
+        numbers |= {name: number for number, name in enumerate(self.class_texts)}
+        if unknown := [name for name in texts if name not in numbers and name.casefold() not in numbers]:
+            raise unfit(labels, f"class {unknown[0]!r} is not among the model's")
+        return np.array([numbers[name if name in numbers else name.casefold()] for name in texts])
 
 
 def unfit(labels: Labels, cause: str) -> MindGCNError:

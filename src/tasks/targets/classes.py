@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 from ...config import ConfigGCN
 from ...graph import UNLABELLED
 from ..labels import Labels
-from .base import Cell, Objective, unfit
+from .base import Cell, Objective
 from .classification import Classification
 
 # Accuracy says little once always guessing one class scores this, or a model may ignore one of a few at so little cost.
@@ -73,12 +73,6 @@ class Classes(Classification):
             return np.array(self.class_names)[labels]
         blank = "" if self.class_names == self.class_texts else None
         return np.fromiter((*self.class_names, blank), object)[labels]  # UNLABELLED is -1, which picks the blank
-
-    def labels_of(self, labels: Labels) -> np.ndarray:
-        numbers = self._class_numbers(labels)
-        if labels.values.ndim == 2:
-            raise unfit(labels, "its nodes have several classes each")
-        return np.append(numbers, UNLABELLED)[labels.values]
 
     def agreement(self, one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
         return np.mean(one == other), np.square(np.bincount(one) / len(one)).sum()

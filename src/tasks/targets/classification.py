@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..labels import Labels
-from .base import Columns, Target, unfit
+from .base import Columns, Target
 from .scores import calibration_error
 
 LOG_TEMPERATURES = math.log(0.02), math.log(50)
@@ -126,13 +126,3 @@ class Classification(Target):
             return {"accuracy": float(statistics[0])}
         f1 = self.f1_scores(statistics[1:].reshape(3, -1))[self.metric]
         return {self.metric: f1, "accuracy": float(statistics[0])}
-
-    def _class_numbers(self, labels: Labels) -> np.ndarray:
-        """This target's number for each class of the labels, which may have only some of them."""
-        if not (texts := labels.class_texts):
-            raise unfit(labels, "it has several labels" if labels.by_target else "its labels are numbers, not classes")
-        numbers = {name.casefold(): number for number, name in enumerate(self.class_texts)}  # as labels are read
-        numbers |= {name: number for number, name in enumerate(self.class_texts)}
-        if unknown := [name for name in texts if name not in numbers and name.casefold() not in numbers]:
-            raise unfit(labels, f"class {unknown[0]!r} is not among the model's")
-        return np.array([numbers[name if name in numbers else name.casefold()] for name in texts])

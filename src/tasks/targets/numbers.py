@@ -12,7 +12,7 @@ import numpy as np
 from ...config import ConfigGCN
 from ...system.amounts import amount_form
 from ..labels import Labels
-from .base import Cell, Columns, Objective, Target, unfit
+from .base import Cell, Columns, Objective, Target
 from .intervals import LEAST_PER_BAND, bands_of
 from .scores import Metric
 
@@ -135,12 +135,6 @@ class Numbers(Target):
 
     def columns(self, estimates: np.ndarray) -> Columns:
         return dict(zip(("prediction", "low", "high"), estimates.T, strict=True))
-
-    def labels_of(self, labels: Labels) -> np.ndarray:
-        if labels.class_names or labels.by_target:
-            are_classes = "its labels are classes, not numbers (see --task numbers)"
-            raise unfit(labels, "it has several labels" if labels.by_target else are_classes)
-        return labels.values
 
     def scores(self, estimates: np.ndarray, labels: np.ndarray) -> dict[str, float]:
         errors, (low, high) = estimates[:, 0] - labels, estimates[:, 1:].T

@@ -11,9 +11,7 @@ import numpy as np
 
 from ....config import ConfigGCN
 from ....errors import MindGCNError
-from ....features import Preparation
 from ....features.kinds import kind_names
-from ....features.recognition import PREFIX, SEEN, KnownNodes
 from ....graph import Graph, Split
 from ....splits.edges import EdgeSplit, split_edges
 from ....splits.non_edges import kind_numbers
@@ -136,11 +134,6 @@ class Pairs(Examples):
         scored = len(split.scored("test"))
         recall = {"recall_at_10": float(recalls(self.scorer(encoded), split, TOP).mean())} if scored else {}
         return recall | {"edges_scored": scored, "edges_left_out": split.left_out("test")}
-
-    def remember(self, graph: Graph, split: Split, preparation: Preparation) -> Arrays:
-        """The nodes, and the edges of each part as places among them."""
-        nodes = KnownNodes.of(graph, np.full(graph.num_nodes, SEEN), preparation.columns)
-        return nodes.arrays() | {PREFIX + part: edges for part, edges in split.parts().items()}
 
     def test_sets(
         self, target: Target, graph: Graph, remembered: Arrays, count: int | None, same_nodes: bool | None
