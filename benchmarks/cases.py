@@ -42,7 +42,7 @@ class Case:
     def write(self, data: Path, folder: Path) -> None:
         """The files of contenders/protocol.py. All contenders get the features as mindgcn prepares them."""
         graph, config = self.graph(data), ConfigGCN(**self.settings, device_target="CPU")
-        features = fit_preparation(graph, row_normalize=config.row_normalize).apply(graph)
+        features = fit_preparation(graph, ConfigGCN(row_normalize=config.row_normalize)).apply(graph)
         edges, split = (graph.undirected > 0).astype(np.float32), choose_split(graph)
         plain = Graph(edges, numbered(graph.num_nodes), features, labels=graph.labels, class_names=graph.class_names)
         write(folder, (plain, split, config), features, graph.labels, task="classes", outputs=len(graph.class_names))

@@ -23,6 +23,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from src import fit, load
+from src.config import ConfigGCN
 from src.features import fit_preparation
 from src.features.columns import Number
 from src.features.lookup import numbers_of
@@ -75,7 +76,7 @@ def columns_and_aggregates(graph):
             numbers_of(graph, encoder.column, dates=encoder.dates)
             if isinstance(encoder, Number)
             else dense(next(encoder.encode(graph))) > 0
-            for encoder in fit_preparation(graph, row_normalize=False).encoders
+            for encoder in fit_preparation(graph, ConfigGCN(row_normalize=False)).encoders
         ]
     )
     own = own if graph.times is None else np.column_stack([own, graph.times])

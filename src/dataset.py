@@ -38,20 +38,8 @@ class Dataset:
         task = Task.of(graph, split.train, config)
         known, early = task.examples.known_at(graph, split, "train")
         needs_labels = config.spread_labels or (config.aggregates and graph.relations)
-        preparation = fit_preparation(
-            known if config.table_columns or graph.features is None else replace(known, attributes={}),
-            row_normalize=config.row_normalize,
-            own_columns=config.own_columns,
-            position=config.position,
-            quantiles=config.quantiles,
-            aggregates=config.aggregates,
-            directed=config.directed,
-            labels=task.examples.labels_to_spread(task.target, known, early.train) if needs_labels else None,
-            spread_labels=config.spread_labels,
-            labelled_kind=kind_of(graph, int(graph.labelled.argmax())),
-            whole=graph,
-            as_of=config.as_of,
-        )
+        labels = task.examples.labels_to_spread(task.target, known, early.train) if needs_labels else None
+        preparation = fit_preparation(known, config, labels, kind_of(graph, int(graph.labelled.argmax())), graph)
         return cls(graph, split, task, preparation, PreparedGraph.of(graph, preparation, config))
 
     @property

@@ -67,7 +67,8 @@ def through_npz(arrays):
 
 def fit(graph, **settings):
     """A preparation that has been saved and loaded."""
-    description, arrays = fit_preparation(graph, **{"row_normalize": True} | settings).state()
+    given = {name: settings.pop(name) for name in ("labels", "labelled_kind", "whole") if name in settings}
+    description, arrays = fit_preparation(graph, ConfigGCN(**settings), **given).state()
     return Preparation.from_state(json.loads(json.dumps(description, allow_nan=False)), through_npz(arrays))
 
 

@@ -51,7 +51,7 @@ def random_graph(nodes, seed=0, *, degree=3, multi_label=False, sparse_features=
 def random_model(graph, **settings):
     """Random weights. It has seen the first half of the graph, and was tested on the last quarter."""
     config = ConfigGCN(**{name: value for name, value in settings.items() if name != "multi_label"})
-    preparation = fit_preparation(graph, row_normalize=True)
+    preparation = fit_preparation(graph, ConfigGCN())
     random = np.random.default_rng(1)
     weights = {}
     for parameter in GCN(config, len(preparation.feature_names), graph.num_classes).get_parameters():

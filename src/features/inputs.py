@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..config import ConfigGCN
 from ..errors import MindGCNError
 from ..graph import Graph, Matrix
 from ..system.wording import listing
@@ -21,28 +22,23 @@ from .summaries import EdgeWeights
 
 def fit_preparation(
     graph: Graph,
-    *,
-    row_normalize: bool,
-    own_columns: bool = True,
-    position: bool = False,
-    quantiles: bool = False,
-    aggregates: bool = False,
-    spread_labels: bool = False,
-    directed: bool = False,
+    config: ConfigGCN,
     labels: TrainingLabels | None = None,
     labelled_kind: str = ONE_KIND,
     whole: Graph | None = None,
-    as_of: str | None = None,
 ) -> Preparation:
-    """Decide how each column is used, and measure what that needs. The switches are those of `ConfigGCN`.
+    """Decide how each column is used, and measure what that needs.
+
+    A graph without usable columns gets the inputs of `position` in any case, unless it gets `aggregates`.
 
     Args:
-        position: A graph without usable columns gets it in any case, unless it gets `aggregates`.
         labels: Those of training. They serve only to be spread over the edges, and to choose among too many paths.
         labelled_kind: The kind of node for which aggregates and spread labels are wanted.
         whole: If `graph` is only the training period, all of it: for the present, and to compare other graphs with.
     """
-    preparation = _of_columns(graph, whole or graph, own_columns, row_normalize, quantiles, as_of)
+    whole, directed = whole or graph, config.directed
+    graph = graph if config.table_columns or graph.features is None else replace(graph, attributes={})
+    preparation = _of_columns(graph, whole, config)
     has_columns = bool(preparation.encoders)
     if not (has_columns or graph.undirected.nnz):
         raise MindGCNError(f"{graph.name}: it has neither edges nor usable features. Check --edges and --nodes.")
@@ -51,7 +47,7 @@ def fit_preparation(
     if not graph.undirected.nnz:
         return preparation
 
-    if position or not (has_columns or aggregates):
+    if config.position or not (has_columns or config.aggregates):
         preparation = preparation.plus(
             Structure.fit(graph),
             "The nodes also get features from their degrees and communities, which tie the model to this graph."
@@ -59,9 +55,9 @@ def fit_preparation(
             else "The nodes have no features in use, so they get some from their degrees and communities.",
         )
     own, steps = None, Steps(graph)
-    if aggregates:
+    if config.aggregates:
         preparation, own = _with_aggregates(preparation, steps, labelled_kind, directed, labels)
-    if spread_labels and labels and (paths := steps.paths(labelled_kind, LENGTHS, directed, end=labelled_kind)):
+    if config.spread_labels and labels and (paths := steps.paths(labelled_kind, LENGTHS, directed, end=labelled_kind)):
         features = None
         if has_columns:
             features = preparation.apply(graph) if own is None else preparation.derived(graph, own)
@@ -72,20 +68,18 @@ def fit_preparation(
     return preparation
 
 
-def _of_columns(
-    graph: Graph, whole: Graph, own_columns: bool, row_normalize: bool, quantiles: bool, as_of: str | None
-) -> Preparation:
+def _of_columns(graph: Graph, whole: Graph, config: ConfigGCN) -> Preparation:
     encoders, owners, notes = list[ColumnEncoder](), list[str](), list[str]()
-    for kind in (kind for kind in kind_names(graph) if own_columns and is_of_kind(graph, kind).any()):
-        fitted, said = fit_columns(of_kind(graph, kind), row_normalize, quantiles)
+    for kind in (kind for kind in kind_names(graph) if config.own_columns and is_of_kind(graph, kind).any()):
+        fitted, said = fit_columns(of_kind(graph, kind), config.row_normalize, config.quantiles)
         if whole.num_nodes > graph.num_nodes:
             all_of_kind = of_kind(whole, kind)
             fitted = [encoder.summarising(all_of_kind) for encoder in fitted]
         encoders, owners, notes = [*encoders, *fitted], owners + [kind] * len(fitted), notes + said
-    names = graph.feature_names if own_columns else ()
+    names = graph.feature_names if config.own_columns else ()
     preparation = Preparation(tuple(encoders), tuple(owners), tuple(notes), names, EdgeWeights.of(whole))
-    if clock := Clock.fit(whole, preparation.dates(whole), as_of):
-        origin = "" if as_of else f", the latest in {clock.column}; --as_of names another"
+    if clock := Clock.fit(whole, preparation.dates(whole), config.as_of):
+        origin = "" if config.as_of else f", the latest in {clock.column}; --as_of names another"
         note = f"A date counts by its age. The present is {date_text(clock.present)}{origin}."
         return replace(preparation, clock=clock, notes=(*notes, note))
     return preparation

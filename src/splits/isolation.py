@@ -1,6 +1,5 @@
 """A graph whose edges reach no labelled node, so that a GCN would learn from the columns alone."""
 
-
 from ..errors import MindGCNError
 from ..graph import Graph
 

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.linear_model import RidgeClassifier
 
 from src import features
+from src.config import ConfigGCN
 from src.errors import MindGCNError
 from src.features import fit_preparation
 from src.formats import load
@@ -54,7 +55,9 @@ def test_counts_are_divided_by_their_row_sum_on_request():
         prepared = fit(graph).apply(graph)
         assert fit(graph).kind == "counts" and isinstance(prepared, sparse.csr_array) and prepared.dtype == np.float32
         np.testing.assert_array_equal(prepared.toarray(), expected)
-        np.testing.assert_array_equal(fit_preparation(graph, row_normalize=False).apply(graph).toarray(), counts)
+        np.testing.assert_array_equal(
+            fit_preparation(graph, ConfigGCN(row_normalize=False)).apply(graph).toarray(), counts
+        )
 
 
 def test_numbers_are_standardised_in_chunks(monkeypatch):

@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from src.config import ConfigGCN
 from src.errors import MindGCNError
 from src.features import fit_preparation
 from src.formats import limits, load, tables
@@ -67,7 +68,7 @@ def assert_is_the_sample(graph):
     assert edges_of(graph) == edges_of(sample)
     assert graph.class_names == sample.class_names
     np.testing.assert_array_equal(graph.labels, sample.labels)
-    np.testing.assert_allclose(*(fit_preparation(g, row_normalize=True).apply(g) for g in (graph, sample)), atol=1e-6)
+    np.testing.assert_allclose(*(fit_preparation(g, ConfigGCN()).apply(g) for g in (graph, sample)), atol=1e-6)
 
 
 def is_mapped(array):
@@ -368,12 +369,12 @@ def test_twitch(real_data):
     assert (graph.num_nodes, graph.num_edges, graph.features.shape[1], graph.num_classes) == (1912, 31299, 3169, 2)
     listed = json.loads((folder / "PTBR.json").read_text())["1706"]
     assert graph.ids[0] == "1706" and set(graph.features[[0]].indices) == set(listed)
-    assert "Left out, as identifiers: id." in fit_preparation(graph, row_normalize=True).notes
+    assert "Left out, as identifiers: id." in fit_preparation(graph, ConfigGCN()).notes
 
 
 def test_cora_as_two_tables_without_header(real_data, read):
     with zipfile.ZipFile(real_data / "tables/linqs-cora.zip") as archive:
         graph = read(archive.read("cora/cora.cites"), archive.read("cora/cora.content"), label="1435")
     assert (graph.num_nodes, graph.num_edges, graph.num_classes) == (2708, 5278, 7)
-    preparation = fit_preparation(graph, row_normalize=True)
+    preparation = fit_preparation(graph, ConfigGCN())
     assert (preparation.kind, preparation.apply(graph).shape) == ("counts", (2708, 1433))

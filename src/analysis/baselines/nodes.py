@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...config import ConfigGCN
 from ...features import Preparation, fit_preparation
 from ...features.kinds import kind_of
 from ...graph import Graph, Matrix, Split
@@ -42,7 +43,7 @@ class NodeBaselines(Baselines):
     @cached_property
     def own(self) -> Preparation:
         """Counts are not divided by their sum, which would suit no distance between rows."""
-        return fit_preparation(self.graph.period_of(self.split.train)[0], row_normalize=False)
+        return fit_preparation(self.graph.period_of(self.split.train)[0], ConfigGCN(row_normalize=False))
 
     def methods(self) -> list[Method]:
         """With several targets, each method learns each target on its own."""
@@ -126,14 +127,9 @@ class NodeBaselines(Baselines):
     def _trees_with_aggregates(self, visible: VisibleLabels, own: Rows) -> np.ndarray:
         """The two groups of columns are narrowed apart, so that neither crowds out the other."""
         graph, train = self.graph.period_of(self.split.train)
-        preparation = fit_preparation(
-            graph,
-            row_normalize=False,
-            aggregates=True,
-            directed=self.config.directed,
-            labels=self.task.examples.labels_to_spread(self.task.target, graph, train) if graph.relations else None,
-            labelled_kind=kind_of(graph, train[0]),
-        )
+        labels = self.task.examples.labels_to_spread(self.task.target, graph, train) if graph.relations else None
+        config = ConfigGCN(row_normalize=False, aggregates=True, directed=self.config.directed)
+        preparation = fit_preparation(graph, config, labels, kind_of(graph, train[0]))
         start = 0 if self.own.uses_edges else len(self.own.feature_names)  # the nodes' own columns come first
         added = Rows(*(part[:, start:] for part in self._among(self._rows(preparation)[0], visible.split)))
         groups = [trees.narrowed(group) for group in (own, added) if group.train.shape[1]]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...config import ConfigGCN
 from ...features import fit_preparation
 from ...runs.findings import Findings
 from ...splits.edges import EdgeSplit, by_id, linked
@@ -54,7 +55,7 @@ class PairBaselines(Baselines):
 
     @cached_property
     def _methods(self) -> dict[str, Method | None]:
-        features = fit_preparation(self.graph, row_normalize=False).apply(self.graph)
+        features = fit_preparation(self.graph, ConfigGCN(row_normalize=False)).apply(self.graph)
         scorers: dict[str, Walks | UntrainedCosine] = {**HEURISTICS, "untrained cosine": UntrainedCosine(features)}
         return {name: self._run(name[0].upper() + name[1:], scorer) for name, scorer in scorers.items()}
 
