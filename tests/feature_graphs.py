@@ -47,15 +47,7 @@ def in_matrix(graph, store=np.asarray):
 
 def part_of(graph, nodes):
     """The graph of just these nodes, in this order."""
-    return replace(
-        graph,
-        adjacency=graph.adjacency[nodes][:, nodes],
-        ids=graph.ids[nodes],
-        features=None if graph.features is None else graph.features[nodes],
-        attributes={name: values[nodes] for name, values in graph.attributes.items()},
-        labels=None if graph.labels is None else graph.labels[nodes],
-        splits=(),
-    )
+    return graph.subgraph(np.arange(graph.num_nodes)[nodes])
 
 
 def through_npz(arrays):

@@ -45,7 +45,7 @@ def test_the_counts_agree_with_networkx(seed, nodes, edges):
     directed = nx.gnm_random_graph(nodes, edges, seed, directed=True)
     network, labels = directed.to_undirected(), np.random.default_rng(seed).integers(3, size=nodes)
     graph = graph_of(directed, labels)
-    assert census.degrees(graph).tolist() == [degree for _, degree in network.degree]
+    assert graph.degrees.tolist() == [degree for _, degree in network.degree]
     assert sorted(census.component_sizes(graph)) == sorted(map(len, nx.connected_components(network)))
     measured = inspect(graph).summary._homophily
     assert measured.share == pytest.approx(np.mean([labels[one] == labels[other] for one, other in network.edges]))

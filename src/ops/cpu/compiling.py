@@ -18,18 +18,18 @@ REORDER_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # all of fastmath that st
 
 
 @cache
-def _sources(folder: Path) -> int:
-    """A checksum of what a kernel in that folder may call or read: the files beside it, and those beside this one."""
-    paths = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return zlib.crc32(b"".join(path.read_bytes() for path in paths))
+def _sources() -> int:
+    """A checksum of every folder with kernels, which also holds the constants that they read."""
+    texts = {path: path.read_bytes() for path in Path(__file__).parents[__package__.count(".")].rglob("*.py")}
+    folders = {path.parent for path, text in texts.items() if b"@kernel" in text}
+    return zlib.crc32(b"".join(texts[path] for path in sorted(texts) if path.parent in folders))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile with numba. The result releases the GIL, so plain threads run it in parallel."""
     # numba names a cache file after the function. The package's name keeps `src` and `mindgcn` apart, and the checksum
     # retires a kernel when one that it calls from another file changes, which numba would not notice.
-    checksum = _sources(Path(function.__code__.co_filename).parent)
-    function.__qualname__ = f"{__package__}.{checksum:x}.{function.__qualname__}"
+    function.__qualname__ = f"{__package__}.{_sources():x}.{function.__qualname__}"
     # A kernel that is not inlined runs as whichever caller's copy was loaded first, and the copies round differently.
     options: dict[str, Any] = {"nogil": True, "fastmath": REORDER_SUMS, "error_model": "numpy", "forceinline": True}
     try:
