@@ -21,7 +21,7 @@ class MindGCN:
         graph, split, config = pickle.loads((case.folder / "source.pickle").read_bytes())
         self.case, self.as_loaded, self.config = case, copy(graph), on_device(config, graph.num_nodes)
         self.dataset = Dataset.of(graph, split, self.config)
-        self.trainer = Trainer(self.dataset)
+        self.trainer, self.untrained = Trainer(self.dataset), Model.untrained(self.dataset)
         self.trainer.config = replace(self.config, epochs=10**6, early_stopping=0)  # the referee says when to stop
 
     def start(self, seed):
@@ -32,7 +32,7 @@ class MindGCN:
         train(self.trainer, self.progress, until=len(self.progress.history) + count)
 
     def predict(self):
-        model = Model(self.config, self.dataset.task, self.dataset.preparation, self.trainer.weights(), {})
+        model = replace(self.untrained, weights=self.trainer.weights())
         encoded = model.applied_to(copy(self.as_loaded)).encoded()  # a copy has nothing cached
         if self.case.task != "links":
             return encoded.outputs
