@@ -49,7 +49,7 @@ def multiply_back(
         start, columns = column * (depth + 1), min(tile, width - column)
         _copy((sums, start, tile), (of_weight.reshape(-1), column, width), depth, columns)
         _copy((sums, start + depth * tile, tile), (of_bias, column, width), np.int64(1), columns)
-    of_h.reshape(-1)[len(gradient) * depth :] = 0
+    _clear(of_h.reshape(-1)[len(gradient) * depth :])
 
 
 @kernel
@@ -143,7 +143,7 @@ def _multiply_back(
     gradients: Window = _aligned_zeros(BITS * tile), np.int64(0), tile
     for first in range(len(gradient) * part // parts, last, BITS):
         rows = min(BITS, last - first)
-        bits[:] = 0
+        _clear(bits)
         for row in range(rows):
             for column in range(np.uint64(depth)):
                 value = values[np.uint64(row * step) + column] = h[first + row, column]
@@ -152,10 +152,11 @@ def _multiply_back(
             source, start = (gradient.reshape(-1), first * width + column, width), column * (depth + 1)
             if column + tile > width:
                 if column:
-                    gradients[0][:] = 0
+                    _clear(gradients[0])
                 _copy(source, gradients, rows, width - column)
                 source = gradients
-            of_block = rows, bits, values, of_values, step, rectified
+            upcoming = h.reshape(-1), of_h.reshape(-1), first * depth if column + tile >= width else -1
+            of_block = rows, bits, values, of_values, step, upcoming, rectified
             arguments = source, gradients[0], weights[start:], sums[start:], *of_block
             if tile == 64:
                 _tile_back(simd.zeros_64(), *arguments)
@@ -163,7 +164,7 @@ def _multiply_back(
                 _tile_back(simd.zeros_128(), *arguments)
         if rectified:
             _copy((of_values, np.int64(0), step), (of_h.reshape(-1), first * depth, depth), rows, depth)
-            of_values[:] = 0
+            _clear(of_values)
 
 
 @kernel
@@ -178,15 +179,25 @@ def _tile_back(
     values: Array,
     of_values: Array,
     step: int,
+    upcoming: tuple[Array, Array, int],
     rectified: bool,
 ) -> None:
-    """One load of a row of the gradient serves both the gradient of the weights and that of a value."""
+    """One load of a row of the gradient serves both the gradient of the weights and that of a value.
+
+    `upcoming` is h, its gradient and where these rows start in them, or -1 while it is too early to prefetch.
+    """
     tile, depth, sums = simd.length(zeros), len(columns), zeros
     for row in range(rows):
         simd.store(gradients, row * tile, simd.load(zeros, source[0], source[1] + row * source[2]))
         sums = simd.add_scaled(sums, 1, gradients, row * tile)
     simd.store(of_weights, depth * tile, simd.add_scaled(sums, 1, of_weights, depth * tile))
     for column, bits in enumerate(columns):
+        if column < rows:
+            _prefetch(source[0], source[1] + (BITS + column) * source[2], tile)
+        if upcoming[2] >= 0:
+            _prefetch(upcoming[0], upcoming[2] + (depth + column) * BITS, BITS - 1)
+            if rectified:
+                _prefetch(upcoming[1], upcoming[2] + column * BITS, BITS - 1)
         sums, weight = zeros, simd.load(zeros, weights, column * tile)
         while bits:
             row, bits = simd.lowest_bit(bits), bits & simd.minus_one(bits)
@@ -211,6 +222,12 @@ def _copy(source: Window, target: Window, rows: int, columns: int) -> None:
         read, write = np.uint64(source[1] + row * source[2]), np.uint64(target[1] + row * target[2])
         for column in range(np.uint64(columns)):
             target[0][write + column] = source[0][read + column]
+
+
+@kernel
+def _clear(values: Array) -> None:
+    for place in range(np.uint64(len(values))):
+        values[place] = 0
 
 
 @kernel
