@@ -125,7 +125,7 @@ class Diagnostics:
 
     def examples(self, ranked: np.ndarray, without: str = "") -> Markup:
         """A table of the first few, with their `answers` apart from the one with that title."""
-        rows, degrees = ranked[:LISTED_ROWS], self.maps.degrees if self.maps.shows_examples else None
+        rows, degrees = ranked[:LISTED_ROWS], self.graph.degrees if self.maps.shows_examples else None
         names = zip(*self.findings.task.examples.names(self.graph, rows, True).values(), strict=True)
         return self.table(
             [

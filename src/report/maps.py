@@ -21,7 +21,7 @@ class Maps:
 
     def __init__(self, findings: Findings) -> None:
         graph, self.shows_examples = findings.graph, isinstance(findings.task.examples, Nodes)
-        self.findings, self.degrees = findings, graph.degrees
+        self.findings = findings
         self.drawable = is_predicted(graph) if self.shows_examples else np.ones(graph.num_nodes, bool)
         self._shown = self.drawable[findings.sample]
         self.sample = findings.sample[self._shown]
@@ -29,9 +29,10 @@ class Maps:
 
     @cached_property
     def colours(self) -> Colouring:
-        if self.findings.graph.labels is not None or self.findings.graph.kinds:
-            return colouring(self.findings.graph, self.sample)
-        return on_a_scale(self.degrees[self.sample], self.degrees, "Colour shows a node's number of neighbours.", 5)
+        graph = self.findings.graph
+        if graph.labels is not None or graph.kinds:
+            return colouring(graph, self.sample)
+        return on_a_scale(graph.degrees[self.sample], graph.degrees, "Colour shows a node's number of neighbours.", 5)
 
     @property
     def note(self) -> str:

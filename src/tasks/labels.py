@@ -45,8 +45,9 @@ class Labels:
 
     def of_target(self, name: str) -> "Labels":
         """Those of one among several targets. They are all blank if there is no such column."""
-        blank = Labels(self.source, np.full(len(self.known), UNLABELLED), np.zeros_like(self.known))
-        return self if self.column == name else self.by_target.get(name, blank)
+        if found := self if self.column == name else self.by_target.get(name):
+            return found
+        return Labels(self.source, np.full(len(self.known), UNLABELLED), np.zeros_like(self.known))
 
     def class_sizes(self) -> np.ndarray:
         known = self.known_among(None) if self.class_names else np.zeros(0, int)

@@ -42,7 +42,7 @@ def test_the_panels_of_classes_agree_with_a_direct_count():
     assert [[*row.values()][1:] for row in table_of(found, classes.classes)] == expected
     wrong = sorted(test[prediction[test] != labels[test]], key=lambda node: -confidence[node])
     assert listed_nodes(findings, classes.mistakes) == wrong[:10]
-    band = test[np.isin(found.maps.degrees[test], [4, 5, 6, 7])]
+    band = test[np.isin(found.graph.degrees[test], [4, 5, 6, 7])]
     assert ("4–7", len(band), (prediction == labels)[band].mean()) in plotted(findings, classes.by_degree, "by_degree")[
         1
     ]
@@ -51,7 +51,7 @@ def test_the_panels_of_classes_agree_with_a_direct_count():
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_only_unsure_nodes_are_worth_labelling(multi_label):
     findings = made_up_run(unlabelled=30, multi_label=multi_label)
-    hub, leaf = 270 + np.argsort(diagnostics_of(findings).maps.degrees[270:])[[-1, 0]]
+    hub, leaf = 270 + np.argsort(diagnostics_of(findings).graph.degrees[270:])[[-1, 0]]
     findings.estimates[:] = [0.99, 0.0025, 0.0025, 0.0025, 0.0025]
     findings.estimates[[0, leaf, hub]] = 0.2
     assert listed_nodes(findings, classes.worth_labelling) == [hub, leaf]

@@ -124,14 +124,19 @@ class NodeBaselines(Baselines):
         outside = np.setdiff1d(np.flatnonzero(is_predicted(self.graph)), np.concatenate(_parts(self.sample)))
         return Rows(*parts), features[at_most(simple.MOST_NODES - sum(map(len, _parts(self.sample))), outside)]
 
-    def _trees_with_aggregates(self, visible: VisibleLabels, own: Rows) -> np.ndarray:
-        """The two groups of columns are narrowed apart, so that neither crowds out the other."""
+    @cached_property
+    def _aggregates(self) -> Rows:
+        """They are the same for each of several targets."""
         graph, train = self.graph.period_of(self.split.train)
         labels = self.task.examples.labels_to_spread(self.task.target, graph, train) if graph.relations else None
         config = ConfigGCN(row_normalize=False, aggregates=True, directed=self.config.directed)
         preparation = fit_preparation(graph, config, labels, kind_of(graph, train[0]))
         start = 0 if self.own.uses_edges else len(self.own.feature_names)  # the nodes' own columns come first
-        added = Rows(*(part[:, start:] for part in self._among(self._rows(preparation)[0], visible.split)))
+        return Rows(*(part[:, start:] for part in self._rows(preparation)[0]))
+
+    def _trees_with_aggregates(self, visible: VisibleLabels, own: Rows) -> np.ndarray:
+        """The two groups of columns are narrowed apart, so that neither crowds out the other."""
+        added = self._among(self._aggregates, visible.split)
         groups = [trees.narrowed(group) for group in (own, added) if group.train.shape[1]]
         return trees.boosted_trees(visible, Rows(*map(np.hstack, zip(*groups, strict=True))))
 

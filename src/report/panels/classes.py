@@ -118,7 +118,7 @@ def by_degree(found: ClassDiagnostics) -> Pieces:
     """Up to 7 bands of degree, whose limits are powers of two."""
     if not found.goes_by_accuracy:
         return
-    bands = np.frexp(found.maps.degrees[found.rows])[1]  # 0, 1, 2–3, 4–7, ...
+    bands = np.frexp(found.graph.degrees[found.rows])[1]  # 0, 1, 2–3, 4–7, ...
     last = min(bands.min() + 6, np.sort(bands)[-10:][0])  # the few hubs share one band
     bands, bars = np.minimum(bands, last), []
     for band in np.unique(bands).tolist():
@@ -150,7 +150,7 @@ def worth_labelling(found: ClassDiagnostics) -> Pieces:
         note = " Every node has a label, so they come from those whose labels this run did not use."
     pieces = np.array_split(nodes, len(nodes) // 100_000 + 1)  # to bound the memory
     certainty = np.concatenate([found.target.certainty(found.estimates[piece]) for piece in pieces])
-    order = np.argsort((certainty - 1) * np.log(2 + found.maps.degrees[nodes]), kind="stable")
+    order = np.argsort((certainty - 1) * np.log(2 + found.graph.degrees[nodes]), kind="stable")
     yield found.heading("Worth labelling next")
     if not len(unsure := nodes[order[certainty[order] < UNSURE_BELOW]]):
         yield "None: there is no node that the model is unsure of and whose label this run lacked."

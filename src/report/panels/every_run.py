@@ -108,7 +108,7 @@ def _descriptions(found: Diagnostics) -> dict[str, Any]:
     nodes, drawable, kinds = found.maps.sample, np.flatnonzero(found.maps.drawable), found.graph.kinds
     if len(drawable) <= MOST_DESCRIBED:
         nodes = np.concatenate([nodes, np.setdiff1d(drawable, nodes)])
-    details = [[f"Degree {degree:,}"] for degree in found.maps.degrees[nodes]]
+    details = [[f"Degree {degree:,}"] for degree in found.graph.degrees[nodes]]
     if found.maps.shows_examples:
         parts = np.full(len(nodes), "not in the split", object)
         for part, members in found.split.parts().items():

@@ -178,7 +178,8 @@ class Pairs(Examples):
     def export_inputs(self, encode: Callable[[], Encoded], question: Question) -> Arrays:
         if question.pairs is None:
             raise MindGCNError("An exported model of links scores given pairs. Name them with --pairs.")
-        pairs, scorer = self.read(encode().graph, question.pairs).astype(np.int32), self.scorer(encode())
+        encoded = encode()
+        pairs, scorer = self.read(encoded.graph, question.pairs).astype(np.int32), self.scorer(encoded)
         scale = np.full(len(pairs), scorer.inputs.vector_scale, np.float32)
         features = np.column_stack([scorer.inputs(scorer.numbers[pairs]), scale])
         return {"sources": pairs[:, 0].copy(), "targets": pairs[:, 1].copy(), "pair_features": features}
